@@ -1,0 +1,62 @@
+"""The pieces that the formulas share, each accurate in both of its tails."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ._arrays import Array
+
+_erfc = np.vectorize(math.erfc, otypes=[np.float64])
+
+
+def times(a: Any, b: Any) -> Array:
+    """a * b, where 0 * inf is 0: the limit, when the 0 is exact or decays exponentially."""
+    return np.where((a == 0) & np.isinf(b) | np.isinf(a) & (b == 0), 0.0, a * b)
+
+
+def times_exp(a: Any, t: Array) -> Array:
+    """a * exp(t), by halves, because exp(t) alone may leave the range that the product is in."""
+    half = np.exp(t / 2)
+    return np.where(np.abs(t) < 700, times(a, np.exp(t)), times(times(a, half), half))
+
+
+def times_sigmoid(a: Any, t: Array) -> Array:
+    """a / (1 + exp(-t)), from the exponential that cannot overflow."""
+    return np.asarray(times_exp(a, np.minimum(t, 0)) / (1 + np.exp(-np.abs(t))))
+
+
+def times_sigmoid_slope(a: Any, t: Array) -> Array:
+    """a * sigmoid'(t) = a * e / (1 + e)**2, with e = exp(-|t|)."""
+    e = np.exp(-np.abs(t))
+    return np.asarray(times_exp(a, -np.abs(t)) / (1 + e * (2 + e)))
+
+
+def sigmoid(t: Array) -> Array:
+    return times_sigmoid(1.0, t)
+
+
+def softplus(x: Array, beta: Any = 1.0) -> Array:
+    """log(1 + exp(beta * x)) / beta, as its asymptote plus what is left."""
+    asymptote = np.where(np.sign(beta) * x > 0, x, 0.0)
+    return np.asarray(asymptote + np.log1p(np.exp(-np.abs(beta * x))) / beta)
+
+
+def normal_cdf(x: Array) -> Array:
+    return np.asarray(_erfc(-x * math.sqrt(0.5)) / 2)
+
+
+def normal_pdf(x: Array) -> Array:
+    return np.asarray(np.exp(-x * x / 2) / math.sqrt(2 * math.pi))
+
+
+def total(terms: Array) -> Array:
+    """The sum over the last axis, which is kept. Adding halves keeps the error at O(log n)."""
+    if terms.shape[-1] == 0:
+        return np.zeros((*terms.shape[:-1], 1))
+    while (n := terms.shape[-1]) > 1:
+        pairs = terms[..., : n // 2] + terms[..., n // 2 : n - n % 2]
+        terms = np.concatenate([pairs, terms[..., n - n % 2 :]], axis=-1)
+    return terms

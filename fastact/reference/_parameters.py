@@ -1,0 +1,56 @@
+"""An activation's parameters: matching them to names, and checking their domains."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._catalog import Description, Domain
+from ._arrays import Array, DType, computed_in, floating, wide
+
+_ALLOWS: dict[Domain, Callable[[Array], Any]] = {
+    Domain.NUMBER: lambda p: ~np.isnan(p),
+    Domain.FINITE: np.isfinite,
+    Domain.NONZERO: lambda p: np.isfinite(p) & (p != 0),
+    Domain.NON_NEGATIVE: lambda p: np.isfinite(p) & (p >= 0),
+}
+
+
+def rounded(name: str, value: ArrayLike, domain: Domain, dtype: DType) -> Array:
+    """A parameter as a function of `dtype` sees it, held in float64."""
+    seen = wide(floating(value, name).astype(computed_in(dtype)))
+    if not np.all(_ALLOWS[domain](seen)):
+        raise ValueError(f"{name} must be {domain.value}")
+    return seen
+
+
+def by_name(
+    entry: Description, positional: Sequence[ArrayLike], keywords: Mapping[str, ArrayLike]
+) -> dict[str, ArrayLike]:
+    """The parameters that a call gives."""
+    names = [parameter.name for parameter in entry.parameters]
+    if len(positional) > len(names):
+        raise TypeError(f"{entry.name} takes {len(names)} parameters, not {len(positional)}")
+    given = dict(zip(names, positional, strict=False))
+    for name in keywords:
+        if name not in names:
+            raise TypeError(f"{entry.name} has no parameter {name!r}")
+        if name in given:
+            raise TypeError(f"{entry.name} got {name!r} twice")
+    return given | dict(keywords)
+
+
+def resolve(entry: Description, given: Mapping[str, ArrayLike], dtype: DType) -> dict[str, Array]:
+    """Every parameter, rounded and checked, in the catalog's order."""
+    values = {
+        name: rounded(name, given.get(name, default), domain, dtype)
+        for name, default, domain in entry.parameters
+    }
+    if entry.ordered:
+        low, high = values
+        if np.any(values[low] > values[high]):
+            raise ValueError(f"{low} may not exceed {high}")
+    return values
