@@ -1,0 +1,108 @@
+"""Compare fastact's speed with NumPy/SciPy and, if installed, torch, JAX and ONNX Runtime.
+
+Each library runs in its own process, on the same CPUs. Every way to write a function in it is
+checked against fastact.reference and then timed; the libraries take short turns, and the best time
+counts. Inputs are normal, with a standard deviation of 3, and results are preallocated.
+"""
+
+from __future__ import annotations
+
+import argparse
+import inspect
+import re
+import sys
+from contextlib import closing
+from importlib.util import find_spec
+from pathlib import Path
+
+from .case import DTYPES, FUNCTIONS
+from .libraries import PEERS, missing
+from .process import BenchmarkError
+from .report import describe_machine, save_json
+from .runner import Runner
+from .suites import SUITES
+from .tables import Table
+
+_SUITE_OPTIONS = ("function", "size", "dtype", "threads")
+
+
+def _count(text: str) -> int:
+    found = re.fullmatch(r"([1-9]\d*)([KM]?)", text.upper())
+    if not found:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive count, such as 4096 or 16M")
+    return int(found[1]) << {"": 0, "K": 10, "M": 20}[found[2]]
+
+
+def _parser() -> argparse.ArgumentParser:
+    suites = [f"  {name:<13}{suite.__doc__}" for name, suite in SUITES.items()]
+    parser = argparse.ArgumentParser(
+        prog="python -m bench",
+        description=__doc__,
+        epilog="\n".join(["suites:", *suites, f"  {'all':<13}each of these in turn"]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("suites", nargs="*", metavar="SUITE", default=["main"], help="see below")
+    add(
+        "--function",
+        nargs="+",
+        choices=FUNCTIONS,
+        metavar="NAME",
+        help="gelu, softmax.backward, ...",
+    )
+    add("--size", type=_count, help="elements; K is 1,024 and M is 1,048,576")
+    add("--dtype", nargs="+", choices=DTYPES)
+    add("--threads", type=_count)
+    add("--peers", nargs="*", choices=PEERS, help="default: all that are installed")
+    add("--rounds", type=_count, default=10, help="turns that each library takes (default: 10)")
+    add("--json", type=Path, metavar="FILE", help="save the tables, and each spelling's time")
+    add("--chart", type=Path, metavar="FILE", help="draw the comparisons with the peers")
+    return parser
+
+
+def main() -> None:
+    parser = _parser()
+    args = parser.parse_args()
+    names = list(SUITES) if args.suites == ["all"] else args.suites
+    options = {key: getattr(args, key) for key in _SUITE_OPTIONS if getattr(args, key)}
+    for name in names:
+        if name not in SUITES:
+            parser.error(f"no suite is named {name!r}; choose from {', '.join(SUITES)}")
+        for key in options.keys() - inspect.signature(SUITES[name]).parameters.keys():
+            parser.error(f"the {name} suite takes no --{key}")
+    if args.peers is None:
+        args.peers = [peer for peer in PEERS if peer == "numpy" or not missing(peer)]
+    needed = [package for peer in args.peers for package in missing(peer)]
+    if args.chart and not find_spec("matplotlib"):
+        needed.append("matplotlib")
+    if needed:
+        parser.error(f"first run: pip install {' '.join(needed)}")
+    for path in filter(None, (args.json, args.chart)):
+        path.parent.mkdir(parents=True, exist_ok=True)
+
+    tables: list[Table] = []
+    runner = Runner(args.peers, args.rounds)
+    for name in names:
+        with closing(runner):
+            for table in SUITES[name](runner, **options):
+                print(table.markdown(), end="\n\n", flush=True)
+                tables.append(table)
+    machine = describe_machine(runner.versions)
+    print(machine)
+
+    if args.json:
+        save_json(tables, runner.timings, machine, args.json)
+    if args.chart:
+        from .chart import save_chart
+
+        comparisons = [table for table in tables if table.comparison]
+        if not comparisons or not args.peers:
+            raise BenchmarkError("--chart needs a suite that compares fastact with its peers")
+        save_chart(comparisons, machine, args.chart)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except BenchmarkError as error:
+        sys.exit(f"bench: {error}")

@@ -1,0 +1,86 @@
+"""What is measured: a function on an array, and the process that runs it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from fastact._catalog import ACTIVATIONS, GATES
+
+ROW_FUNCTIONS = ("softmax", "log_softmax", "sparsemax", "glu")
+FORWARD_ONLY = ("logsumexp", "softmax_cross_entropy", "hardmax")
+_DIFFERENTIABLE = (*ACTIVATIONS, *GATES, *ROW_FUNCTIONS)
+FUNCTIONS = (*_DIFFERENTIABLE, *FORWARD_ONLY, *(f"{name}.backward" for name in _DIFFERENTIABLE))
+DTYPES = ("float32", "float64", "float16", "bfloat16")
+ROW_LENGTH = 1024
+
+Values = Literal["normal", "huge", "tiny", "subnormal", "infinite", "NaN", "mixed"]
+Layout = Literal["contiguous", "column slice", "transposed", "x[::2]"]
+
+
+@dataclass(frozen=True)
+class Case:
+    function: str
+    shape: tuple[int, ...]
+    dtype: str = "float32"
+    axis: int = -1
+    causal_scale: float | None = None  # attention's softmax: scaled by this, and causal
+    # The rest is for comparing fastact with itself; the peers do not read it.
+    parameters: tuple[tuple[str, float], ...] = ()
+    channel_axis: int | None = None  # prelu gets a slope for each index along this axis
+    values: Values = "normal"
+    layout: Layout = "contiguous"
+    in_place: bool = False
+    after_matmul: bool = False
+
+    @classmethod
+    def of_size(cls, function: str, size: int, dtype: str = "float32") -> Case:
+        """A flat array, or whole rows for a function that works along an axis."""
+        if function.removesuffix(".backward") not in (*ROW_FUNCTIONS, *FORWARD_ONLY):
+            return cls(function, (size,), dtype)
+        length = min(size, ROW_LENGTH)
+        if function.startswith("glu"):
+            length += length % 2
+        return cls(function, (max(1, size // length), length), dtype)
+
+    @property
+    def name(self) -> str:
+        return self.function.removesuffix(".backward")
+
+    @property
+    def backward(self) -> bool:
+        return self.function.endswith(".backward")
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """One worker process."""
+
+    library: str = "fastact"
+    threads: int | None = 1  # its CPUs, and every pool's size; None keeps the defaults
+    fastact_threads: int | None = None  # overrides `threads` for fastact alone
+    torch: Literal["absent", "imported first", "imported second"] = "absent"
+
+
+@dataclass(frozen=True)
+class Timing:
+    """The best time of each way to write one case in one library."""
+
+    setup: Setup
+    case: Case
+    seconds: dict[str, float]
+    wrong: tuple[str, ...]  # spellings that failed the check, and were not timed
+
+    @property
+    def ns_per_call(self) -> float:
+        """NaN where the library cannot compute the case."""
+        return 1e9 * min(self.seconds.values(), default=math.nan)
+
+    @property
+    def ns_per_element(self) -> float:
+        return self.ns_per_call / self.case.size

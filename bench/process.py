@@ -1,0 +1,102 @@
+"""Start a worker, talk to it, and keep it frozen while another one is timed."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import fastact
+
+from .case import Case, Setup, Timing
+
+_POOL_SIZES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+# A peer that allocates its result or its temporaries should not pay for fresh pages on every call,
+# and should get huge pages as NumPy's arrays do.
+_MALLOC = "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=4294967296:glibc.malloc.hugetlb=1"
+
+
+class BenchmarkError(Exception):
+    """A measurement cannot be made, or would mislead."""
+
+
+def cpu_count() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def environment(threads: int | None) -> dict[str, str]:
+    """For a child that imports this package, and the same fastact as we did."""
+    roots = [str(Path(file).parent.parent) for file in (fastact.__file__, __file__)]
+    inherited = os.environ.get("PYTHONPATH")
+    variables = {"PYTHONPATH": os.pathsep.join([inherited, *roots] if inherited else roots)}
+    if threads is not None:
+        variables |= dict.fromkeys(_POOL_SIZES, str(threads)) | {"GLIBC_TUNABLES": _MALLOC}
+    return os.environ | variables
+
+
+@contextmanager
+def _pinned(cpus: int | None) -> Iterator[None]:
+    """A child started in here inherits the CPUs, before any library has counted them."""
+    if sys.platform != "linux" or cpus is None:
+        yield
+        return
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[-cpus:])  # the first takes the most interrupts
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+class Worker:
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        with _pinned(setup.threads):
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", f"{__package__}.worker", setup.torch],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=environment(setup.threads),
+                # In a group of its own, a frozen worker is hung up on if we are killed.
+                process_group=None if sys.platform == "win32" else 0,
+            )
+        self.version: str = self._ask(setup)
+
+    def take_turn(self, case: Case) -> Timing:
+        """Time the case briefly, and give its best times so far."""
+        return Timing(self._setup, case, *self._ask(case))
+
+    def forget(self) -> None:
+        """Free the arrays of every case."""
+        self._ask(None)
+
+    def close(self) -> None:
+        self._process.kill()
+        with suppress(BrokenPipeError):
+            self._process.communicate()
+
+    def _ask(self, request: Setup | Case | None) -> Any:
+        assert self._process.stdin and self._process.stdout
+        if sys.platform != "win32":
+            self._process.send_signal(signal.SIGCONT)
+        try:
+            pickle.dump(request, self._process.stdin)
+            self._process.stdin.flush()
+            answer = pickle.load(self._process.stdout)
+        except (EOFError, BrokenPipeError):
+            self.close()
+            raise BenchmarkError(f"{self._setup.library}'s process died on {request}") from None
+        # Idle thread pools spin, on the CPUs that the next library is about to use.
+        if sys.platform == "win32":
+            time.sleep(0.2)
+        else:
+            self._process.send_signal(signal.SIGSTOP)
+        return answer

@@ -1,0 +1,84 @@
+"""Check and time every spelling of one case, inside a worker."""
+
+from __future__ import annotations
+
+import math
+from time import perf_counter
+from timeit import Timer
+from types import ModuleType
+
+import numpy as np
+
+from .case import Case
+from .check import make_check
+from .libraries import Spelling
+from .operands import make_operands
+
+_BATCH = 0.001  # seconds: short, so that some batches escape the machine's other work
+_SUSTAINED_BATCH = 0.1  # thread pools that fight stall now and then, which must be counted
+_TURN = 0.008
+_TRIAL_TURNS = 3
+_CONTENDER = 2  # after the trial, a spelling this many times slower than the best is left out
+
+
+class _Batch:
+    """One spelling, ready to be run many times."""
+
+    def __init__(self, spelling: Spelling) -> None:
+        self.names = dict(spelling.names)
+        # timeit puts the code in a function, where `t += 1` would make t a local.
+        used = compile(spelling.code, "<spelling>", "exec").co_names
+        shared = ", ".join({"out", *(name for name in used if name in self.names)})
+        self._calls = Timer(spelling.code, f"global {shared}", globals=self.names)
+        self._wait = Timer(spelling.wait, globals=self.names) if spelling.wait else None
+
+    def seconds(self, calls: int) -> float:
+        return self._calls.timeit(calls) + (self._wait.timeit(1) if self._wait else 0)
+
+
+class Stopwatch:
+    def __init__(self, library: ModuleType, case: Case) -> None:
+        self._case = case
+        self._operands = make_operands(case)
+        self._original = self._operands["x"].copy() if case.in_place else None
+        self._batches: dict[str, _Batch] = {}
+        self._turns = 0
+        self.seconds: dict[str, float] = {}
+        self.wrong: list[str] = []
+
+        check = make_check(case, self._operands)
+        out = self._operands["out"]
+        for spelling in library.spellings(case, self._operands):
+            for part in out if isinstance(out, tuple) else (out,):
+                part.fill(123)  # or one spelling could pass on the result of the last
+            batch = _Batch(spelling)
+            self._per_call(batch, 1)
+            if check(batch.names["out"], library.to_numpy):
+                self._batches[spelling.label] = batch
+            else:
+                self.wrong.append(spelling.label)
+
+    def _per_call(self, batch: _Batch, calls: int) -> float:
+        if self._original is not None:
+            # Applied to its own result again and again, a function drifts to easy or odd values.
+            np.copyto(self._operands["x"], self._original)
+            calls = 1
+        return batch.seconds(calls) / calls
+
+    def take_turn(self) -> None:
+        """Time each spelling for a moment, and keep its best in `seconds`."""
+        length = _SUSTAINED_BATCH if self._case.after_matmul else _BATCH
+        fastest = min(self.seconds.values(), default=math.inf)
+        for label, batch in self._batches.items():
+            best = self.seconds.get(label, math.inf)
+            if self._turns >= _TRIAL_TURNS and best > _CONTENDER * fastest:
+                continue
+            # The first batch refills the caches and wakes the threads; it only sizes the others.
+            estimate = self._per_call(batch, max(1, int(_BATCH / best)))
+            calls = math.ceil(length / min(estimate, best))
+            deadline = perf_counter() + _TURN
+            best = min(best, self._per_call(batch, calls))
+            while perf_counter() < deadline:
+                best = min(best, self._per_call(batch, calls))
+            self.seconds[label] = best
+        self._turns += 1
