@@ -82,6 +82,11 @@ def _srelu_parameter_slopes(
     )
 
 
+def _flushed(y: Array) -> Any:
+    """0 for a subnormal y, where the subnormal tail that x multiplied had too few digits."""
+    return where(np.abs(y) < np.finfo(np.float64).tiny, 0 * y, y)
+
+
 def _gelu_tanh_argument(x: Array) -> Any:
     return _GELU_SCALE * x * (1 + _GELU_CUBIC * x * x)
 
@@ -207,8 +212,8 @@ FORMULAS: dict[str, Formula] = {
         slope_from_y=lambda y, beta: -np.expm1(-beta * y),
     ),
     "gelu": Formula(
-        value=lambda x: times(x, normal_cdf(x)),
-        slope=lambda x: normal_cdf(x) + times(x, normal_pdf(x)),
+        value=lambda x: _flushed(times(x, normal_cdf(x))),
+        slope=lambda x: _flushed(normal_cdf(x) + times(x, normal_pdf(x))),
     ),
     "gelu_tanh": Formula(
         value=lambda x: times_sigmoid(x, _gelu_tanh_argument(x)),

@@ -1,0 +1,184 @@
+"""Every activation in mpmath, straight from its definition.
+
+No derivative of an activation is written down: each comes from the chain rule, applied to the
+value's formula by dual numbers. So none can share a slip of algebra with the code under test.
+"""
+
+from functools import total_ordering
+
+import numpy as np
+from mpmath import mp, mpf
+
+
+@total_ordering
+class Dual:
+    """A value and its derivative."""
+
+    __slots__ = ("d", "v")
+
+    def __init__(self, v, d=0):
+        self.v, self.d = v, d
+
+    def __add__(self, other):
+        other = lift(other)
+        return Dual(self.v + other.v, self.d + other.d)
+
+    def __mul__(self, other):
+        other = lift(other)
+        return Dual(self.v * other.v, self.d * other.v + self.v * other.d)
+
+    def __truediv__(self, other):
+        other = lift(other)
+        ratio = self.v / other.v
+        return Dual(ratio, (self.d - ratio * other.d) / other.v)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __neg__(self):
+        return Dual(-self.v, -self.d)
+
+    def __sub__(self, other):
+        return self + -other
+
+    def __rsub__(self, other):
+        return -self + other
+
+    def __rtruediv__(self, other):
+        return lift(other) / self
+
+    def __abs__(self):
+        return -self if self.v < 0 else self
+
+    def __eq__(self, other):
+        return self.v == lift(other).v
+
+    def __lt__(self, other):
+        return self.v < lift(other).v
+
+
+def lift(number):
+    return number if isinstance(number, Dual) else Dual(mpf(number))
+
+
+def primitive(function, derivative):
+    def apply(a):
+        value = function(a.v)
+        return Dual(value, a.d * derivative(a.v, value))
+
+    return apply
+
+
+exp = primitive(mp.exp, lambda x, y: y)
+expm1 = primitive(mp.expm1, lambda x, y: mp.exp(x))
+log = primitive(mp.log, lambda x, y: 1 / x)
+log1p = primitive(mp.log1p, lambda x, y: 1 / (1 + x))
+tanh = primitive(mp.tanh, lambda x, y: mp.cosh(x) ** -2)
+sin = primitive(mp.sin, lambda x, y: mp.cos(x))
+cos = primitive(mp.cos, lambda x, y: -mp.sin(x))
+# Beyond 100 the tail is under 1e-2000, and mpmath's erfc fails on the largest floats.
+normal_cdf = primitive(
+    lambda x: mp.ncdf(x) if abs(x) < 100 else mpf(x > 0), lambda x, y: mp.npdf(x)
+)
+
+NAN = Dual(mp.nan, mp.nan)
+
+
+def sqrt(a):
+    # Dividing last makes sqrt(x * x) have a slope of exactly 1 or -1.
+    root = mp.sqrt(a.v)
+    return Dual(root, a.d / (2 * root) if root else 0)
+
+
+def pole(sign):
+    return Dual(sign * mp.inf, mp.inf)
+
+
+def clip(x, low, high):
+    return low if x <= low else high if x >= high else x
+
+
+def sigmoid(x):
+    return 1 / (1 + exp(-x))
+
+
+def logit(x):
+    if 0 < x < 1:
+        return log(x / (1 - x))
+    return pole(-1) if x == 0 else pole(1) if x == 1 else NAN
+
+
+def srelu(x, t_left, a_left, t_right, a_right):
+    if x <= t_left:
+        return t_left + a_left * (x - t_left)
+    return t_right + a_right * (x - t_right) if x >= t_right else x
+
+
+def elu(x, alpha):
+    return x if x > 0 else alpha * expm1(x)
+
+
+DEFINITIONS = {
+    "identity": lambda x: x,
+    "linear": lambda x, slope: slope * x,
+    "step": lambda x, threshold: 1 if x >= threshold else 0,
+    "sigmoid": sigmoid,
+    "hard_sigmoid": lambda x, alpha, beta: clip(alpha * x + beta, 0, 1),
+    "logit": logit,
+    "tanh": tanh,
+    "relu": lambda x: x if x > 0 else 0,
+    "leaky_relu": lambda x, negative_slope: x if x > 0 else negative_slope * x,
+    "prelu": lambda x, alpha: x if x > 0 else alpha * x,
+    "srelu": srelu,
+    "sine_relu": lambda x, epsilon: x if x > 0 else epsilon * (sin(x) - cos(x)),
+    "elu": elu,
+    "selu": lambda x: lift("1.0507009873554804934193") * elu(x, lift("1.6732632423543772848170")),
+    "softplus": lambda x, beta: log1p(exp(beta * x)) / beta,
+    "gelu": lambda x: x * normal_cdf(x),
+    "gelu_tanh": lambda x: x * sigmoid((x + x * x * x * "0.044715") * mp.sqrt(8 / mp.pi)),
+    "silu": lambda x: x * sigmoid(x),
+    "mish": lambda x: x * tanh(log1p(exp(x))),
+    "relu6": lambda x: clip(x, 0, 6),
+    "relu2": lambda x: x * x if x > 0 else 0,
+    "hard_tanh": lambda x, min_val, max_val: clip(x, min_val, max_val),
+    "hard_swish": lambda x: x * clip(x + 3, 0, 6) / 6,
+    "threshold": lambda x, threshold, value: x if x > threshold else value,
+    "hard_shrink": lambda x, lambd: x if abs(x) > lambd else 0,
+    "soft_shrink": lambda x, lambd: x - lambd if x > lambd else x + lambd if x < -lambd else 0,
+    "tanh_shrink": lambda x: x - tanh(x),
+    "celu": lambda x, alpha: x if x > 0 else alpha * expm1(x / alpha),
+    "swish": lambda x, beta: x * sigmoid(beta * x),
+    "log_sigmoid": lambda x: -log1p(exp(-x)),
+    "softsign": lambda x: x / (1 + abs(x)),
+    "squareplus": lambda x, b: (x + sqrt(x * x + b)) / 2,
+    "sparse_plus": lambda x: 0 if x <= -1 else x if x >= 1 else (x + 1) * (x + 1) / 4,
+    "sparse_sigmoid": lambda x: clip((x + 1) / 2, 0, 1),
+    "exponential": exp,
+    "log1mexp": lambda x: log1p(-exp(-x)) if x > 0 else pole(-1) if x == 0 else NAN,
+}
+
+# These formulas cancel up to two bits for each power of 2 by which x is above (+1) or below (-1) 1.
+CANCELLING = {"tanh_shrink": -1, "log1mexp": -1, "softsign": 1, "squareplus": 1}
+
+# An infinite x stands for a limit, and this far out every limit is reached to the last bit.
+FAR = mpf(2) ** 1200
+
+
+def to_long_double(number):
+    if not number or not mp.isfinite(number):
+        return float(number)
+    fraction, exponent = mp.frexp(number)
+    head = float(fraction)
+    return np.ldexp(np.longdouble(head) + float(fraction - head), max(-9999, min(exponent, 9999)))
+
+
+def evaluate(name, x, params, by="x"):
+    """The values at each x, and the derivatives by x or by a parameter, as long doubles."""
+    values, slopes = np.empty((2, len(x)), np.longdouble)
+    duals = {key: Dual(mpf(value), int(key == by)) for key, value in params.items()}
+    for i, point in enumerate(x.tolist()):
+        point = max(-FAR, min(mpf(point), FAR))
+        lost = 2 * max(0, CANCELLING.get(name, 0) * mp.frexp(point)[1])
+        with mp.workprec(140 + lost), np.errstate(all="ignore"):
+            result = lift(DEFINITIONS[name](Dual(point, int(by == "x")), **duals))
+            values[i], slopes[i] = to_long_double(result.v), to_long_double(result.d)
+    return values, slopes

@@ -1,0 +1,100 @@
+"""Sums and the softmax family in a wider type: float64 judges float32, and long double float64.
+
+Inputs are finite or -inf. Rows with NaN or +inf have tests of their own.
+"""
+
+import math
+
+import bounds
+import numpy as np
+import pytest
+from bounds import widened
+
+
+def _judged(x):
+    if np.finfo(widened(x).dtype).nmant <= np.finfo(x.dtype).nmant:
+        pytest.skip("long double is no wider than float64 here")
+    return widened(x)
+
+
+def total(terms, axis):
+    """A sum that keeps its axes. NumPy adds pairwise only along a contiguous axis, so make one."""
+    axes = range(terms.ndim) if axis is None else [a % terms.ndim for a in np.atleast_1d(axis)]
+    kept = [1 if a in axes else n for a, n in enumerate(terms.shape)]
+    length = math.prod(terms.shape[a] for a in axes)
+    rows = np.moveaxis(terms, axes, range(-len(axes), 0)).reshape(math.prod(kept), length)
+    return np.ascontiguousarray(rows).sum(-1).reshape(kept)
+
+
+def sum_to(terms, sizes, shape, dtype):
+    """The bound of a parameter's gradient: its terms, added over the axes it was broadcast on."""
+    _judged(np.empty(0, dtype))
+    padded = (1,) * (terms.ndim - len(shape)) + shape
+    axes = tuple(a for a, n in enumerate(padded) if n == 1)
+    return bounds.of_terms(*(total(a, axes).reshape(shape) for a in (terms, sizes)), dtype)
+
+
+class Rows:
+    """What softmax, log_softmax, logsumexp and the loss are made of."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, x, axis=-1, scale=1.0, where=True):
+        self.dtype, self.axis = x.dtype, axis
+        signed = np.where(where, np.copysign(1, scale) * _judged(x), -np.inf)
+        self.maximum = signed.max(axis, keepdims=True)
+        self.z = np.where(signed == -np.inf, -np.inf, abs(scale) * (signed - self.maximum))
+        top, terms = self.z == 0, np.exp(self.z)
+        ties = top.sum(axis, keepdims=True)
+        rest = total(np.where(top, 0, terms), axis) + np.maximum(ties - 1, 0)
+        self.log_total = np.log1p(rest)
+        self.softmax = terms / (1 + rest)
+        self.log_softmax = self.z - self.log_total
+
+
+def softmax_backward(g, y, axis=-1, scale=1.0):
+    dtype, y = y.dtype, _judged(y)
+    g = np.where(y == 0, 0, widened(g))
+    size = y * (abs(g) + total(abs(g * y), axis))
+    return bounds.of_terms(scale * y * (g - total(g * y, axis)), scale * size, dtype)
+
+
+def log_softmax_backward(g, y, axis=-1, scale=1.0):
+    dtype, y = y.dtype, _judged(y)
+    g = np.where(y == -np.inf, 0, widened(g))
+    size = abs(g) + np.exp(y) * total(abs(g), axis)
+    return bounds.of_terms(scale * (g - np.exp(y) * total(g, axis)), scale * size, dtype)
+
+
+def sparsemax(x, axis=-1):
+    """By Michelot's method: drop the entries that fall below tau, until none does."""
+    maximum = _judged(x).max(axis, keepdims=True)
+    z = widened(x) - maximum
+    support = z > -1
+    while True:
+        tau = (total(np.where(support, z, 0), axis) - 1) / support.sum(axis, keepdims=True)
+        if not (support & (z <= tau)).any():
+            break
+        support &= z > tau
+    # The terms are the entries of the support, and the 1 that the results sum to.
+    size = np.broadcast_to(1 + abs(maximum), x.shape)
+    return bounds.of_terms(np.maximum(z - tau, 0), size, x.dtype)
+
+
+def sparsemax_backward(g, y, axis=-1):
+    support = y > 0
+    g, count = np.where(support, _judged(g), 0), support.sum(axis, keepdims=True)
+    size = support * (abs(g) + total(abs(g), axis) / count)
+    return bounds.of_terms(support * (g - total(g, axis) / count), size, y.dtype)
+
+
+BACKWARD = {
+    "softmax": softmax_backward,
+    "log_softmax": log_softmax_backward,
+    "sparsemax": sparsemax_backward,
+}
+
+
+def forward(function, x, axis=-1, **options):
+    if function == "sparsemax":
+        return sparsemax(x, axis)
+    return getattr(bounds, function)(Rows(x, axis, **options))
