@@ -1,0 +1,143 @@
+"""The benchmark runs, and times only right results. Nothing here asserts a time."""
+
+import importlib
+import json
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+if not (ROOT / "bench").is_dir():
+    pytest.skip("the benchmark is not here", allow_module_level=True)
+pytest.importorskip("scipy")
+pytest.importorskip("tqdm")
+
+# The checkout goes last on the path, so that an installed fastact is still the one tested.
+LAUNCH = f"""
+import runpy, sys
+sys.path.append({str(ROOT)!r})
+runpy.run_module("bench", run_name="__main__")
+"""
+
+
+@pytest.fixture
+def bench(tmp_path):
+    def run(*arguments):
+        command = [sys.executable, "-X", "utf8", "-c", LAUNCH, *arguments, "--rounds", "1"]
+        return subprocess.run(
+            command, cwd=tmp_path, capture_output=True, encoding="utf-8", timeout=300
+        )
+
+    return run
+
+
+@pytest.fixture
+def report(bench, tmp_path):
+    def run(*arguments):
+        done = bench(*arguments, "--json", "report.json")
+        assert done.returncode == 0, done.stderr
+        found = json.loads((tmp_path / "report.json").read_text())
+        assert all(table["rows"] and table["title"] in done.stdout for table in found["tables"])
+        return found
+
+    return run
+
+
+@pytest.fixture
+def module(monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path, str(ROOT)])
+    return lambda name: importlib.import_module(f"bench.{name}")
+
+
+@pytest.mark.filterwarnings("ignore:overflow encountered in exp")  # 1 / inf is the right 0
+@pytest.mark.parametrize("dtype", ["float32", "float64", "float16"])
+@pytest.mark.parametrize("library", ["fastact", "numpy"])
+def test_every_function_is_spelt_rightly(module, library, dtype):
+    cases = module("case")
+    for function in cases.FUNCTIONS:
+        case = cases.Case.of_size(function, 2048, dtype)
+        stopwatch = module("stopwatch").Stopwatch(module(f"libraries.with_{library}"), case)
+        assert not stopwatch.wrong, function
+
+
+@pytest.mark.parametrize(
+    "code", ["fa.gelu_tanh(x, out=out)", "fa.gelu(x[:-1], out=out[:-1])", "pass"]
+)
+def test_a_wrong_result_is_not_timed(module, code):
+    import fastact as fa
+
+    def spellings(case, operands):
+        for each in ("fa.gelu(x, out=out)", code):
+            yield module("libraries").Spelling(each, each, {"fa": fa, **operands})
+
+    library = SimpleNamespace(spellings=spellings, to_numpy=lambda result: result)
+    stopwatch = module("stopwatch").Stopwatch(library, module("case").Case("gelu", (65_536,)))
+    stopwatch.take_turn()
+    assert stopwatch.wrong == [code]
+    assert list(stopwatch.seconds) == ["fa.gelu(x, out=out)"]
+
+
+def test_ratios_are_to_the_fastest_peer_that_ran(module):
+    cases = module("case")
+
+    def row(**seconds):
+        case = cases.Case("relu", (10**9,))
+        return [cases.Timing(cases.Setup(name), case, found, ()) for name, found in seconds.items()]
+
+    results = {
+        "a": row(fastact={"": 1.0}, numpy={"slow": 9.0, "quick": 4.0}, torch={"": 2.0}),
+        "b": row(fastact={"": 2.0}, numpy={"": 16.0}, torch={}),
+    }
+    assert module("tables").comparison_table("", results).rows == [
+        ["a", "1.00", "4.00 (4.00×)", "2.00 (2.00×)", "2.00×"],
+        ["b", "2.00", "16.0 (8.00×)", "–", "8.00×"],
+        ["**geometric mean**", "", "5.66×", "2.00×", "4.00×"],
+    ]
+
+
+def test_every_installed_peer_agrees_with_the_reference(report, module):
+    functions = ["gelu", "softmax", "silu.backward", "swiglu"]
+    timings = report("--function", *functions, "--dtype", "float32", "--size", "2K")["timings"]
+    libraries = module("libraries")
+    installed = [name for name in libraries.LIBRARIES if not libraries.missing(name)]
+    assert [timing["setup"]["library"] for timing in timings] == installed * len(functions)
+    assert all(timing["seconds"] and not timing["wrong"] for timing in timings)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "prelu overhead imports",
+        "softmax",
+        "cliffs --function gelu softmax silu.backward",
+        "large scaling in-place huge --function softmax --size 4K --threads 1",
+        "matmul --size 4K",
+    ],
+)
+def test_suite(report, arguments):
+    timings = report(*arguments.split(), "--peers", "numpy")["timings"]
+    assert all(timing["seconds"] and not timing["wrong"] for timing in timings)
+
+
+def test_chart(report, tmp_path):
+    pytest.importorskip("matplotlib")
+    report("--function", "relu", "tanh", "--size", "64", "--peers", "numpy", "--chart", "a/b.png")
+    assert (tmp_path / "a/b.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("nonesuch", "no suite is named"),
+        ("--function nonesuch", "invalid choice"),
+        ("--size 0", "not a positive count"),
+        ("imports --size 4", "takes no --size"),
+        ("--threads 1M", "need as many CPUs"),
+    ],
+)
+def test_bad_options(bench, arguments, message):
+    done = bench(*arguments.split())
+    assert done.returncode and message in done.stderr and "Traceback" not in done.stderr
