@@ -17,6 +17,7 @@ from .operands import make_operands
 _BATCH = 0.001  # seconds: short, so that some batches escape the machine's other work
 _SUSTAINED_BATCH = 0.1  # thread pools that fight stall now and then, which must be counted
 _TURN = 0.008
+_LONG_CALL = 0.03  # needs no warming up
 _TRIAL_TURNS = 3
 _CONTENDER = 2  # after the trial, a spelling this many times slower than the best is left out
 
@@ -73,9 +74,12 @@ class Stopwatch:
             best = self.seconds.get(label, math.inf)
             if self._turns >= _TRIAL_TURNS and best > _CONTENDER * fastest:
                 continue
-            # The first batch refills the caches and wakes the threads; it only sizes the others.
-            estimate = self._per_call(batch, max(1, int(_BATCH / best)))
-            calls = math.ceil(length / min(estimate, best))
+            # The first batch refills the caches and wakes the threads.
+            warm_up = self._per_call(batch, max(1, int(_BATCH / best)))
+            if warm_up > _LONG_CALL and not self._case.after_matmul:
+                self.seconds[label] = min(best, warm_up)
+                continue
+            calls = math.ceil(length / min(warm_up, best))
             deadline = perf_counter() + _TURN
             best = min(best, self._per_call(batch, calls))
             while perf_counter() < deadline:

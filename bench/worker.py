@@ -6,6 +6,7 @@ import os
 import pickle
 import sys
 from importlib import import_module
+from io import BufferedReader, FileIO
 from typing import Any
 
 
@@ -34,13 +35,14 @@ def main(torch_order: str) -> None:
         _start_torch()
 
     np.seterr(all="ignore")
-    setup = pickle.load(sys.stdin.buffer)
+    requests = BufferedReader(FileIO(sys.stdin.fileno(), closefd=False))
+    setup = pickle.load(requests)
     library = import_module(f"{__package__}.libraries.with_{setup.library}")
     reply(library.configure(setup.fastact_threads or setup.threads))
 
     stopwatches: dict[Any, Stopwatch] = {}
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
-        case = pickle.load(sys.stdin.buffer)
+    while requests.peek(1):
+        case = pickle.load(requests)
         if case is None:
             stopwatches.clear()
             reply(None)

@@ -67,7 +67,8 @@ def probe_depth(model: MLP, data: Digits, epochs: int) -> tuple[list[float], lis
         slope = np.ones_like(x)
         model.through_activation(layer, slope, x, y)
         # No image can teach a unit that is flat on all of them.
-        dead.append(float(np.mean(np.abs(slope).max(0) < 1e-3)))
+        steepest = np.abs(slope).max(0)
+        dead.append(float(np.mean(steepest < 1e-3)) if np.isfinite(steepest).all() else np.nan)
     return norms[:0:-1], dead
 
 
@@ -119,7 +120,8 @@ def main() -> None:
     print(f"\nWith {len(DEEP_WIDTHS) - 2} hidden layers:\n")
     print(f"{'':14}{'first gradient / last':>22}{'dead units':>13}")
     for name, (norms, dead) in depth.items():
-        print(f"{name:14}{norms[0] / norms[-1] if norms[-1] else 0:22.2g}{np.mean(dead):13.0%}")
+        share = "diverged" if np.isnan(dead).any() else f"{np.mean(dead):.0%}"
+        print(f"{name:14}{norms[0] / norms[-1] if norms[-1] else 0:22.2g}{share:>13}")
 
     args.pictures.mkdir(parents=True, exist_ok=True)
     curves = {name: (run.losses, run.accuracies) for name, run in runs.items()}

@@ -34,7 +34,7 @@ class Bert(Layers):
         """A unit vector for each list of tokens."""
         lengths = np.array([len(tokens) for tokens in sentences])
         real = np.arange(lengths.max()) < lengths[:, None]  # False on the padding
-        ids = np.zeros(real.shape, int)
+        ids: Array = np.zeros(real.shape, int)
         ids[real] = np.concatenate(sentences)
 
         x = self.weights["embeddings.word_embeddings.weight"][ids]

@@ -74,8 +74,8 @@ def _causal_mask(queries: int, keys: int) -> Array:
     return np.triu(np.full((queries, keys), -np.inf, np.float32), 1 + keys - queries)
 
 
-def softmax(x: Array, out: Array, where: Array | None = None, causal: bool = False) -> Array:
-    """Over attention scores of shape (batch, heads, queries, keys)."""
+def softmax(x: Array, out: Array, where: Array | bool = True, causal: bool = False) -> Array:
+    """Over attention scores of shape (batch, heads, queries, keys), with one kind of mask."""
     batch, heads, queries, keys = x.shape
     if causal:
         masks = np.broadcast_to(_causal_mask(queries, keys), (batch, 1, queries, keys))
