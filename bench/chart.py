@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .libraries import LIBRARIES
-from .tables import Table, geometric_mean, number, speedups
+from .tables import Table, geometric_mean, ratio, speedups
 
 _BAR = "#8fc1ea"
 _MARKS = {
@@ -30,7 +30,7 @@ def _draw(axes: Axes, table: Table) -> None:
     for bar, speed in zip(bars, ours, strict=True):
         if not np.isnan(speed):  # clear of the marks, where a peer is the faster
             place = max(speed, 1), bar.get_y() + bar.get_height() / 2
-            axes.annotate(f"{speed:.1f}×", place, (6, 0), textcoords="offset points", va="center")
+            axes.annotate(ratio(speed), place, (6, 0), textcoords="offset points", va="center")
     axes.axvline(1, color="#555555", linewidth=0.8)
     for column, peer in enumerate(peers):
         marker, colour = _MARKS[peer.setup.library]
@@ -38,10 +38,10 @@ def _draw(axes: Axes, table: Table) -> None:
         speeds = ours / ratios[:, column]
         axes.plot(speeds, positions, marker, color=colour, markersize=4.5, label=title)
 
-    axes.set_title(f"{table.title}\ngeometric mean {number(geometric_mean(ours))}×", loc="left")
+    axes.set_title(f"{table.title}\ngeometric mean {ratio(geometric_mean(ours))}", loc="left")
     axes.set_yticks(positions, list(table.comparison))
     axes.set_ylim(len(positions) - 0.4, -0.6)
-    axes.set_xlim(0, 1.14 * np.nanmax([1, *ours]))
+    axes.set_xlim(0, 1.18 * np.nanmax([1, *ours]))
     axes.set_xlabel("speed; the fastest peer is 1")
     axes.tick_params(left=False)
     axes.spines[["top", "right", "left"]].set_visible(False)

@@ -59,9 +59,11 @@ def _pinned(cpus: int | None) -> Iterator[None]:
 class Worker:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
+        # Every worker imports fastact for its reference; torch must not inherit anything from that.
+        torch_order = "imported first" if setup.library == "torch" else setup.torch
         with _pinned(setup.threads):
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.worker", setup.torch],
+                [sys.executable, "-P", "-m", f"{__package__}.worker", torch_order],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=environment(setup.threads),
