@@ -1,0 +1,50 @@
+/* The exponential, and the linear units whose negative side is a curve. */
+#pragma once
+
+#include "../math/exp.h"
+#include "../math/sine.h"
+
+INLINE vec exponential_value(vec x) { return times_exp(splat(1), x); }
+#define exponential_slope exponential_value
+INLINE vec exponential_slope_from_y(vec y) { return y; }
+
+INLINE vec elu_value(vec x, vec alpha) {
+    return where_negative(x, alpha * expm1_of_negative(minus_magnitude(x)), x);
+}
+
+/* The exponential's scale goes in last: alpha e^x may be normal where e^x is not. */
+INLINE vec elu_left_slope(vec x, vec alpha) {
+    exp_fraction e = split_exp(at_least(minus_magnitude(x), EXP_DEEP_FLOOR), GRADUAL);
+    return mul_add(alpha, e.rise / e.den, alpha) * e.scale;
+}
+INLINE vec elu_slope(vec x, vec alpha) { return where(x > 0, 1, elu_left_slope(x, alpha)); }
+INLINE vec elu_slope_from_y(vec y, vec alpha) { return where(y > 0, 1, y + alpha); }
+
+#define SELU_SCALE ((real)1.0507009873554804934)
+#define SELU_DEPTH ((real)1.7580993408473768599) /* the scale times alpha */
+
+INLINE vec selu_value(vec x) {
+    return elu_value(x, splat(SELU_DEPTH)) * where_negative(x, splat(1), splat(SELU_SCALE));
+}
+INLINE vec selu_slope(vec x) {
+    return where(x > 0, SELU_SCALE, elu_left_slope(x, splat(SELU_DEPTH)));
+}
+INLINE vec selu_slope_from_y(vec y) { return where(y > 0, SELU_SCALE, y + SELU_DEPTH); }
+
+/* A negative alpha makes the exponent positive. Past saturation, the 1 no longer counts. */
+INLINE vec celu_value(vec x, vec alpha) {
+    vec t = minus_magnitude(x) / alpha;
+    vec curve = alpha * minus_one(split_exp(at_least(t, EXP_FLOOR), ROUGH));
+    if (__builtin_expect(any(t > EXP_SATURATION), 0))
+        curve = where(t > EXP_SATURATION, times_exp(alpha, t), curve);
+    return where_negative(x, curve, x);
+}
+INLINE vec celu_slope(vec x, vec alpha) { return exponential_value(at_most(x, 0) / alpha); }
+
+/* epsilon (sin x -+ cos x), for x <= 0. */
+INLINE vec wave(vec x, vec epsilon, int sign) {
+    vec amplitude = epsilon * (real)1.41421356237309504880;
+    return amplitude * shifted_sine(clip(x, -reach_of(epsilon), 0), sign);
+}
+INLINE vec sine_relu_value(vec x, vec epsilon) { return where(x > 0, x, wave(x, epsilon, -1)); }
+INLINE vec sine_relu_slope(vec x, vec epsilon) { return where(x > 0, 1, wave(x, epsilon, 1)); }

@@ -1,0 +1,123 @@
+/* Activations made of straight lines and parabolas.
+ *
+ * Here and in the other families, name_value is f(x), name_slope is f'(x), name_slope_from_y is
+ * f'(x) given f(x), and name_partials gives the derivative by each parameter. */
+#pragma once
+
+#include "../math/basics.h"
+
+/* 1 where m holds, 0 where it does not, and NaN where x is. */
+INLINE vec indicator(mask m, vec x) { return keep_nan(x, or_zero(m, splat(1))); }
+
+INLINE vec identity_value(vec x) { return x; }
+INLINE vec identity_slope(vec x) { return keep_nan(x, 1); }
+#define identity_slope_from_y identity_slope
+
+INLINE vec linear_value(vec x, vec slope) { return product(slope, x); }
+INLINE vec linear_slope(vec x, vec slope) { return keep_nan(x, slope); }
+#define linear_slope_from_y linear_slope
+
+INLINE vec step_value(vec x, vec threshold) { return indicator(x >= threshold, x); }
+INLINE vec step_slope(vec x, vec threshold) { return keep_nan(x, 0); }
+#define step_slope_from_y step_slope
+
+INLINE vec threshold_value(vec x, vec threshold, vec value) {
+    return where(x <= threshold, value, x);
+}
+INLINE vec threshold_slope(vec x, vec threshold, vec value) { return indicator(x > threshold, x); }
+
+/* ---- Rectifiers ---- */
+
+INLINE vec relu_value(vec x) { return at_least(x, 0); }
+INLINE vec relu_slope(vec x) { return indicator(x > 0, x); }
+#define relu_slope_from_y relu_slope
+
+INLINE vec relu2_value(vec x) { return relu_value(x) * relu_value(x); }
+INLINE vec relu2_slope(vec x) { return 2 * relu_value(x); }
+
+INLINE vec leaky_relu_value(vec x, vec slope) {
+    return where_negative(x, slope * at_least(x, -reach_of(slope)), x);
+}
+INLINE vec leaky_relu_slope(vec x, vec slope) { return keep_nan(x, where(x > 0, 1, slope)); }
+#define leaky_relu_slope_from_y leaky_relu_slope
+
+#define prelu_value leaky_relu_value
+#define prelu_slope leaky_relu_slope
+INLINE void prelu_partials(vec *by, vec x, vec alpha) { by[0] = at_most(x, 0); }
+
+/* The corner that x lies beyond, and the slope there. In the middle they are 0 and 1. */
+typedef struct {
+    mask left, right;
+    vec corner, slope, excess;
+} srelu_piece;
+
+INLINE srelu_piece srelu_find(vec x, vec t_left, vec a_left, vec t_right, vec a_right) {
+    mask left = x <= t_left, right = (x >= t_right) & ~left;
+    vec corner = where(left, t_left, or_zero(right, t_right));
+    vec slope = where(left, a_left, where(right, a_right, 1));
+    return (srelu_piece){left, right, corner, slope, or_zero(x != corner, x - corner)};
+}
+
+INLINE vec srelu_value(vec x, vec t_left, vec a_left, vec t_right, vec a_right) {
+    srelu_piece piece = srelu_find(x, t_left, a_left, t_right, a_right);
+    vec excess = or_zero(piece.slope != 0, piece.excess);
+    return mul_add(piece.slope, excess, piece.corner);
+}
+
+INLINE vec srelu_slope(vec x, vec t_left, vec a_left, vec t_right, vec a_right) {
+    return keep_nan(x, srelu_find(x, t_left, a_left, t_right, a_right).slope);
+}
+
+INLINE void srelu_partials(vec *by, vec x, vec t_left, vec a_left, vec t_right, vec a_right) {
+    srelu_piece piece = srelu_find(x, t_left, a_left, t_right, a_right);
+    by[0] = keep_nan(x, or_zero(piece.left, 1 - a_left));
+    by[1] = keep_nan(x, or_zero(piece.left, piece.excess));
+    by[2] = keep_nan(x, or_zero(piece.right, 1 - a_right));
+    by[3] = keep_nan(x, or_zero(piece.right, piece.excess));
+}
+
+/* ---- Clips ---- */
+
+INLINE vec hard_tanh_value(vec x, vec low, vec high) { return clip(x, low, high); }
+INLINE vec hard_tanh_slope(vec x, vec low, vec high) {
+    return indicator((x > low) & (x < high), x);
+}
+#define hard_tanh_slope_from_y hard_tanh_slope
+
+INLINE vec relu6_value(vec x) { return clip(x, 0, 6); }
+INLINE vec relu6_slope(vec x) { return hard_tanh_slope(x, splat(0), splat(6)); }
+#define relu6_slope_from_y relu6_slope
+
+/* Not fused: 1/6 is inexact, and only the rounded product is exactly -1/2 at the corner. */
+INLINE vec hard_sigmoid_value(vec x, vec alpha, vec beta) {
+    return clip(product(alpha, x) + beta, 0, 1);
+}
+INLINE vec hard_sigmoid_slope(vec x, vec alpha, vec beta) {
+    return alpha * hard_tanh_slope(product(alpha, x), -beta, 1 - beta);
+}
+
+INLINE vec hard_swish_value(vec x) {
+    x = at_least(x, -3);
+    return at_least(x * (at_most(x + 3, 6) * (real)(1.0 / 6)), -0.375); /* 1/6 may round up */
+}
+INLINE vec hard_swish_slope(vec x) {
+    return where(x >= 3, 1, where(x <= -3, 0, (x + (real)1.5) * (real)(1.0 / 3)));
+}
+
+INLINE vec sparse_sigmoid_value(vec x) { return clip(mul_add(x, 0.5, 0.5), 0, 1); }
+INLINE vec sparse_sigmoid_slope(vec x) {
+    return keep_nan(x, or_zero(magnitude(x) < 1, splat(0.5)));
+}
+
+#define sparse_plus_slope sparse_sigmoid_value
+INLINE vec sparse_plus_value(vec x) {
+    return where(x >= 1, x, sparse_plus_slope(x) * sparse_plus_slope(x));
+}
+
+/* ---- Shrinks ---- */
+
+INLINE vec hard_shrink_value(vec x, vec lambd) { return or_zero(~(magnitude(x) <= lambd), x); }
+INLINE vec hard_shrink_slope(vec x, vec lambd) { return indicator(magnitude(x) > lambd, x); }
+
+INLINE vec soft_shrink_value(vec x, vec lambd) { return x - clip(x, -lambd, lambd); }
+#define soft_shrink_slope hard_shrink_slope

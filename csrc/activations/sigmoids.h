@@ -1,0 +1,60 @@
+/* S-shaped curves, and the inverse of one. */
+#pragma once
+
+#include "../math/exp.h"
+#include "../math/log.h"
+
+/* e^x / (1 + e^x). The denominator is the numerator plus something, so it never exceeds 1. */
+INLINE vec sigmoid_value(vec x) {
+    exp_fraction e = split_exp(clip(x, EXP_FLOOR, EXP_SATURATION), 0);
+    vec num = e.scale * e.num;
+    return num / (num + e.den);
+}
+
+/* factor e / (1 + e)^2 with e = e^-|x|: the sigmoid's slope, not rebuilt from a saturated value. */
+INLINE vec times_sigmoid_slope(real factor, vec x) {
+    exp_fraction e = split_exp(at_least(minus_magnitude(x), EXP_DEEP_FLOOR), GRADUAL);
+    vec sum = mul_add(e.scale, e.num, e.den);
+    return at_most(e.num * e.den / (sum * sum) * (factor * e.scale), factor / 4);
+}
+
+INLINE vec sigmoid_slope(vec x) { return times_sigmoid_slope(1, x); }
+INLINE vec sigmoid_slope_from_y(vec y) { return y * (1 - y); }
+
+/* m / (m + 2) with m = e^(2|x|) - 1, both multiplied by the exponential's denominator. */
+INLINE vec tanh_value(vec x) {
+    vec size = magnitude(x);
+    exp_fraction e = split_exp(at_most(size + size, EXP_SATURATION), ROUGH);
+    vec m = mul_add(e.scale - 1, e.num, e.rise);
+    return times_sign(m / (m + (e.den + e.den)), x);
+}
+INLINE vec tanh_slope(vec x) { return times_sigmoid_slope(4, x + x); }
+INLINE vec tanh_slope_from_y(vec y) { return (1 - y) * (1 + y); }
+
+/* Below 1 the difference cancels, so it has a polynomial of its own. */
+INLINE vec tanh_shrink_value(vec x) {
+    vec z = x * x;
+    return where(z < 1, x * z * polynomial(small_square(x), TANH_SHRINK_P), x - tanh_value(x));
+}
+INLINE vec tanh_shrink_slope(vec x) { return tanh_value(x) * tanh_value(x); }
+
+INLINE vec softsign_value(vec x) {
+    vec size = at_most(magnitude(x), LARGEST);
+    return times_sign(size / (size + 1), x);
+}
+INLINE vec softsign_slope(vec x) {
+    vec root = 1 / (magnitude(x) + 1);
+    return root * root;
+}
+
+/* -+log(a / b), where a is the lesser of x and 1 - x, which is exact, and b = 1 - a is not. So b
+ * only chooses the power of two, and the difference and mean are formed from a. */
+INLINE vec logit_value(vec x) {
+    vec a = magnitude(at_most(x, 1 - x));
+    doubled near = double_up_to(a, 1 - a);
+    vec difference = ((real)0.5 - near.value) + ((real)0.5 - a);
+    vec mean = mul_add(near.value - a, 0.5, 0.5);
+    vec size = where(a == 0, INF, mul_add(near.doublings, LN2, log_near_one(difference, mean)));
+    return nan_where((x < 0) | (x > 1), times_sign(size, x - (real)0.5));
+}
+INLINE vec logit_slope(vec x) { return nan_where((x < 0) | (x > 1), 1 / magnitude(x * (1 - x))); }

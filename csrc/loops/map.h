@@ -1,0 +1,111 @@
+/* The one elementwise loop. Inlined with a formula and a shape, it becomes a kernel. */
+#pragma once
+
+#include "../simd/storage.h"
+#include "loops.h"
+
+/* Vectors a pass. A formula is one long chain, and it takes several to fill the pipelines. */
+enum { PASS = 4 };
+
+/* From x and the parameters, a factor for each output, and then for each parameter's gradient. */
+typedef void formula(vec *factors, vec x, const vec *params);
+
+/* Each result is its factor, times the last input if there are several; with three inputs, the
+ * first result takes the middle one too. That covers f(x), g f'(x) and the gated units. */
+typedef struct {
+    int outputs, inputs, params, terms;
+} shape;
+
+/* Where a pass is. */
+typedef struct {
+    char *row[FA_MAX_OPERANDS];
+    ptrdiff_t column;
+    ptrdiff_t lanes; /* that exist, in a pass of a single vector */
+    fa_dtype dtype;
+    bool stream;
+} cursor;
+
+INLINE void read_span(vec *v, int count, const cursor *at, int span, fa_dtype dtype) {
+    const char *p = at->row[span] + at->column * stored_size(dtype);
+    if (count == 1)
+        v[0] = load_some(p, at->lanes, dtype);
+    else
+        load(v, count, p, dtype);
+}
+
+INLINE void write_span(const vec *v, int count, const cursor *at, int span, fa_dtype dtype,
+                       bool stream) {
+    char *p = at->row[span] + at->column * stored_size(dtype);
+    if (count == 1)
+        store_some(p, v[0], at->lanes, dtype);
+    else if (__builtin_expect(stream, 0))
+        UNROLLED(i, count)
+            store_streaming(p + i * sizeof(vec), v[i]);
+    else
+        store(p, v, count, dtype);
+}
+
+/* Every load comes before every store, so an output may be any of the inputs. */
+INLINE void pass(formula f, shape s, int count, const cursor *at, const vec *row_params) {
+    int first_param = s.outputs + s.inputs, results = s.outputs + s.terms;
+    vec x[PASS], other[PASS], varying[FA_MAX_PARAMS][PASS], y[1 + FA_MAX_PARAMS][PASS];
+
+    read_span(x, count, at, s.outputs, at->dtype);
+    if (!row_params)
+        UNROLLED(k, s.params)
+            read_span(varying[k], count, at, first_param + k, NATIVE);
+    UNROLLED(i, count) {
+        vec params[FA_MAX_PARAMS], factors[1 + FA_MAX_PARAMS];
+        UNROLLED(k, s.params)
+            params[k] = row_params ? row_params[k] : varying[k][i];
+        f(factors, x[i], params);
+        UNROLLED(k, results)
+            y[k][i] = factors[k];
+    }
+    if (s.inputs > 1) {
+        read_span(other, count, at, first_param - 1, at->dtype);
+        UNROLLED(k, results)
+            UNROLLED(i, count)
+                y[k][i] *= other[i];
+    }
+    if (s.inputs > 2) {
+        read_span(other, count, at, first_param - 2, at->dtype);
+        UNROLLED(i, count)
+            y[0][i] *= other[i];
+    }
+    UNROLLED(k, s.outputs)
+        write_span(y[k], count, at, k, at->dtype, at->stream);
+    UNROLLED(k, s.terms)
+        write_span(y[s.outputs + k], count, at, first_param + s.params + k, NATIVE, false);
+}
+
+INLINE void map_rows(formula f, shape s, const fa_tile *tile, bool params_vary) {
+    int first_param = s.outputs + s.inputs, spans = first_param + s.params + s.terms;
+    ptrdiff_t columns = tile->columns;
+    cursor at = {.dtype = tile->dtype, .stream = tile->stream};
+
+    for (ptrdiff_t row = 0; row < tile->rows; row++) {
+        UNROLLED(k, spans)
+            at.row[k] = tile->spans[k].data + row * tile->spans[k].row_step;
+        vec constant[FA_MAX_PARAMS];
+        if (!params_vary)
+            UNROLLED(k, s.params)
+                constant[k] = splat(*(real *)at.row[first_param + k]);
+        const vec *row_params = params_vary ? NULL : constant;
+
+        for (at.column = 0; at.column + PASS * LANES <= columns; at.column += PASS * LANES)
+            pass(f, s, PASS, &at, row_params);
+        for (; __builtin_expect(at.column < columns, 0); at.column += LANES) {
+            at.lanes = columns - at.column;
+            pass(f, s, 1, &at, row_params);
+        }
+    }
+}
+
+INLINE void map(formula f, shape s, const fa_tile *tile) {
+    if (s.params && tile->params_vary)
+        map_rows(f, s, tile, true);
+    else
+        map_rows(f, s, tile, false);
+    if (tile->stream) end_streaming();
+}

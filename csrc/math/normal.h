@@ -1,0 +1,20 @@
+/* The tail of the standard normal distribution: Phi(-a) = e^(-a^2/2) P(a)/Q(a), for a >= 0.
+ *
+ * P/Q is a scaled Mills ratio. It falls like 1/a, so the tail keeps its digits all the way down,
+ * where 1 + erf(-a) has none. The fit is loosest far out, where rounding a^2 costs more anyway. */
+#pragma once
+
+#include "exp.h"
+
+#define NORMAL_PEAK ((real)0.39894228040143267794) /* 1/sqrt(2 pi) */
+
+/* The greatest a, plain and GRADUAL: there -a^2/2 is at the exponential's floor. */
+#define NORMAL_END ((real)BY_PRECISION(13.268, 37.658))
+#define NORMAL_DEEP_END ((real)BY_PRECISION(15.575, 39.386))
+
+INLINE exp_fraction split_bell(vec a, int options) {
+    return split_exp(small_square(a) * (real)-0.5, options | ROUGH);
+}
+
+INLINE vec mills_num(vec a) { return polynomial(a, MILLS_P); }
+INLINE vec mills_den(vec a) { return polynomial(a, MILLS_Q); }

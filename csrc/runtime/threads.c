@@ -1,0 +1,91 @@
+/* One job at a time is open to the process's helper threads.
+ *
+ * The caller starts on it at once, and waits only for helpers that have joined. So a helper that is
+ * slow to wake, or that another library's spinning pool keeps off the CPU, costs nothing. A second
+ * caller finds the job taken and computes alone. */
+#include "threads.h"
+
+#include <stdatomic.h>
+
+#include "../simd/float_mode.h"
+#include "layout.h"
+#include "team.h"
+
+/* Waking a helper takes some microseconds; each thread should get several times that to do. */
+#define PICOSECONDS_A_THREAD 30e6
+
+static atomic_int requested = 1;
+static atomic_bool follow_affinity;
+
+static struct {
+    atomic_bool taken, open;
+    atomic_int helping, next_seat;
+    atomic_ptrdiff_t next_task;
+    int seats;
+    ptrdiff_t tasks;
+    fa_task *task;
+    void *context;
+} job;
+
+void fa_threads_set(int count, bool within_affinity) {
+    requested = count;
+    follow_affinity = within_affinity;
+}
+
+fa_thread_limits fa_threads_limits(void) {
+    fa_thread_limits limits = {requested, FA_MAX_THREADS, FA_MAX_THREADS, FA_MAX_THREADS};
+    fa_team_limit(&limits, follow_affinity);
+    return limits;
+}
+
+int fa_threads_for(ptrdiff_t elements, int picoseconds) {
+    ptrdiff_t worth = (ptrdiff_t)((double)elements * picoseconds * (1 / PICOSECONDS_A_THREAD));
+    if (worth < 2 || requested == 1) return 1;
+    fa_thread_limits limits = fa_threads_limits();
+    return (int)fa_min(fa_min(worth, limits.requested), fa_min(limits.affinity, limits.runtime));
+}
+
+static void take_tasks(int seat) {
+    float_mode mode = enter_standard_mode();
+    for (ptrdiff_t task; (task = job.next_task++) < job.tasks;)
+        job.task(job.context, task, seat);
+    leave_standard_mode(mode);
+}
+
+/* A helper announces itself and then looks; the caller closes and then counts. With sequentially
+ * consistent atomics, one of the two always sees the other. */
+void fa_help(void) {
+    job.helping++;
+    if (job.open) {
+        int seat = job.next_seat++;
+        if (seat < job.seats) take_tasks(seat);
+    }
+    job.helping--;
+}
+
+void fa_forget_job(void) {
+    job.open = false;
+    job.helping = 0;
+    job.taken = false;
+}
+
+void fa_parallel(int threads, ptrdiff_t tasks, fa_task *task, void *context) {
+    threads = (int)fa_min(threads, tasks);
+    if (threads < 2 || atomic_exchange(&job.taken, true)) {
+        float_mode mode = enter_standard_mode();
+        for (ptrdiff_t i = 0; i < tasks; i++)
+            task(context, i, 0);
+        leave_standard_mode(mode);
+        return;
+    }
+    job.seats = threads, job.tasks = tasks, job.task = task, job.context = context;
+    job.next_seat = 1;
+    job.next_task = 0;
+    job.open = true;
+    fa_team_wake(threads - 1);
+    take_tasks(0);
+    job.open = false;
+    for (int patience = 0; job.helping; patience++)
+        fa_team_wait(patience);
+    job.taken = false;
+}

@@ -1,0 +1,35 @@
+/* AVX2, with FMA and F16C. */
+#pragma once
+
+#include <immintrin.h>
+
+#define LANES BY_PRECISION(8, 4)
+#include "types.h"
+
+#define AVX(name) BY_PRECISION(_mm256_##name##_ps, _mm256_##name##_pd)
+
+INLINE vec vec_mul_add(vec a, vec b, vec c) { return AVX(fmadd)(a, b, c); }
+INLINE vec vec_max(vec a, vec b) { return AVX(max)(a, b); }
+INLINE vec vec_min(vec a, vec b) { return AVX(min)(a, b); }
+INLINE vec vec_sqrt(vec x) { return AVX(sqrt)(x); }
+INLINE vec where_negative(vec s, vec a, vec b) { return AVX(blendv)(b, a, s); }
+INLINE vec vec_where(mask m, vec a, vec b) { return where_negative((vec)m, a, b); }
+INLINE bool any(mask m) { return AVX(movemask)((vec)m); }
+INLINE void store_streaming(void *p, vec v) { AVX(stream)(p, v); }
+INLINE void end_streaming(void) { _mm_sfence(); }
+
+INLINE mask load_flags(const void *p) {
+    int64_t bytes = 0;
+    memcpy(&bytes, p, LANES);
+    return (mask)BY_PRECISION(_mm256_cvtepu8_epi32, _mm256_cvtepu8_epi64)((__m128i){bytes}) > 0;
+}
+
+#if FA_BITS == 32
+INLINE bits widen(halves h) { return (bits)_mm256_cvtepu16_epi32((__m128i)h); }
+INLINE halves narrow(bits b) {
+    __m256i v = (__m256i)b;
+    return (halves)_mm_packus_epi32(_mm256_castsi256_si128(v), _mm256_extracti128_si256(v, 1));
+}
+INLINE vec from_float16(halves h) { return _mm256_cvtph_ps((__m128i)h); }
+INLINE halves to_float16(vec v) { return (halves)_mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT); }
+#endif

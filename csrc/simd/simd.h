@@ -1,0 +1,80 @@
+/* The vector vocabulary, for one instruction set (FA_ISA) and one precision (FA_BITS).
+ *
+ * Arithmetic, comparisons and bit operations are C's own operators on the compiler's vector types.
+ * An instruction set's header adds what C cannot say:
+ *
+ *   vec_mul_add(a, b, c)      a b + c, rounded once where the CPU can
+ *   vec_max(a, b)             a > b ? a : b, and vec_min likewise: exactly so for NaN and zeros
+ *   vec_sqrt(x)
+ *   vec_where(m, a, b)        m ? a : b
+ *   where_negative(s, a, b)   the same, by the sign bit of s
+ *   any(m)
+ *   load_flags(p)             a mask from one byte a lane
+ *   store_streaming(p, v)     an aligned store that bypasses the cache; end_streaming() orders them
+ *   widen, narrow             between 16-bit and 32-bit lanes (float32 only)
+ *   from_float16, to_float16  (float32 only)
+ */
+#pragma once
+
+#define FA_PASTE_(a, b) a##b
+#define FA_PASTE(a, b) FA_PASTE_(a, b)
+#define FA_QUOTE_(text) #text
+#define FA_QUOTE(text) FA_QUOTE_(text)
+
+#if FA_BITS == 32
+#define BY_PRECISION(float32, float64) float32
+#else
+#define BY_PRECISION(float32, float64) float64
+#endif
+
+#include FA_QUOTE(FA_ISA.h)
+
+/* This compilation's copy of a name: fa_rows -> fa_rows_avx2_32. */
+#define PER_TARGET(name) FA_PASTE(FA_PASTE(name##_, FA_ISA), FA_PASTE(_, FA_BITS))
+
+/* A loop of a few turns, known when compiling, that leaves its vectors in registers. */
+#define UNROLLED(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
+
+INLINE vec splat(real x) { return x - (vec){0}; }
+INLINE vec as_it_is(vec x) { return x; }
+
+/* These take numbers as well as vectors. Each of the last three keeps a NaN in x. */
+#define VEC(x) _Generic((x), vec: as_it_is, default: splat)(x)
+#define mul_add(a, b, c) vec_mul_add(VEC(a), VEC(b), VEC(c))
+#define where(m, a, b) vec_where(m, VEC(a), VEC(b))
+#define at_least(x, low) vec_max(VEC(low), x)
+#define at_most(x, high) vec_min(VEC(high), x)
+#define clip(x, low, high) at_most(at_least(x, low), high)
+
+INLINE vec magnitude(vec x) { return (vec)((bits)x & ~SIGN_BIT); }
+INLINE vec minus_magnitude(vec x) { return (vec)((bits)x | SIGN_BIT); }
+INLINE vec times_sign(vec y, vec x) { return (vec)((bits)y ^ ((bits)x & SIGN_BIT)); }
+INLINE vec or_zero(mask m, vec x) { return (vec)(m & (mask)x); }
+INLINE vec nan_where(mask m, vec x) { return (vec)(m | (mask)x); }
+INLINE mask is_nan(vec x) { return x != x; }
+
+/* y, but NaN where x is: for a y that comparisons alone chose. */
+#define keep_nan(x, y) nan_where(is_nan(x), VEC(y))
+
+INLINE vec lane_numbers(void) {
+    vec numbers = {0};
+    UNROLLED(i, LANES)
+        numbers[i] = (real)i;
+    return numbers;
+}
+
+/* Lane i trades places with lane i ^ distance. */
+#define FA_SWAP_2(i, d) (i) ^ (d), ((i) + 1) ^ (d)
+#define FA_SWAP_4(i, d) FA_SWAP_2(i, d), FA_SWAP_2((i) + 2, d)
+#define FA_SWAP_8(i, d) FA_SWAP_4(i, d), FA_SWAP_4((i) + 4, d)
+#define FA_SWAP_16(i, d) FA_SWAP_8(i, d), FA_SWAP_8((i) + 8, d)
+#define swap_lanes(v, distance)                                                                    \
+    __builtin_shufflevector(v, v, FA_PASTE(FA_SWAP_, LANES)(0, (distance) % LANES))
+
+/* All lanes combined, in every lane. */
+INLINE vec fold(vec v, vec combine(vec, vec)) {
+    if (LANES > 8) v = combine(v, swap_lanes(v, 8));
+    if (LANES > 4) v = combine(v, swap_lanes(v, 4));
+    if (LANES > 2) v = combine(v, swap_lanes(v, 2));
+    return combine(v, swap_lanes(v, 1));
+}

@@ -1,0 +1,127 @@
+# The elementwise activation as users hold it.
+
+cdef class Activation:
+    """An elementwise activation and its gradients. `fastact.get` finds one by name."""
+
+    cdef dict __dict__
+    cdef object __weakref__
+    cdef readonly str name
+    cdef object description
+    cdef dict bound
+    cdef Parameters parameters
+    cdef int index
+    cdef bint from_y
+
+    def __init__(self, description, dict bound, str doc):
+        self.name = self.__name__ = description.name
+        self.__doc__ = doc
+        self.description, self.bound, self.from_y = description, bound, description.from_y
+        self.parameters = Parameters(description, bound)
+        self.index = c.fa_find_activation(self.name)
+        if self.index < 0:
+            raise LookupError(f"{self.name} is missing from csrc/activations/table.h")
+
+    def __call__(self, x, *args, out=None, **params):
+        return self.apply(c.FA_VALUE, x, None, out, self.parameters.match(args, params))
+
+    def grad(self, x, *args, out=None, **params):
+        """The derivative f'(x). It takes the same arguments as the activation itself."""
+        return self.apply(c.FA_SLOPE, x, None, out, self.parameters.match(args, params))
+
+    def backward(self, g, *, x=None, y=None, out=None, **params):
+        """g * f'(x) in one pass, from the input `x` or, if `accepts_y`, from the output `y`.
+
+        `g` broadcasts to x, and `out` may be `g` itself.
+        """
+        if (x is None) == (y is None):
+            raise TypeError(f"{self.name}.backward takes exactly one of x= and y=")
+        values = self.parameters.match((), params)
+        if y is None:
+            return self.apply(c.FA_BACKWARD, x, g, out, values)
+        if not self.from_y or self.parameters.folds(values):
+            why = f" with a negative {self.description.from_y_unless_negative}" * self.from_y
+            raise ValueError(f"{self.name}{why} cannot find its derivative from y=; pass x=")
+        return self.apply(c.FA_BACKWARD_FROM_Y, y, g, out, values)
+
+    def backward_with_params(self, g, *, x, out=None, **params):
+        """`backward`, and a dict of each parameter's gradient in that parameter's shape."""
+        if not self.description.learnable:
+            raise TypeError(f"{self.name} has no learnable parameters; use backward")
+        return self.apply(c.FA_BACKWARD_PARAMS, x, g, out, self.parameters.match((), params))
+
+    @property
+    def accepts_y(self):
+        """Whether `backward` can work from the output, with the parameters that are bound."""
+        return self.from_y and not self.parameters.folds(self.parameters.defaults)
+
+    @property
+    def params(self):
+        """Each parameter's value: the one bound by `fastact.get`, or its default."""
+        return dict(zip(self.parameters.names, self.parameters.defaults))
+
+    @property
+    def __signature__(self):
+        from inspect import Parameter, Signature
+
+        either = Parameter.POSITIONAL_OR_KEYWORD
+        params = [Parameter(name, either, default=value) for name, value in self.params.items()]
+        out = Parameter("out", Parameter.KEYWORD_ONLY, default=None)
+        return Signature([Parameter("x", either), *params, out])
+
+    def __repr__(self):
+        if not self.bound:
+            return f"fastact.{self.name}"
+        settings = "".join([f", {name}={value!r}" for name, value in self.bound.items()])
+        return f"fastact.get({self.name!r}{settings})"
+
+    def __reduce__(self):
+        from functools import partial
+
+        from . import get
+
+        return partial(get, self.name, **self.bound), ()
+
+    cdef apply(self, c.fa_form form, given_x, given_g, out, values):
+        cdef ndarray x = as_floating(given_x, "y" if form == c.FA_BACKWARD_FROM_Y else "x")
+        cdef ndarray g = None, parameter
+        if form != c.FA_VALUE and form != c.FA_SLOPE:
+            x, g = promoted(x, given_g, "g")
+            check_broadcasts(g, x, "g")
+        cdef ndarray result = destination(out, x, "out")
+
+        cdef MapCall call
+        start_map(&call, self.index, form, result, result is not out)
+        x = safe_from(x, result)
+        add_array(&call, x)
+        if g is not None:
+            g = safe_from(g, result)
+            add_array(&call, g)
+
+        cdef bint wide = call.job.dtype == c.FA_FLOAT64
+        cdef tuple alive = ()
+        cdef int k
+        for k in range(self.parameters.count):
+            value = values[k]
+            if is_python_number(value):
+                self.parameters.check(k, value, wide)
+                add_number(&call, k, value)
+                continue
+            parameter = as_floating(value, self.parameters.names[k])
+            check_broadcasts(parameter, x, self.parameters.names[k])
+            parameter = safe_from(self.parameters.array(k, parameter, wide), result)
+            alive += (parameter,)
+            add_array(&call, parameter)
+        self.parameters.check_order(values, wide)
+
+        if form != c.FA_BACKWARD_PARAMS:
+            run_map(&call, result)
+            return deliver(out, result)
+
+        sums = [np.zeros(np.shape(value), FLOAT64 if wide else FLOAT32) for value in values]
+        for total in sums:
+            add_array(&call, total)
+        run_map(&call, result)
+        if cnp.PyArray_ITEMSIZE(result) == 2:
+            sums = [converted(total, native_dtype(result)) for total in sums]
+        gradients = {name: deliver(None, total) for name, total in zip(self.parameters.names, sums)}
+        return deliver(out, result), gradients

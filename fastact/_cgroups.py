@@ -1,0 +1,51 @@
+"""The CPU quota that Linux control groups put on this process."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+
+
+def _read(path: str) -> str:
+    """A file's text; none if there is no such file, as on most systems and in most groups."""
+    try:
+        with open(path, errors="surrogateescape") as file:
+            return file.read()
+    except OSError:
+        return ""
+
+
+def _unescaped(field: str) -> str:
+    return re.sub(r"\\([0-7]{3})", lambda octal: chr(int(octal[1], 8)), field)
+
+
+def _group_folders(proc: str) -> Iterator[str]:
+    """The folder of our CPU group and of each one above it, in either version of cgroups."""
+    groups = {}
+    for line in _read(f"{proc}/cgroup").splitlines():
+        _, controllers, path = line.split(":", 2)
+        if not controllers or "cpu" in controllers.split(","):
+            groups["cgroup" if controllers else "cgroup2"] = path
+
+    for line in _read(f"{proc}/mountinfo").splitlines():
+        mount, _, filesystem = (part.split() for part in line.partition(" - "))
+        kind, options = filesystem[0], filesystem[-1].split(",")
+        if kind not in groups or (kind == "cgroup" and "cpu" not in options):
+            continue
+        # A container may mount its own group as the root, and still name it by the host's path.
+        below = os.path.relpath(groups[kind], _unescaped(mount[3])).split("/")
+        for depth in range(1 if ".." in below else len(below) + 1):
+            yield os.path.join(_unescaped(mount[4]), *below[:depth])
+
+
+def cpu_quota(proc: str = "/proc/self") -> float | None:
+    """The tightest quota, in CPUs, or None if there is none."""
+    quotas = []
+    for folder in _group_folders(proc):
+        fields = _read(f"{folder}/cpu.max").split() or [
+            _read(f"{folder}/cpu.cfs_{name}_us").strip() for name in ("quota", "period")
+        ]
+        if len(fields) == 2 and all(field.isdecimal() and int(field) for field in fields):
+            quotas.append(int(fields[0]) / int(fields[1]))
+    return min(quotas, default=None)

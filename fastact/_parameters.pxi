@@ -1,0 +1,122 @@
+# An activation's parameters: matched to their names, rounded to the type computed in, and checked.
+
+cdef enum:
+    NUMBER
+    FINITE
+    NONZERO
+    NON_NEGATIVE
+
+cdef tuple DOMAINS = (Domain.NUMBER, Domain.FINITE, Domain.NONZERO, Domain.NON_NEGATIVE)
+
+
+cdef union Number:
+    float single
+    double double_
+
+
+cdef inline bint in_domain(double value, int domain) noexcept:
+    if domain == NUMBER:
+        return not isnan(value)
+    if domain == NONZERO:
+        return isfinite(value) and value != 0
+    return isfinite(value) and (domain == FINITE or value >= 0)
+
+
+cdef class Parameters:
+    """What one activation's parameters are called and may be, and their values if none is given."""
+
+    cdef str owner
+    cdef tuple names, defaults
+    cdef int count, folding
+    cdef int domains[c.FA_MAX_PARAMS]
+    cdef bint ordered
+
+    def __init__(self, description, dict bound):
+        self.owner = description.name
+        self.names = tuple([parameter.name for parameter in description.parameters])
+        self.count = len(self.names)
+        self.ordered = description.ordered
+        folding = description.from_y_unless_negative
+        self.folding = self.names.index(folding) if folding else -1
+        for k, parameter in enumerate(description.parameters):
+            self.domains[k] = DOMAINS.index(parameter.domain)
+        self.defaults = tuple([parameter.default for parameter in description.parameters])
+        self.defaults = tuple(self.match((), bound))
+        if bound:
+            for k in range(self.count):
+                self.array(k, self.defaults[k], True)
+            self.check_order(self.defaults, True)
+
+    cdef match(self, tuple args, dict kwargs):
+        """A value for each parameter, in order."""
+        if not args and not kwargs:
+            return self.defaults
+        if len(args) > self.count:
+            raise TypeError(f"{self.owner} got too many arguments; {self.describe()}")
+        cdef list values = list(self.defaults)
+        cdef int k, matched = 0
+        for k in range(self.count):
+            if k < len(args):
+                values[k] = args[k]
+            elif self.names[k] in kwargs:
+                values[k] = kwargs[self.names[k]]
+                matched += 1
+        if matched < len(kwargs):
+            for name in kwargs:
+                if name not in self.names:
+                    raise TypeError(f"{self.owner} has no parameter {name!r}; {self.describe()}")
+                if name in self.names[:len(args)]:
+                    raise TypeError(f"{self.owner} got multiple values for {name!r}")
+        return values
+
+    cdef str describe(self):
+        return f"it takes {', '.join(self.names) or 'no parameters'}, and out by keyword"
+
+    cdef inline int check(self, int k, double given, bint wide) except -1:
+        if in_domain(given if wide else <float>given, self.domains[k]):
+            return 0
+        rounded = " in float32" if in_domain(given, self.domains[k]) else ""
+        raise ValueError(
+            f"{self.owner}'s {self.names[k]} must be {DOMAINS[self.domains[k]].value}{rounded}, "
+            f"but is {given}"
+        )
+
+    cdef ndarray array(self, int k, value, bint wide):
+        """A dense, native array of the type computed in, no larger than the distinct values."""
+        cdef ndarray given = compact(as_floating(value, self.names[k])), rounded
+        cdef cnp.npy_intp i, size = cnp.PyArray_SIZE(given)
+        if not wide and cnp.PyArray_TYPE(given) == cnp.NPY_FLOAT:
+            given = cnp.PyArray_FROM_OTF(given, cnp.NPY_FLOAT, cnp.NPY_ARRAY_IN_ARRAY)
+            for i in range(size):
+                self.check(k, (<float *>cnp.PyArray_DATA(given))[i], wide)
+            return given
+
+        given = cnp.PyArray_FROM_OTF(given, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_IN_ARRAY)
+        cdef const double *values = <double *>cnp.PyArray_DATA(given)
+        for i in range(size):
+            self.check(k, values[i], wide)
+        if wide:
+            return given
+        rounded = cnp.PyArray_EMPTY(given.ndim, given.shape, cnp.NPY_FLOAT, 0)
+        for i in range(size):
+            (<float *>cnp.PyArray_DATA(rounded))[i] = <float>values[i]
+        return rounded
+
+    cdef int check_order(self, values, bint wide) except -1:
+        if not self.ordered:
+            return 0
+        low, high = values[0], values[1]
+        if is_python_number(low) and is_python_number(high):
+            crossed = low > high
+        else:
+            crossed = np.any(self.array(0, low, wide) > self.array(1, high, wide))
+        if crossed:
+            raise ValueError(f"{self.owner}'s {self.names[0]} must not exceed {self.names[1]}")
+        return 0
+
+    cdef bint folds(self, values) except -1:
+        """Whether some output comes from two inputs with different slopes."""
+        if self.folding < 0:
+            return False
+        value = values[self.folding]
+        return value < 0 if is_python_number(value) else np.any(np.less(value, 0))

@@ -1,0 +1,202 @@
+"""Fit the approximations in csrc/math, and write csrc/math/coefficients.h.
+
+python tools/fit_coefficients.py
+"""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from mpmath import mp, mpf
+
+HEADER = Path(__file__).parent.parent / "csrc" / "math" / "coefficients.h"
+GRID_POINTS = 1500
+mp.dps = 60
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Minimise max |weight * (P/Q - target)| on (0, end], with Q monic."""
+
+    name: str
+    meaning: str
+    target: Callable[[mpf], mpf]
+    weight: Callable[[mpf], mpf]
+    end: mpf
+    degrees: dict[int, tuple[int, int]]  # of P and Q, by significand bits
+    crowding: int = 1  # above 1, the grid and the first nodes crowd towards 0
+
+
+def mills(a: mpf) -> mpf:
+    return mp.ncdf(-a) * mp.exp(a * a / 2)
+
+
+def mills_weight(a: mpf) -> mpf:
+    """Relative error, forgiven in step with how much gelu(-a) magnifies an error in a."""
+    condition = abs(1 - a * mp.npdf(a) / mp.ncdf(-a))
+    return 1 / (mills(a) * (1 + 3 * mp.hypot(condition, mpf(1) / 8)))
+
+
+FITS = (
+    Fit(
+        "EXP",
+        "r coth(r/2) = 2 + z P(z), z = r^2, |r| <= ln(2)/2",
+        lambda z: (mp.sqrt(z) * mp.coth(mp.sqrt(z) / 2) - 2) / z,
+        lambda z: z / 2,
+        (mp.ln2 / 2 * mpf("1.001")) ** 2,
+        {24: (1, 0), 53: (4, 0)},
+    ),
+    Fit(
+        "ATANH",
+        "2 atanh(w/2) = w + w z P(z), z = w^2, |w| <= 2/3",
+        lambda z: (2 * mp.atanh(mp.sqrt(z) / 2) / mp.sqrt(z) - 1) / z,
+        lambda z: z,
+        mpf(4) / 9,
+        {24: (3, 0), 53: (9, 0)},
+    ),
+    Fit(
+        "SINE",
+        "sin r = r + r z P(z), z = r^2, |r| <= pi/2",
+        lambda z: (mp.sinc(mp.sqrt(z)) - 1) / z,
+        lambda z: z * mp.sqrt(z),
+        (mp.pi / 2 * mpf("1.001")) ** 2,
+        {24: (3, 0), 53: (7, 0)},
+    ),
+    Fit(
+        "TANH_SHRINK",
+        "x - tanh x = x z P(z), z = x^2, |x| <= 1",
+        lambda z: (1 - mp.tanh(mp.sqrt(z)) / mp.sqrt(z)) / z,
+        lambda z: 3 + 6 * z / 5,
+        mpf(1),
+        {24: (6, 0), 53: (14, 0)},
+    ),
+    Fit(
+        "MILLS",
+        "Phi(-a) exp(a^2/2) = P(a)/Q(a), a >= 0",
+        mills,
+        mills_weight,
+        mpf(39),
+        {24: (3, 4), 53: (8, 9)},
+        crowding=2,
+    ),
+)
+
+
+def evaluate(coefficients: Sequence[mpf], x: mpf) -> mpf:
+    return mp.polyval(coefficients[::-1], x)
+
+
+def rounded(value: mpf, bits: int) -> mpf:
+    with mp.workprec(bits):
+        return +value
+
+
+def alternating_peaks(errors: Sequence[mpf], count: int) -> list[int]:
+    """The place of the largest error in each run of one sign, less the smaller end ones."""
+    runs = groupby(range(len(errors)), key=lambda i: errors[i] > 0)
+    peaks = [max(run, key=lambda i: abs(errors[i])) for _, run in runs]
+    while len(peaks) > count:
+        peaks.pop(0 if abs(errors[peaks[0]]) < abs(errors[peaks[-1]]) else -1)
+    return peaks
+
+
+def remez(fit: Fit, bits: int) -> tuple[list[mpf], list[mpf], mpf]:
+    """P, Q and the worst weighted error, by the exchange algorithm.
+
+    Coefficients are rounded one at a time, lowest order first, and the rest fitted again, so
+    that they make up for the rounding.
+    """
+    p_degree, q_degree = fit.degrees[bits]
+    steps = (mpf(i + 1) / GRID_POINTS for i in range(GRID_POINTS))
+    grid = [fit.end * mp.sinpi(step / 2) ** (2 * fit.crowding) for step in steps]
+    targets = [fit.target(x) for x in grid]
+    weights = [fit.weight(x) for x in grid]
+    p, q = [mpf(0)] * (p_degree + 1), [mp.binomial(q_degree, i) for i in range(q_degree + 1)]
+    free = [(p, i) for i in range(p_degree + 1)] + [(q, i) for i in range(q_degree)]
+    free.sort(key=lambda unknown: unknown[1])
+
+    def error(i: int) -> mpf:
+        return weights[i] * (evaluate(p, grid[i]) / evaluate(q, grid[i]) - targets[i])
+
+    def level(nodes: Sequence[int]) -> None:
+        """One Newton step towards errors of equal size and alternate sign at the nodes."""
+        scales = [weights[i] / evaluate(q, grid[i]) for i in nodes]
+        rows = [
+            [scale * grid[i] ** power * (1 if poly is p else -targets[i]) for poly, power in free]
+            + [(-1) ** k]
+            for k, (i, scale) in enumerate(zip(nodes, scales, strict=True))
+        ]
+        change = mp.lu_solve(mp.matrix(rows), mp.matrix([-error(i) for i in nodes]))
+        for k, (poly, power) in enumerate(free):
+            poly[power] += change[k]
+
+    nodes = [GRID_POINTS * (k + 1) // (len(free) + 2) for k in range(len(free) + 1)]
+    for _ in range(12):
+        for _ in range(3):
+            level(nodes)
+        nodes = alternating_peaks([error(i) for i in range(GRID_POINTS)], len(free) + 1)
+    while free:
+        poly, power = free.pop(0)
+        poly[power] = rounded(poly[power], bits)
+        nodes.pop(0)
+        if free:
+            level(nodes)
+    return p, q, max(abs(error(i)) for i in range(GRID_POINTS))
+
+
+def pieces(value: mpf, widths: Sequence[int]) -> Iterator[mpf]:
+    """Terms of the given numbers of bits that add up to the value."""
+    for width in widths:
+        yield (piece := rounded(value, width))
+        value -= piece
+
+
+def table(name: str, values: Sequence[mpf], bits: int) -> str:
+    digits = 9 if bits == 24 else 17
+    listed = ", ".join(f"{float(value):.{digits}g}" for value in values)
+    return f"static const real {name}[] = {{{listed}}};"
+
+
+def tables(bits: int) -> Iterator[str]:
+    for fit in FITS:
+        p, q, error = remez(fit, bits)
+        yield f"/* {fit.meaning}. Weighted error {float(error * 2**bits):.2f} * 2^-{bits}. */"
+        yield table(f"{fit.name}_P", p, bits)
+        if len(q) > 1:
+            yield table(f"{fit.name}_Q", q, bits)
+    yield "/* Sums whose leading terms are short, so that their multiples are exact. */"
+    yield table("LN2_PIECES", list(pieces(mp.ln2, (bits // 2, bits))), bits)
+    yield table("PI_PIECES", list(pieces(mp.pi, (bits // 2, bits // 2, bits))), bits)
+
+
+def turns_per_radian(words: int = 20) -> str:
+    with mp.workprec(64 * words + 64):
+        fixed = int(mp.ldexp(1 / (2 * mp.pi), 64 * (words - 1)))
+    listed = ", ".join(f"0x{(fixed >> 64 * i) % 2**64:016x}" for i in reversed(range(words)))
+    return f"static const uint64_t TURNS_PER_RADIAN[] = {{{listed}}};"
+
+
+def main() -> None:
+    lines = [
+        "/* Written by tools/fit_coefficients.py. Polynomials run from the constant term up. */",
+        "#pragma once\n",
+        '#include "../simd/simd.h"\n',
+        "#if FA_BITS == 32",
+        *tables(24),
+        "#else",
+        *tables(53),
+        "#endif\n",
+        "/* The bits of 1/(2 pi); the binary point follows the first word. */",
+        turns_per_radian(),
+    ]
+    HEADER.write_text("\n".join(lines) + "\n")
+    subprocess.run([Path(sys.executable).with_name("clang-format"), "-i", HEADER], check=True)
+
+
+if __name__ == "__main__":
+    main()
