@@ -17,7 +17,7 @@ from .operands import make_operands
 _BATCH = 0.001  # seconds: short, so that some batches escape the machine's other work
 _SUSTAINED_BATCH = 0.1  # thread pools that fight stall now and then, which must be counted
 _TURN = 0.008
-_LONG_CALL = 0.03  # needs no warming up
+_LONG_CALL = 0.03  # needs no warming up, and is repeated only every fourth turn
 _TRIAL_TURNS = 3
 _CONTENDER = 2  # after the trial, a spelling this many times slower than the best is left out
 
@@ -73,6 +73,8 @@ class Stopwatch:
         for label, batch in self._batches.items():
             best = self.seconds.get(label, math.inf)
             if self._turns >= _TRIAL_TURNS and best > _CONTENDER * fastest:
+                continue
+            if _LONG_CALL < best < math.inf and self._turns % 4 != 1:
                 continue
             # The first batch refills the caches and wakes the threads.
             warm_up = self._per_call(batch, max(1, int(_BATCH / best)))
