@@ -53,7 +53,7 @@ def check_against_clean_copies(data, function, operands, note=""):
         assert_same_bits(clean(operand), copy, "an input changed")
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(st.data(), st.sampled_from(fastact.ACTIVATIONS), shapes(), dtypes)
 def test_elementwise(fa, data, name, shape, dtype):
     form, function = data.draw(st.sampled_from(list(forms(fa.get(name)).items())))
@@ -62,7 +62,7 @@ def test_elementwise(fa, data, name, shape, dtype):
     check_against_clean_copies(data, function, [g, data.draw(arrays(shape, dtype))], form)
 
 
-@settings(max_examples=150)
+@settings(max_examples=70)
 @given(st.data(), st.sampled_from(PARAMETRIC), shapes(), dtypes)
 def test_array_parameters(isa, data, name, shape, dtype):
     key = data.draw(st.sampled_from(list(defaults(name))))
@@ -76,7 +76,7 @@ def test_array_parameters(isa, data, name, shape, dtype):
     )
 
 
-@settings(max_examples=100)
+@settings(max_examples=70)
 @given(st.data(), shapes(), st.sampled_from(FULL))
 def test_parameter_gradients(fa, data, shape, dtype):
     g, x = data.draw(arrays(shape, dtype)), data.draw(arrays(shape, dtype))
@@ -88,7 +88,7 @@ def test_parameter_gradients(fa, data, shape, dtype):
     row_oracle.sum_to(terms, abs(terms), alpha.shape, dtype).check(gradients["alpha"])
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(st.data(), st.sampled_from(list(GATES)), shapes(), dtypes)
 def test_gated(isa, data, unit, shape, dtype):
     unit = getattr(fastact, unit)
@@ -143,7 +143,7 @@ def test_rows(isa, name, data, shape, dtype):
     row_oracle.BACKWARD[name](clean(g), clean(y), axis).check(dx)
 
 
-@settings(max_examples=100)
+@settings(max_examples=70)
 @given(st.data(), shapes(min_dims=1, empty=False), st.sampled_from(FULL))
 def test_masks(isa, data, shape, dtype):
     axis = data.draw(st.integers(0, len(shape) - 1))

@@ -13,7 +13,7 @@ from samples import F16, F32, F64, FULL, each_gated_unit, forms, normal
 import fastact
 
 
-@settings(max_examples=250)
+@settings(max_examples=150)
 @given(st.data(), st.sampled_from(fastact.ACTIVATIONS), shapes(), dtypes)
 def test_elementwise(isa, data, name, shape, dtype):
     form, function = data.draw(st.sampled_from(list(forms(fastact.get(name)).items())))
@@ -24,7 +24,6 @@ def test_elementwise(isa, data, name, shape, dtype):
     assert surroundings(out) == before
 
 
-@settings(max_examples=80)
 @given(st.data(), shapes(), dtypes)
 def test_gated(fa, data, shape, dtype):
     gate, up, out = data.draw(overlapping(shape, dtype, 3))

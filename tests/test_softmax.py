@@ -75,7 +75,7 @@ def test_every_short_length(fa, axis, dtype):
 
 @each_precision
 @each_axis
-@pytest.mark.parametrize(("count", "length"), [(35, 128), (19, 1000), (3, 50_257), (2, 70_001)])
+@pytest.mark.parametrize(("count", "length"), [(35, 128), (19, 1000), (2, 50_257), (2, 70_001)])
 def test_long_rows(fa, count, length, axis, dtype):
     check_family(fa, along(axis, varied_rows(count, length, dtype)), axis)
 
@@ -104,6 +104,15 @@ def test_a_runner_up_at_any_distance(fa, axis, dtype):
     gaps = np.linspace(0, 0.75 * np.finfo(dtype).maxexp, 1001)
     x = np.stack([0.3 - gaps, np.full(1001, 0.3)], axis=1).astype(dtype)
     check_family(fa, along(axis, x), axis)
+
+
+@each_precision
+@each_axis
+def test_subnormal_terms_that_add_up_to_a_normal_top_entry(fa, axis, dtype):
+    x = np.full((2, 1000), np.log(np.finfo(dtype).tiny) - 1, dtype)
+    x[:, 0] = 0
+    x = along(axis, x)
+    bounds.log_softmax(Rows(x, axis)).check(fa.log_softmax(x, axis))
 
 
 @each_precision

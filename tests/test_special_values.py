@@ -81,7 +81,6 @@ KINKS = [  # name, parameters, x, value, slope
     ("elu", {"alpha": 0.5}, 0, 0, 0.5),
     ("selu", {}, 0, 0, 1.7580993408473768599),
     ("celu", {"alpha": 2}, 0, 0, 1),
-    ("sine_relu", {"epsilon": 0.5}, 0, -0.5, 0.5),
     ("step", {}, 0, 1, 0),
     ("step", {"threshold": 0.3}, 0.3, 1, 0),
     ("threshold", {}, 1, 0, 0),
@@ -124,6 +123,14 @@ def test_kink(fa, name, params, x, value, slope, dtype):
     assert_array_equal(activation.backward(2, x=x), 2 * dtype.type(slope))
     if activation.accepts_y:
         assert_array_equal(activation.backward(2, y=activation(x)), 2 * dtype.type(slope))
+
+
+@each_precision
+def test_zero_belongs_to_the_wave(fa, dtype):
+    x = np.array([0.0, -0.0], dtype)
+    bound = bounds.elementwise("sine_relu", x, {})
+    bound["value"].check(fa.sine_relu(x))
+    bound["grad"].check(fa.sine_relu.grad(x))
 
 
 @each_precision
