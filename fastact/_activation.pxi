@@ -1,8 +1,49 @@
 # The elementwise activation as users hold it.
 
+cdef extern from "Python.h":
+    """
+    #define fa_enable_vectorcall(instance, slot) ( \
+        Py_TYPE(instance)->tp_vectorcall_offset = (char *)(slot) - (char *)(instance), \
+        Py_TYPE(instance)->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL)
+    """
+    ctypedef object (*vectorcallfunc)(object, PyObject *const *, size_t, PyObject *)
+    Py_ssize_t PyVectorcall_NARGS(size_t flagged_count)
+    void fa_enable_vectorcall(object instance, vectorcallfunc *slot)
+
+cdef str OUT = sys.intern("out")
+
+
+cdef call_directly(callable, PyObject *const *args, size_t flagged_count, PyObject *keywords):
+    """`Activation.__call__` without its tuple and dicts, which take a third of a short call."""
+    cdef Activation self = <Activation>callable
+    cdef tuple names = <tuple>keywords if keywords else ()
+    cdef Py_ssize_t i, k, count = PyVectorcall_NARGS(flagged_count)
+    cdef bint understood = 1 <= count <= 1 + self.parameters.count
+    cdef list values = self.parameters.defaults
+    out = None
+    for i in range(1, count + len(names) if understood else 0):
+        if i >= count and names[i - count] is OUT:
+            out = <object>args[i]
+            continue
+        k = i - 1 if i < count else self.parameters.find(names[i - count], count - 1)
+        if k < 0:
+            understood = False
+            break
+        if values is self.parameters.defaults:
+            values = values[:]
+        values[k] = <object>args[i]
+    if understood:
+        return self.apply(c.FA_VALUE, <object>args[0], None, out, values)
+    positional = [<object>args[i] for i in range(count)]
+    by_name = {names[i]: <object>args[count + i] for i in range(len(names))}
+    return self.__call__(*positional, **by_name)
+
+
+@cython.final
 cdef class Activation:
     """An elementwise activation and its gradients. `fastact.get` finds one by name."""
 
+    cdef vectorcallfunc vectorcall
     cdef dict __dict__
     cdef object __weakref__
     cdef readonly str name
@@ -12,7 +53,9 @@ cdef class Activation:
     cdef int index
     cdef bint from_y
 
-    def __init__(self, description, dict bound, str doc):
+    def __cinit__(self, description, dict bound, str doc):
+        self.vectorcall = call_directly
+        fa_enable_vectorcall(self, &self.vectorcall)
         self.name = self.__name__ = description.name
         self.__doc__ = doc
         self.description, self.bound, self.from_y = description, bound, description.from_y
@@ -81,7 +124,7 @@ cdef class Activation:
 
         return partial(get, self.name, **self.bound), ()
 
-    cdef apply(self, c.fa_form form, given_x, given_g, out, values):
+    cdef apply(self, c.fa_form form, given_x, given_g, out, list values):
         cdef ndarray x = as_floating(given_x, "y" if form == c.FA_BACKWARD_FROM_Y else "x")
         cdef ndarray g = None, parameter
         if form != c.FA_VALUE and form != c.FA_SLOPE:
@@ -99,12 +142,14 @@ cdef class Activation:
 
         cdef bint wide = call.job.dtype == c.FA_FLOAT64
         cdef tuple alive = ()
+        cdef double number
         cdef int k
         for k in range(self.parameters.count):
             value = values[k]
             if is_python_number(value):
-                self.parameters.check(k, value, wide)
-                add_number(&call, k, value)
+                number = value
+                self.parameters.check(k, number, wide)
+                add_number(&call, k, number)
                 continue
             parameter = as_floating(value, self.parameters.names[k])
             check_broadcasts(parameter, x, self.parameters.names[k])

@@ -3,12 +3,16 @@
 # cython: c_string_type=unicode, c_string_encoding=utf8
 """The binding to the C core. Its parts are the files included at the end."""
 
+cimport cython
 cimport numpy as cnp
+from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF
 from libc.math cimport isfinite, isnan
 from numpy cimport ndarray
 
 from . cimport _c as c
+
+import sys
 
 import numpy as np
 

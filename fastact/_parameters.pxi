@@ -22,11 +22,13 @@ cdef inline bint in_domain(double value, int domain) noexcept:
     return isfinite(value) and (domain == FINITE or value >= 0)
 
 
+@cython.final
 cdef class Parameters:
     """What one activation's parameters are called and may be, and their values if none is given."""
 
     cdef str owner
-    cdef tuple names, defaults
+    cdef tuple names
+    cdef list defaults
     cdef int count, folding
     cdef int domains[c.FA_MAX_PARAMS]
     cdef bint ordered
@@ -40,14 +42,22 @@ cdef class Parameters:
         self.folding = self.names.index(folding) if folding else -1
         for k, parameter in enumerate(description.parameters):
             self.domains[k] = DOMAINS.index(parameter.domain)
-        self.defaults = tuple([parameter.default for parameter in description.parameters])
-        self.defaults = tuple(self.match((), bound))
+        self.defaults = [parameter.default for parameter in description.parameters]
+        self.defaults = self.match((), bound)
         if bound:
             for k in range(self.count):
                 self.array(k, self.defaults[k], True)
             self.check_order(self.defaults, True)
 
-    cdef match(self, tuple args, dict kwargs):
+    cdef inline int find(self, name, int first) noexcept:
+        """The place of this very string among the names from `first` on, or -1."""
+        cdef int k
+        for k in range(first, self.count):
+            if self.names[k] is name:
+                return k
+        return -1
+
+    cdef list match(self, tuple args, dict kwargs):
         """A value for each parameter, in order."""
         if not args and not kwargs:
             return self.defaults
@@ -102,7 +112,7 @@ cdef class Parameters:
             (<float *>cnp.PyArray_DATA(rounded))[i] = <float>values[i]
         return rounded
 
-    cdef int check_order(self, values, bint wide) except -1:
+    cdef int check_order(self, list values, bint wide) except -1:
         if not self.ordered:
             return 0
         low, high = values[0], values[1]
@@ -114,9 +124,11 @@ cdef class Parameters:
             raise ValueError(f"{self.owner}'s {self.names[0]} must not exceed {self.names[1]}")
         return 0
 
-    cdef bint folds(self, values) except -1:
+    cdef bint folds(self, list values) except -1:
         """Whether some output comes from two inputs with different slopes."""
         if self.folding < 0:
             return False
         value = values[self.folding]
-        return value < 0 if is_python_number(value) else np.any(np.less(value, 0))
+        if is_python_number(value):
+            return value < 0
+        return np.any(self.array(self.folding, value, True) < 0)
