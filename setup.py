@@ -23,6 +23,7 @@ from setuptools.errors import PlatformError
 ISAS = {"baseline": []}
 if sysconfig.get_platform().endswith("x86_64"):
     ISAS["avx2"] = ["-mavx2", "-mfma", "-mf16c"]
+    ISAS["avx512"] = ISAS["avx2"] + [f"-mavx512{part}" for part in ("f", "dq", "bw", "vl")]
 
 # Fusing only where the source says so is what gives every instruction set the same bits.
 C_FLAGS = ["-std=gnu11", "-O2", "-g0", "-ffp-contract=off", "-fno-math-errno"]

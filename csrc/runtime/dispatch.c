@@ -19,11 +19,16 @@ static bool x86_has(unsigned leaf_1_ecx, unsigned leaf_7_ebx, unsigned registers
     return (a & registers) == registers;
 }
 
-enum { XMM_AND_YMM = 0x06 };
+enum { XMM_AND_YMM = 0x06, MASKS_AND_ZMM = 0xe0 };
 
 static bool has_avx2(void) { return x86_has(bit_AVX | bit_FMA | bit_F16C, bit_AVX2, XMM_AND_YMM); }
 
-#define ISAS(X) X(baseline) X(avx2)
+static bool has_avx512(void) {
+    unsigned parts = bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL;
+    return has_avx2() && x86_has(0, parts, MASKS_AND_ZMM);
+}
+
+#define ISAS(X) X(baseline) X(avx2) X(avx512)
 #else
 #define ISAS(X) X(baseline)
 #endif

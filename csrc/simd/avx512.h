@@ -1,0 +1,34 @@
+/* AVX-512: the F, DQ, BW and VL parts, which every CPU with it since Skylake has. */
+#pragma once
+
+#include <immintrin.h>
+
+#define LANES BY_PRECISION(16, 8)
+#include "types.h"
+
+#define AVX(name) BY_PRECISION(_mm512_##name##_ps, _mm512_##name##_pd)
+#define SIGNS(v) BY_PRECISION(_mm512_movepi32_mask, _mm512_movepi64_mask)((__m512i)(v))
+
+INLINE vec vec_mul_add(vec a, vec b, vec c) { return AVX(fmadd)(a, b, c); }
+INLINE vec vec_max(vec a, vec b) { return AVX(max)(a, b); }
+INLINE vec vec_min(vec a, vec b) { return AVX(min)(a, b); }
+INLINE vec vec_sqrt(vec x) { return AVX(sqrt)(x); }
+INLINE vec where_negative(vec s, vec a, vec b) { return AVX(mask_blend)(SIGNS(s), b, a); }
+/* Said in bits, so that the compiler keeps a comparison in its mask register. */
+INLINE vec vec_where(mask m, vec a, vec b) { return (vec)((m & (mask)a) | (~m & (mask)b)); }
+INLINE bool any(mask m) { return SIGNS(m); }
+INLINE void store_streaming(void *p, vec v) { AVX(stream)(p, v); }
+INLINE void end_streaming(void) { _mm_sfence(); }
+
+INLINE mask load_flags(const void *p) {
+    __m128i bytes = {0};
+    memcpy(&bytes, p, LANES);
+    return (mask)BY_PRECISION(_mm512_cvtepu8_epi32, _mm512_cvtepu8_epi64)(bytes) > 0;
+}
+
+#if FA_BITS == 32
+INLINE bits widen(halves h) { return (bits)_mm512_cvtepu16_epi32((__m256i)h); }
+INLINE halves narrow(bits b) { return (halves)_mm512_cvtepi32_epi16((__m512i)b); }
+INLINE vec from_float16(halves h) { return _mm512_cvtph_ps((__m256i)h); }
+INLINE halves to_float16(vec v) { return (halves)_mm512_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT); }
+#endif
