@@ -1,0 +1,72 @@
+"""Check every activation's value and derivative against its bound. See docs/accuracy.md."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import closing
+
+from tqdm import tqdm
+
+import fastact
+
+from . import STATE, report, tasks
+from .measure import Finding
+
+
+def sweep(names: Sequence[str], stride: int, write: bool) -> int:
+    findings: report.Findings = defaultdict(Finding)
+    planned = list(tasks.plan(names, stride))
+    with closing(tasks.run(planned, STATE)) as finished:
+        for task, by_form in tqdm(finished, total=len(planned), unit="task", disable=None):
+            for form, found in by_form.items():
+                key = task.name, form, task.dtype
+                if found.wrong and not findings[key].wrong:
+                    tqdm.write(f"out of bounds: {' '.join(key)} at {found.share.at!r}")
+                findings[key] += found
+    print(report.for_terminal(findings))
+    if write:
+        ordered = dict(sorted(findings.items(), key=lambda item: names.index(item[0][0])))
+        report.write_page(ordered, stride)
+        report.write_worst_inputs(ordered)
+    return int(any(found.wrong for found in findings.values()))
+
+
+def compare(names: Sequence[str], write: bool) -> int:
+    from . import comparison
+
+    text = comparison.section(tqdm(names, disable=None))
+    print(text)
+    if write:
+        report.replace_section("peers", text)
+    return 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("python -m tools.sweep", description=__doc__)
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", help="activations (default: all)")
+    add("--stride", type=int, default=1, metavar="N", help="run one block of inputs in N")
+    add("--peers", action="store_true", help="compare with other libraries on a sample instead")
+    add("--write", action="store_true", help="refresh docs/accuracy.md and the tests' worst inputs")
+    options = parser.parse_args()
+    if unknown := [name for name in options.names if name not in fastact.ACTIVATIONS]:
+        parser.error(f"no activation {unknown[0]!r}; choose from {', '.join(fastact.ACTIVATIONS)}")
+    if options.stride < 1:
+        parser.error("--stride must be at least 1")
+    if options.write and options.names:
+        parser.error("--write needs every activation, so name none")
+    names = list(dict.fromkeys(options.names or fastact.ACTIVATIONS))
+    if options.peers:
+        return compare(names, options.write)
+    try:
+        return sweep(names, options.stride, options.write)
+    except KeyboardInterrupt:
+        print("Stopped. The same command resumes.", file=sys.stderr)
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())

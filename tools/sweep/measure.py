@@ -1,0 +1,96 @@
+"""How far results are from the exact ones, in ULP and as a share of the tests' bounds."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import bounds
+import numpy as np
+from numpy.typing import NDArray
+
+import fastact
+from fastact._catalog import DESCRIPTIONS
+
+Array = NDArray[Any]
+Kernels = dict[str, Callable[..., Array]]  # an activation's "value" and "grad"
+
+
+class Worst(NamedTuple):
+    size: float = 0.0
+    at: float = 0.0
+
+    @classmethod
+    def of(cls, sizes: Array, x: Array) -> Worst:
+        return cls(float(sizes.max()), float(x[sizes.argmax()])) if sizes.any() else cls()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What some inputs showed. Findings add up."""
+
+    inputs: int = 0
+    wrong: int = 0
+    ulps: Worst = Worst()  # noqa: RUF009
+    share: Worst = Worst()  # noqa: RUF009
+
+    @classmethod
+    def of(cls, x: Array, ulps: Array, shares: Array) -> Finding:
+        return cls(len(x), int((shares > 1).sum()), Worst.of(ulps, x), Worst.of(shares, x))
+
+    def __add__(self, other: Finding) -> Finding:
+        counts = self.inputs + other.inputs, self.wrong + other.wrong
+        return Finding(*counts, max(self.ulps, other.ulps), max(self.share, other.share))
+
+
+def kernels_of(name: str) -> Kernels:
+    activation = fastact.get(name)
+    return {"value": activation, "grad": activation.grad}
+
+
+def range_of(name: str, form: str) -> tuple[float, float]:
+    if form != "value":
+        return -math.inf, math.inf
+    ends = [float(end) for end in re.findall(r"-?(?:inf|\d[\d.]*)", DESCRIPTIONS[name].range)]
+    return min(ends), max(ends)
+
+
+def unit(bound: bounds.Bound) -> Array:
+    return bounds.ulp(bound.exact if bound.size is None else bound.size, bound.dtype)
+
+
+def allowance(bound: bounds.Bound, where: Array) -> Array:
+    """The error that the bound allows at the chosen entries."""
+    allowed = (bound.ulps * unit(bound) + bound.inherited)[where]
+    if bound.sensitivity and allowed.size:
+        allowed += bound.sensitivity(where)
+    return allowed if bounds.has_fma(fastact.info()["isa"]) else 2 * allowed
+
+
+@np.errstate(all="ignore")
+def errors(name: str, form: str, x: Array, y: Array, bound: bounds.Bound) -> tuple[Array, Array]:
+    """Each result's error in ULP, and as a share of its bound, which `Bound.check` holds to 1.
+
+    The share is infinite for a wrong NaN, a missed limit, and a result outside the range.
+    """
+    info, exact, got = np.finfo(x.dtype), bound.exact, bounds.widened(y)
+    short_of_overflow = np.maximum(info.max - np.sign(got) * exact + bounds.ulp(got, x.dtype), 0)
+    error = np.where(np.isinf(got), short_of_overflow, np.abs(got - exact))
+    error[np.isnan(error)] = np.inf
+    error[(got == exact) | (np.isnan(got) & np.isnan(exact))] = 0
+    error[(got == 0) & (np.abs(exact) < info.tiny)] = 0
+
+    shares, inexact = np.zeros_like(error), error > 0
+    shares[inexact] = error[inexact] / allowance(bound, inexact)
+    low, high = range_of(name, form)
+    missed_limit = np.isinf(x) & np.isin(np.abs(exact), (0, 1, np.inf)) & (got != exact)
+    shares[missed_limit | (got < low) | (got > high)] = np.inf
+    return error / unit(bound), shares
+
+
+def judge(name: str, form: str, x: Array, y: Array) -> Finding:
+    """Compare each result with the oracle itself."""
+    return Finding.of(x, *errors(name, form, x, y, bounds.elementwise(name, x, {})[form]))

@@ -1,0 +1,96 @@
+"""The sweep as small tasks, run on every core and remembered as they finish."""
+
+from __future__ import annotations
+
+import hashlib
+import pickle
+import signal
+import sqlite3
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from samples import BF16, F16
+
+import fastact
+
+from . import ROOT, float32, float64
+from .measure import Finding, Kernels, Worst, kernels_of
+
+_HALF_TYPES = {"float16": F16, "bfloat16": BF16}
+_TASK_BLOCKS = 2048
+
+
+class Task(NamedTuple):
+    name: str
+    dtype: str
+    parts: range = range(0)
+
+
+def plan(names: Sequence[str], stride: int) -> Iterator[Task]:
+    blocks = range(0, float32.BLOCKS, stride)
+    for name in names:
+        yield from (Task(name, dtype) for dtype in _HALF_TYPES)
+        for i in range(0, float64.PARTS, stride):
+            yield Task(name, "float64", range(i, i + 1))
+        for i in range(0, len(blocks), _TASK_BLOCKS):
+            yield Task(name, "float32", blocks[i : i + _TASK_BLOCKS])
+
+
+@np.errstate(all="ignore")
+def sweep_half_type(kernels: Kernels, dtype: np.dtype) -> dict[str, Finding]:
+    """Every input must give the bits of the float32 result, rounded once."""
+    x, found = np.arange(2**16, dtype=np.uint16).view(dtype), {}
+    for form, kernel in kernels.items():
+        got, expected = kernel(x), kernel(x.astype(np.float32)).astype(dtype)
+        wrong = got.view(np.uint16) != expected.view(np.uint16)
+        wrong &= ~(np.isnan(got) & np.isnan(expected))
+        found[form] = Finding(
+            len(x), int(wrong.sum()), share=Worst.of(np.where(wrong, np.inf, 0), x)
+        )
+    return found
+
+
+def perform(task: Task) -> dict[str, Finding]:
+    kernels = kernels_of(task.name)
+    if task.dtype in _HALF_TYPES:
+        return sweep_half_type(kernels, _HALF_TYPES[task.dtype])
+    return (float32 if task.dtype == "float32" else float64).sweep(task.name, kernels, task.parts)
+
+
+def fingerprint() -> str:
+    """Changes with the kernels, the instruction set, the reference, the bounds and the sweep."""
+    files = [
+        Path(fastact._core.__file__),
+        *sorted(Path(fastact.__file__).parent.rglob("*.py")),
+        *sorted(Path(__file__).parent.glob("*.[pc]*")),
+        *(ROOT / "tests" / name for name in ("bounds.py", "samples.py")),
+    ]
+    digest = hashlib.sha256(b"".join(file.read_bytes() for file in files))
+    return f"{fastact.info()['isa']}-{digest.hexdigest()[:16]}"
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops the sweep
+    fastact.set_num_threads(1)
+
+
+def run(tasks: Sequence[Task], state: Path) -> Iterator[tuple[Task, dict[str, Finding]]]:
+    """Each task's findings. Those that this very build has left in `state` are not found again."""
+    state.mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(state / f"{fingerprint()}.db", isolation_level=None)) as journal:
+        journal.execute("PRAGMA synchronous = OFF")
+        journal.execute("CREATE TABLE IF NOT EXISTS done (task, findings)")
+        done = dict(journal.execute("SELECT * FROM done"))
+        pending = [task for task in tasks if repr(task) not in done]
+        yield from ((task, pickle.loads(done[repr(task)])) for task in tasks if repr(task) in done)
+        pool = ProcessPoolExecutor(initializer=_start_worker)
+        try:
+            for task, found in zip(pending, pool.map(perform, pending), strict=True):
+                journal.execute("INSERT INTO done VALUES (?, ?)", (repr(task), pickle.dumps(found)))
+                yield task, found
+        finally:
+            pool.shutdown(cancel_futures=True)
