@@ -1,5 +1,6 @@
 """The sweep finds a single wrong result, agrees with the plain oracles, and resumes."""
 
+import json
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +18,7 @@ if not (ROOT / "tools").is_dir() or not shutil.which("cc") or sys.platform == "w
     pytest.skip("needs the checkout and a Unix C compiler", allow_module_level=True)
 sys.path.append(str(ROOT))  # last, so that an installed fastact is still the one tested
 
-from tools.sweep import float32, float64, measure, sample, tasks  # noqa: E402
+from tools.sweep import float32, float64, measure, report, sample, tasks  # noqa: E402
 from tools.sweep.native import BLOCK  # noqa: E402
 
 needs_long_double = pytest.mark.skipif(
@@ -53,7 +54,7 @@ def blocks_around(x):
     ("name", "form", "at", "spoil"),
     [
         ("relu", "value", 1.2345, off_by(9)),
-        ("relu", "value", 1e-40, off_by(9)),
+        ("relu", "value", 1e-39, off_by(9)),
         ("relu", "value", -1.2345, lambda y: -1e-45),  # outside the range, by 1 ULP
         ("relu6", "grad", 6, lambda y: 1),
         ("tanh", "value", 31.4, off_by(1)),
@@ -155,3 +156,25 @@ def test_a_sweep_resumes_unless_the_kernels_changed(tmp_path, monkeypatch):
     performed.clear()
     assert dict(tasks.run(planned, tmp_path)) == resumed
     assert performed == planned
+
+
+@needs_long_double
+@pytest.mark.parametrize("steps", [0, 20])
+def test_the_command_reports_and_keeps_a_wrong_result(steps, tmp_path, monkeypatch):
+    pytest.importorskip("tqdm")
+    from tools.sweep import __main__ as command
+
+    kernels = planted("tanh", "value", np.float32(2.0001), off_by(steps))
+    monkeypatch.setattr(tasks, "kernels_of", lambda name: kernels)
+    monkeypatch.setattr(tasks, "ProcessPoolExecutor", lambda initializer: ThreadPoolExecutor(1))
+    monkeypatch.setattr(command, "STATE", tmp_path)
+    monkeypatch.setattr(report, "WORST_INPUTS", inputs := tmp_path / "inputs.json")
+    monkeypatch.setattr(report, "PAGE", page := tmp_path / "page.md")
+    page.write_text("before <!-- sweep -->stale<!-- /sweep --> after")
+
+    assert command.sweep(["tanh"], stride=2**14, write=True) == bool(steps)
+    text = page.read_text("utf-8")
+    assert text.startswith("before") and text.endswith("after") and "stale" not in text
+    assert f"{int(steps > 0)} of 524,288 in float32" in text
+    kept = json.loads(inputs.read_text())["tanh"]["float32"]
+    assert (float(np.float32(2.0001)) in kept) == bool(steps)
