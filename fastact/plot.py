@@ -1,0 +1,148 @@
+"""Pictures of activations and their derivatives. They need matplotlib, the `plot` extra."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from math import inf, isfinite
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import Activation, get
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from numpy.typing import NDArray
+
+    _Array = NDArray[np.float64]
+
+__all__ = ["plot"]
+
+_SAMPLES = 1001
+
+# The inputs that show a curve's shape, where they are not -4 to 4.
+_WINDOWS = {
+    "logit": (0.0, 1.0),
+    "log1mexp": (0.0, 4.0),
+    "exponential": (-4.0, 2.0),
+    "relu6": (-4.0, 8.0),
+}
+
+# Beyond these inputs a curve may leave the frame, or it would flatten everything else.
+_FRAMED = {"logit": (0.05, 0.95), "log1mexp": (0.1, inf), "exponential": (-inf, 2.0)}
+
+# The parameters that place a corner on the x axis.
+_CORNERS = ("threshold", "t_left", "t_right", "min_val", "max_val", "lambd")
+
+
+def plot(*activations: str | Activation, xlim: tuple[float, float] | None = None) -> Figure:
+    """Draw activations in one panel and their derivatives in another, and return the figure.
+
+    Parameters
+    ----------
+    *activations : str or Activation
+        Names, or objects such as `fastact.get("elu", alpha=2)`.
+    xlim : pair of numbers, optional
+        The inputs to draw. By default they cover every curve's bends and corners.
+
+    Examples
+    --------
+    >>> import fastact as fa
+    >>> from fastact.plot import plot
+    >>> figure = plot("gelu", "relu", fa.get("leaky_relu", negative_slope=0.2))
+    >>> figure.savefig("activations.png")
+    """
+    if not activations:
+        raise TypeError('plot needs at least one activation, as in plot("gelu")')
+    chosen = [_resolve(each) for each in activations]
+    low, high = _window(chosen) if xlim is None else xlim
+    if not (low < high and isfinite(high - low)):
+        raise ValueError(f"xlim must be two finite numbers, the smaller first, but is {xlim}")
+    try:
+        from matplotlib import pyplot
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            "plotting needs matplotlib, which is fastact's plot extra: "
+            'run pip install ".[plot]" in a clone of fastact',
+            name=error.name,
+        ) from error
+
+    figure, (values, slopes) = pyplot.subplots(1, 2, figsize=(10, 4), layout="constrained")
+    x = np.linspace(low, high, _SAMPLES)
+    for index, activation in enumerate(chosen):
+        framed = _FRAMED.get(activation.name) if xlim is None else None
+        dashes = ("-", "--", ":", "-.")[index // 10 % 4]  # there are only ten colours
+        style = {"label": _label(activation), "color": f"C{index}", "linestyle": dashes}
+        _draw(values, activation, x, framed, **style)
+        _draw(slopes, activation.grad, x, framed, **style)
+    for axes, title in ((values, "Value"), (slopes, "Derivative")):
+        axes.set(title=title, xlabel="x", xlim=(low, high))
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.25)
+    columns = 1 + len(chosen) // 18
+    figure.legend(handles=values.lines, loc="outside right center", frameon=False, ncols=columns)
+    return figure
+
+
+def _resolve(given: str | Activation) -> Activation:
+    activation = get(given) if isinstance(given, str) else given
+    if not isinstance(activation, Activation):
+        raise TypeError(f"plot takes elementwise activations or their names, not {given!r}")
+    for name, value in activation.params.items():
+        if np.ndim(value):
+            raise ValueError(f"{activation.name}'s {name} is an array; bind one number to plot it")
+    return activation
+
+
+def _label(activation: Activation) -> str:
+    defaults = get(activation.name).params
+    changed = [f"{k}={float(v):g}" for k, v in activation.params.items() if v != defaults[k]]
+    return f"{activation.name}({', '.join(changed)})" if changed else activation.name
+
+
+def _window(activations: Sequence[Activation]) -> tuple[float, float]:
+    ends: list[float] = []
+    for activation in activations:
+        ends += _WINDOWS.get(activation.name, (-4.0, 4.0))
+        for name, value in activation.params.items():
+            if name in _CORNERS and isfinite(value):
+                reach = 1.5 * float(value)
+                ends += (-reach, reach) if name == "lambd" else (reach,)
+    return min(ends), max(ends)
+
+
+def _jumps(function: Callable[[_Array], Any], x: _Array) -> tuple[_Array, _Array]:
+    """The points just before and just after each jump that lies between two samples.
+
+    Each gap is halved again and again, keeping the half in which the function changes more.
+    Where it is continuous that change dwindles; across a jump it stays.
+    """
+    before, after = x[:-1], x[1:]
+    with np.errstate(invalid="ignore", over="ignore"):
+        whole = abs(function(after) - function(before))
+        for _ in range(30):
+            middle = before + (after - before) / 2
+            y = function(middle)
+            first = abs(y - function(before)) > abs(function(after) - y)
+            before, after = np.where(first, before, middle), np.where(first, middle, after)
+        rounding = 1e-12 * (1 + abs(y))
+        found = abs(function(after) - function(before)) > whole / 1000 + rounding
+    return before[found], after[found]
+
+
+def _draw(
+    axes: Axes,
+    function: Callable[[_Array], Any],
+    x: _Array,
+    framed: tuple[float, float] | None,
+    **style: Any,
+) -> None:
+    """One line, broken at each jump. Only the inputs within `framed` set the axes' height."""
+    before, after = _jumps(function, x)
+    places = np.repeat(np.searchsorted(x, before, side="right"), 3)
+    x = np.insert(x, places, np.column_stack([before, np.full_like(before, np.nan), after]).ravel())
+    y = function(x)
+    shown = np.ones(len(x), bool) if framed is None else (framed[0] <= x) & (x <= framed[1])
+    (line,) = axes.plot(x[shown], y[shown], **style)
+    line.set_data(x, y)  # unlike plot, this leaves the limits as they are

@@ -1,0 +1,113 @@
+"""fastact.plot draws the right curves, in a frame that shows them."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import fastact as fa
+from fastact.plot import plot
+
+
+@pytest.fixture
+def pyplot():
+    pyplot = pytest.importorskip("matplotlib.pyplot")
+    pyplot.switch_backend("agg")
+    yield pyplot
+    pyplot.close("all")
+
+
+def breaks(axes):
+    x = axes.lines[0].get_xdata()
+    return x[np.flatnonzero(np.isnan(x)) + 1]
+
+
+def test_each_activation_has_its_value_and_derivative(pyplot):
+    figure = plot(*fa.ACTIVATIONS)
+    assert isinstance(figure, pyplot.Figure)
+    values, slopes = figure.axes
+    for name, value, slope in zip(fa.ACTIVATIONS, values.lines, slopes.lines, strict=True):
+        activation = fa.get(name)
+        assert_array_equal(value.get_ydata(), activation(value.get_xdata()))
+        assert_array_equal(slope.get_ydata(), activation.grad(slope.get_xdata()))
+        assert value.get_color() == slope.get_color()
+    looks = {(line.get_color(), line.get_linestyle()) for line in values.lines}
+    assert len(looks) == len(fa.ACTIVATIONS)
+
+
+def test_bound_parameters_are_drawn_and_named(pyplot):
+    figure = plot(fa.get("leaky_relu", negative_slope=0.5), "QuickGELU", fa.elu)
+    labels = [text.get_text() for text in figure.legends[0].get_texts()]
+    assert labels == ["leaky_relu(negative_slope=0.5)", "swish(beta=1.702)", "elu"]
+    assert figure.axes[0].lines[0].get_xydata()[0].tolist() == [-4, -2]
+
+
+@pytest.mark.parametrize(
+    ("activation", "in_value", "in_slope"),
+    [
+        (fa.step, [0], []),
+        (fa.relu, [], [0]),
+        (fa.relu6, [], [0, 6]),
+        (fa.sine_relu, [0], [0]),
+        (fa.hard_swish, [], [-3, 3]),
+        (fa.get("hard_shrink", lambd=7), [-7, 7], [-7, 7]),
+        (fa.get("threshold", threshold=-10, value=3), [-10], [-10]),
+        (fa.get("hard_tanh", min_val=-np.inf, max_val=9), [], [9]),
+        (fa.get("softplus", beta=1000), [], []),  # steep is not a jump
+        (fa.elu, [], []),
+        (fa.logit, [], []),
+        (fa.log1mexp, [], []),
+    ],
+    ids=repr,
+)
+def test_lines_break_at_jumps_and_nowhere_else(pyplot, activation, in_value, in_slope):
+    values, slopes = plot(activation).axes
+    assert_allclose(breaks(values), in_value, atol=1e-9)
+    assert_allclose(breaks(slopes), in_slope, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("name", "xlim"), [("logit", (0, 1)), ("log1mexp", (0, 4)), ("exponential", (-4, 2))]
+)
+def test_steep_curves_do_not_flatten_the_rest(pyplot, name, xlim):
+    alone, together = plot(name), plot(name, "relu6")
+    assert alone.axes[0].get_xlim() == xlim
+    for figure in (alone, together):
+        figure.canvas.draw()
+        assert all(2 < np.ptp(axes.get_ylim()) < 25 for axes in figure.axes)
+
+
+def test_a_given_xlim_is_shown_whole(pyplot):
+    values = plot("exponential", xlim=(3, 5)).axes[0]
+    assert values.get_xlim() == (3, 5)
+    assert values.get_ylim()[1] > np.exp(5)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "xlim", "error", "message"),
+    [
+        ((), None, TypeError, "at least one"),
+        (("gleu",), None, ValueError, "gelu"),
+        ((fa.softmax,), None, TypeError, "elementwise"),
+        ((["gelu"],), None, TypeError, "elementwise"),
+        ((fa.get("prelu", alpha=np.ones(3)),), None, ValueError, "alpha is an array"),
+        (("gelu",), (1, 1), ValueError, "xlim"),
+        (("gelu",), (0, np.inf), ValueError, "xlim"),
+    ],
+)
+def test_bad_arguments(arguments, xlim, error, message):
+    with pytest.raises(error, match=message):
+        plot(*arguments, xlim=xlim)
+
+
+def test_without_matplotlib_the_error_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    with pytest.raises(ModuleNotFoundError, match=r'pip install "\.\[plot\]"'):
+        plot("gelu")
+
+
+def test_importing_does_not_load_matplotlib():
+    code = "import sys, fastact.plot, fastact.__main__; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
