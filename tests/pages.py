@@ -1,0 +1,23 @@
+"""Reading and running the manual's pages."""
+
+import re
+import textwrap
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+DOCS = ROOT / "docs"
+FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
+
+
+def read(page):
+    return page.read_text(encoding="utf-8")
+
+
+def run(page):
+    """Runs a page's Python blocks in order, and returns the names that they define."""
+    text, names = read(page), {"__name__": "__main__"}
+    for block in FENCE.finditer(text):
+        if block[1] == "python":
+            above = "\n" * text.count("\n", 0, block.start(2))  # tracebacks give the page's lines
+            exec(compile(above + textwrap.dedent(block[2]), page, "exec"), names)
+    return names

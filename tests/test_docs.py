@@ -1,0 +1,108 @@
+"""The manual's and the docstrings' examples run, its links resolve, and its gallery is current."""
+
+import doctest
+import re
+import runpy
+import sys
+from contextlib import contextmanager
+
+import pytest
+from pages import DOCS, FENCE, ROOT, read, run
+
+import fastact as fa
+import fastact.plot
+import fastact.reference
+
+if not DOCS.is_dir():
+    pytest.skip("the manual is not here", allow_module_level=True)
+
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+OPTIONAL = {
+    *("dask", "distributed", "jax", "matplotlib", "ml_dtypes", "onnx", "onnxruntime"),
+    *("pandas", "scipy", "sklearn", "threadpoolctl", "torch", "xarray"),
+}
+DOCUMENTED = {
+    "fastact": fa,
+    "reference": fa.reference,
+    "plot": fastact.plot.plot,
+    **{name: getattr(fa, name) for name in fa.__all__},
+}
+WITH_EXAMPLES = [name for name, thing in DOCUMENTED.items() if ">>>" in (thing.__doc__ or "")]
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch, set_threads):
+    """Examples may write files, open figures and set the number of threads."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
+
+
+@contextmanager
+def skipping_absent_libraries():
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if error.name not in OPTIONAL:
+            raise
+        pytest.skip(f"needs {error.name}")
+
+
+@each_page
+def test_code_blocks_run(page, scratch):
+    with skipping_absent_libraries():
+        run(page)
+
+
+def test_a_failing_block_is_reported_at_its_line(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("```python\na = 1\n```\n\n```sh\nls\n```\n\n```python\nassert a == 2\n```\n")
+    with pytest.raises(AssertionError) as failure:
+        run(page)
+    assert failure.traceback[-1].lineno + 1 == 10
+
+
+@pytest.mark.parametrize("name", WITH_EXAMPLES)
+def test_docstring_examples_run(name, scratch):
+    examples = doctest.DocTestParser().get_doctest(DOCUMENTED[name].__doc__, {}, name, None, None)
+    with skipping_absent_libraries():
+        try:
+            assert doctest.DebugRunner(verbose=False).run(examples).attempted
+        except doctest.UnexpectedException as failure:
+            raise failure.exc_info[1] from None
+
+
+def test_every_activation_has_an_example():
+    assert {"fastact", "plot", "softmax", "swiglu", *fa.ACTIVATIONS} <= set(WITH_EXAMPLES)
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", FENCE.sub("", read(page)), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@each_page
+def test_links_and_images_resolve(page):
+    prose = re.sub(r"`[^`]*`", "", FENCE.sub("", read(page)))
+    broken = []
+    for link in re.findall(r'(?:\]\(|src="|href=")([^\s)"]+)', prose):
+        if re.match(r"[a-z]+:", link):
+            continue
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (
+            anchor and target.suffix == ".md" and anchor not in anchors(target)
+        ):
+            broken.append(link)
+    assert not broken
+
+
+def test_the_gallery_is_current():
+    gallery = runpy.run_path(str(ROOT / "tools" / "gallery.py"))
+    assert read(gallery["PAGE"]) == gallery["page"](), "run tools/gallery.py"
+    assert gallery["caption"]().encode() in gallery["PICTURE"].read_bytes(), "run tools/gallery.py"
