@@ -10,10 +10,15 @@ from collections.abc import Iterator
 def _read(path: str) -> str:
     """A file's text; none if there is no such file, as on most systems and in most groups."""
     try:
-        with open(path, errors="surrogateescape") as file:
-            return file.read()
+        with open(path, "rb") as file:
+            return os.fsdecode(file.read())
     except OSError:
         return ""
+
+
+def _lines(path: str) -> Iterator[str]:
+    """The kernel escapes only space, tab, newline and backslash; a name may hold other blanks."""
+    return filter(None, _read(path).split("\n"))
 
 
 def _unescaped(field: str) -> str:
@@ -23,13 +28,13 @@ def _unescaped(field: str) -> str:
 def _group_folders(proc: str) -> Iterator[str]:
     """The folder of our CPU group and of each one above it, in either version of cgroups."""
     groups = {}
-    for line in _read(f"{proc}/cgroup").splitlines():
+    for line in _lines(f"{proc}/cgroup"):
         _, controllers, path = line.split(":", 2)
         if not controllers or "cpu" in controllers.split(","):
             groups["cgroup" if controllers else "cgroup2"] = path
 
-    for line in _read(f"{proc}/mountinfo").splitlines():
-        mount, _, filesystem = (part.split() for part in line.partition(" - "))
+    for line in _lines(f"{proc}/mountinfo"):
+        mount, _, filesystem = (part.split(" ") for part in line.partition(" - "))
         kind, options = filesystem[0], filesystem[-1].split(",")
         if kind not in groups or (kind == "cgroup" and "cpu" not in options):
             continue
