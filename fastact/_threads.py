@@ -7,6 +7,8 @@ import warnings
 from operator import index
 from typing import SupportsIndex
 
+import numpy as np
+
 from . import _core
 from ._cgroups import cpu_quota
 
@@ -47,10 +49,10 @@ def start() -> None:
 
 
 def count_and_reason() -> tuple[int, str]:
-    if _core.thread_runtime() is None:
-        return 1, "a build without threads"
     if _load_error:
         return 1, f"a runtime that did not load: {_load_error}"
+    if _core.thread_runtime() is None:
+        return 1, "a build without threads"
     limits = _core.thread_limits()
     bounds = [
         (limits["requested"], _source),
@@ -66,11 +68,16 @@ def set_num_threads(count: SupportsIndex) -> None:
 
     This overrides FASTACT_NUM_THREADS and OMP_NUM_THREADS. `threadpoolctl` still caps it.
     """
-    if isinstance(count, bool) or not isinstance(count, SupportsIndex):
-        raise TypeError(f"the number of threads must be a positive integer, not {count!r}")
-    if index(count) < 1:
-        raise ValueError(f"the number of threads must be a positive integer, not {count!r}")
-    _request(index(count), "set_num_threads")
+    fault = f"the number of threads must be a positive integer, not {count!r}"
+    if isinstance(count, bool | np.bool_):
+        raise TypeError(fault)
+    try:
+        number = index(count)
+    except TypeError:
+        raise TypeError(fault) from None
+    if number < 1:
+        raise ValueError(fault)
+    _request(number, "set_num_threads")
 
 
 def get_num_threads() -> int:

@@ -16,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -27,6 +28,7 @@ static int (*get_max_threads)(void);
 static bool has_leader;
 static sem_t doorbell;
 static atomic_int wanted, creatable = FA_MAX_THREADS;
+static _Atomic pid_t caller;
 
 static void nap(long microseconds) { nanosleep(&(struct timespec){0, microseconds * 1000}, NULL); }
 
@@ -54,10 +56,18 @@ static int room_for(int count) {
     return created / 2;
 }
 
-static void help(void *unused) { fa_help(); }
+/* A helper moves to its caller's CPUs, or it would keep those of the very first caller for good. */
+static void help(void *unused) {
+    cpu_set_t mine, theirs;
+    if (sched_getaffinity(0, sizeof mine, &mine) == 0 &&
+        sched_getaffinity(caller, sizeof theirs, &theirs) == 0 && !CPU_EQUAL(&mine, &theirs))
+        sched_setaffinity(0, sizeof theirs, &theirs);
+    fa_help();
+}
 
 /* The team only grows: libgomp ends the threads that a smaller region leaves out. */
 static void *lead(void *unused) {
+    pthread_setname_np(pthread_self(), "fastact"); /* the team inherits it */
     for (int team = 1;;) {
         wait_at(&doorbell);
         while (sem_trywait(&doorbell) == 0) {
@@ -72,11 +82,14 @@ static void *lead(void *unused) {
     return NULL;
 }
 
-/* Signals are for the program's own threads. The leader inherits a mask, and its team the same. */
+/* Signals are for the program's own threads. The leader inherits a mask, and its team the same.
+ * A blocked fault, as from a truncated memory map, would kill without running its handler. */
 static bool start_leader(void) {
     sigset_t all, before;
     pthread_t leader;
     sigfillset(&all);
+    sigdelset(&all, SIGBUS);
+    sigdelset(&all, SIGSEGV);
     sem_init(&doorbell, 0, 0);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     bool started = pthread_create(&leader, NULL, lead, NULL) == 0;
@@ -91,6 +104,7 @@ void fa_team_wake(int helpers) {
         has_leader = start_leader();
     }
     wanted = helpers;
+    caller = (pid_t)syscall(SYS_gettid);
     if (has_leader)
         sem_post(&doorbell);
     else
@@ -151,4 +165,6 @@ const char *fa_threads_start(const char *library) {
     return NULL;
 }
 
-const char *fa_threads_runtime(void) { return "GNU OpenMP (libgomp), a private copy"; }
+const char *fa_threads_runtime(void) {
+    return parallel ? "GNU OpenMP (libgomp), a private copy" : NULL;
+}
