@@ -29,7 +29,6 @@ import fastact as fa
 from fastact._cgroups import cpu_quota
 
 pytestmark = needs_threads
-needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs torch")
 needs_two_cpus = pytest.mark.skipif(
     sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2 or (cpu_quota() or 2) < 2,
@@ -363,7 +362,7 @@ def assert_passes_in_a_fork(check):
     assert child.exitcode == 0
 
 
-@needs_fork
+@linux_only
 @isolated
 @pytest.mark.parametrize("threads", [2, 4])
 def test_a_child_and_a_grandchild_get_helpers_of_their_own(threads):
@@ -377,7 +376,7 @@ def test_a_child_and_a_grandchild_get_helpers_of_their_own(threads):
     assert_helpers_work()
 
 
-@needs_fork
+@linux_only
 @isolated
 def test_a_fork_while_another_thread_is_in_mid_call():
     fa.set_num_threads(3)
@@ -388,7 +387,7 @@ def test_a_fork_while_another_thread_is_in_mid_call():
         assert_passes_in_a_fork(assert_helpers_work)
 
 
-@needs_fork
+@linux_only
 @needs_torch
 def test_a_child_imports_fastact_after_its_parent_used_the_threads_of_torch():
     code = f"""
