@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Installs fastact in a new environment outside the checkout, and runs the README's first example
+# and the tests there. A wheel is installed and run with no compiler on the path.
+#
+#   tools/check_install.sh WHEEL|SDIST|URL NUMPY_REQUIREMENT [PYTEST_ARGUMENT...]
+set -euo pipefail
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+source=$1 numpy=$2
+shift 2
+[[ -e $source ]] && source=$(realpath "$source")
+
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+"${PYTHON:-python3}" -m venv "$folder/env"
+cd "$folder"
+cp -r "$checkout"/{tests,pyproject.toml} .
+awk '/^```python/ { inside = 1; next } inside && /^```/ { exit } inside' \
+    "$checkout/README.md" >example.py
+
+path=$folder/env/bin
+[[ $source == *.whl ]] || path+=:$PATH
+python() { env -u PYTHONPATH PATH="$path" python "$@"; }
+
+python -m pip install -q "$source" "$numpy"
+python -W error example.py
+python -W error - <<'PYTHON'
+import numpy as np
+import fastact as fa
+
+x = np.linspace(-6, 6, 2**20, dtype=np.float32)
+np.testing.assert_allclose(fa.silu(x), x / (1 + np.exp(-x.astype(float))), rtol=1e-6)
+print(fa.__file__, "with NumPy", np.__version__, fa.info())
+assert fa.info()["runtime"], "this build has no threads"
+PYTHON
+
+python -m pip install -q "pip>=25.1"
+python -m pip install -q --group test "$numpy"
+python -m pytest -q -n "${WORKERS:-auto}" "$@"

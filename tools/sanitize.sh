@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Runs the tests of memory handling under AddressSanitizer and UndefinedBehaviorSanitizer.
+# `make sanitize` calls it. Arguments go to pytest, in place of the usual choice of tests.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+python=$PWD/.venv/bin/python
+site=$PWD/build/sanitized
+(($#)) || set -- tests/test_{layouts,overlap,bad_input}.py -k "not an_int_counts"
+
+# Checks made by calls, and not inline, compile several times faster.
+flags="-fsanitize=address,undefined -fno-sanitize-recover=all"
+flags+=" --param=asan-instrumentation-with-call-threshold=0"
+rm -rf "$site"
+CC=gcc CFLAGS="-Og -g1 $flags" "$python" -m pip install -q --no-deps --target "$site" .
+
+# Python is not instrumented, so the runtime is preloaded, and Python's own leaks are ignored.
+LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so.6)"
+export LD_PRELOAD ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
+export PYTHONMALLOC=malloc PYTHONPATH=$site PYTHONSAFEPATH=1
+"$python" -c "import fastact, sys; assert fastact.__file__.startswith(sys.argv[1])" "$site"
+"$python" -m pytest -q -n auto --capture=sys "$@" # a report goes straight to stderr
