@@ -10,6 +10,8 @@ import pytest
 from samples import (
     F32,
     F64,
+    FULL,
+    HALF,
     each_case,
     each_dtype,
     each_gated_unit,
@@ -67,18 +69,21 @@ def assert_all_agree(use_isa, compute, note):
 
 
 def operands(name, dtype, params):
-    with np.errstate(all="ignore"):
-        x = with_specials(inputs(name, F64 if dtype == F64 else F32, params)).astype(dtype)
+    if dtype in HALF and not params:
+        x = np.arange(2**16, dtype=np.uint16).view(dtype)
+    else:
+        with np.errstate(all="ignore"):
+            x = with_specials(inputs(name, F64 if dtype == F64 else F32, params)).astype(dtype)
     return factors(len(x), dtype, (-4, 4)), x
 
 
 @needs_two
 @each_case()
 def test_elementwise_bits_agree(use_isa, name, params):
-    for dtype in (F32, F64):
+    for dtype in FULL + HALF:
         g, x = operands(name, dtype, params)
         for form, function in forms(fastact.get(name, **params)).items():
-            assert_all_agree(use_isa, lambda f=function, g=g, x=x: f(g, x), form)
+            assert_all_agree(use_isa, lambda f=function, g=g, x=x: f(g, x), f"{form} in {dtype}")
 
 
 @needs_two
@@ -88,3 +93,11 @@ def test_gated_bits_agree(use_isa, unit, dtype):
     unit, (up, gate) = getattr(fastact, unit), operands("silu", dtype, {})
     assert_all_agree(use_isa, lambda: unit(gate, up), "value")
     assert_all_agree(use_isa, lambda: unit.backward(up[::-1], gate=gate, up=up), "backward")
+
+
+@needs_two
+@each_dtype
+def test_glu_bits_agree(use_isa, dtype):
+    x = np.stack(operands("sigmoid", dtype, {}))
+    assert_all_agree(use_isa, lambda: fastact.glu(x, 0), "value")
+    assert_all_agree(use_isa, lambda: fastact.glu.backward(x[:1, ::-1], x=x, axis=0), "backward")

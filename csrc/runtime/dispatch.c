@@ -29,6 +29,10 @@ static bool has_avx512(void) {
 }
 
 #define ISAS(X) X(baseline) X(avx2) X(avx512)
+#elif defined(__aarch64__)
+static bool has_neon(void) { return true; }
+
+#define ISAS(X) X(baseline) X(neon)
 #else
 #define ISAS(X) X(baseline)
 #endif

@@ -1,0 +1,36 @@
+/* NEON, as every 64-bit Arm CPU has it. */
+#pragma once
+
+#include <arm_neon.h>
+
+#define LANES BY_PRECISION(4, 2)
+#include "types.h"
+
+#define NEON(name) BY_PRECISION(v##name##q_f32, v##name##q_f64)
+typedef BY_PRECISION(uint32x4_t, uint64x2_t) neon_mask;
+
+INLINE vec vec_mul_add(vec a, vec b, vec c) { return NEON(fma)(c, a, b); }
+INLINE vec vec_sqrt(vec x) { return NEON(sqrt)(x); }
+INLINE vec vec_where(mask m, vec a, vec b) { return NEON(bsl)((neon_mask)m, a, b); }
+INLINE vec where_negative(vec s, vec a, vec b) { return vec_where((mask)s < 0, a, b); }
+/* Not FMAX and FMIN, which put -0 below +0 and return a NaN from either side. */
+INLINE vec vec_max(vec a, vec b) { return vec_where(a > b, a, b); }
+INLINE vec vec_min(vec a, vec b) { return vec_where(a < b, a, b); }
+INLINE bool any(mask m) { return vmaxvq_u32((uint32x4_t)m); }
+/* Arm cores notice a run of whole-line stores, and stop caching it by themselves. */
+INLINE void store_streaming(void *p, vec v) { *(loose_vec *)p = v; }
+INLINE void end_streaming(void) {}
+
+INLINE mask load_flags(const void *p) {
+    uint64_t bytes = 0;
+    memcpy(&bytes, p, LANES);
+    uint32x4_t words = vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(bytes))));
+    return (mask)BY_PRECISION(words, vmovl_u32(vget_low_u32(words))) > 0;
+}
+
+#if FA_BITS == 32
+INLINE bits widen(halves h) { return vmovl_u16(h); }
+INLINE halves narrow(bits b) { return vmovn_u32(b); }
+INLINE vec from_float16(halves h) { return vcvt_f32_f16(vreinterpret_f16_u16(h)); }
+INLINE halves to_float16(vec v) { return vreinterpret_u16_f16(vcvt_f16_f32(v)); }
+#endif

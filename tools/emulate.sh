@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# Checks, on an x86-64 Linux machine with AVX2, the CPUs that it is not. `make emulated` calls it.
+#
+#   arm       NEON gives AVX2's bits, and passes the tests
+#   nehalem   the baseline passes the tests on a CPU without AVX
+#
+#   tools/emulate.sh [arm|nehalem [PYTEST_ARGUMENT...]]
+#
+# It needs micromamba, and Debian's qemu-user, gcc-aarch64-linux-gnu and libc6-dev-arm64-cross.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+native=$PWD/.venv/bin/python
+export PYTHONSAFEPATH=1 # so that the checkout's fastact does not hide the one built for Arm
+
+# Writes a program that runs Python under qemu, and that the tests' subprocesses go through too.
+emulated_python() {
+    local program=$1 python=$2 qemu=$3
+    printf '#!/bin/sh\nexec %s -0 "%s" "%s" "$@"\n' "$qemu" "$program" "$python" >"$program"
+    chmod +x "$program"
+}
+
+run_tests() {
+    local python=$1
+    shift
+    (($#)) || set -- tests/test_{instruction_sets,special_values,special_rows,gated,softmax}.py \
+        tests/test_{edge_cases,half_types}.py -k "not reference and not bits_agree"
+    "$python" -m pytest -q -n "${WORKERS:-auto}" "$@"
+}
+
+arm() {
+    local prefix=$PWD/build/arm-python site=$PWD/build/arm-fastact
+    local python=$prefix/bin/emulated-python version
+    version=$("$native" -c "import sysconfig; print(sysconfig.get_python_version())")
+    if [[ ! -x $python ]]; then
+        micromamba create -qy -p "$prefix" -c conda-forge --platform linux-aarch64 \
+            "python=$version" libstdcxx
+        "$native" -m pip install -q --target "$prefix/lib/python$version/site-packages" \
+            --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
+            --only-binary :all: --group test numpy
+        emulated_python "$python" "$prefix/bin/python" "qemu-aarch64 -L /usr/aarch64-linux-gnu"
+    fi
+
+    rm -rf "$site"
+    CC=aarch64-linux-gnu-gcc LDSHARED="aarch64-linux-gnu-gcc -shared" \
+        CFLAGS="-Wall -Werror -I$prefix/include/python$version" \
+        SETUPTOOLS_EXT_SUFFIX=".cpython-${version/./}-aarch64-linux-gnu.so" \
+        "$native" -m pip install -q --no-deps --target "$site" .
+
+    FASTACT_ISA=avx2 "$native" tools/compare_bits.py record build/avx2.pickle
+    FASTACT_ISA=neon PYTHONPATH=$site "$python" tools/compare_bits.py check build/avx2.pickle
+    PYTHONPATH=$site run_tests "$python" "$@"
+}
+
+nehalem() {
+    local python=$PWD/.venv/bin/nehalem-python
+    emulated_python "$python" "$native" "qemu-x86_64 -cpu Nehalem"
+    "$python" -c "import fastact; assert fastact.info()['supported_isas'] == ('baseline',)"
+    run_tests "$python" "$@"
+}
+
+case ${1:-both} in
+arm | nehalem) "$@" ;;
+both) arm; nehalem ;;
+*) echo "unknown target $1; choose arm or nehalem" >&2 && exit 2 ;;
+esac
