@@ -1,0 +1,58 @@
+/* Helpers from Grand Central Dispatch. A second OpenMP runtime beside torch's would abort.
+ *
+ * libdispatch crashes in a forked child if any library used it in the parent, as NumPy's BLAS
+ * does. So a forked child computes alone. */
+#include <dispatch/dispatch.h>
+#include <libproc.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "team.h"
+
+static bool forked;
+static atomic_int on_their_way; /* counted, so that requests cannot pile up in a busy pool */
+
+static void help(void *unused) {
+    on_their_way--;
+    fa_help();
+}
+
+/* Helpers get the caller's quality of service, which decides the kind of core that they run on. */
+void fa_team_wake(int helpers) {
+    if (forked) return;
+    dispatch_queue_t queue = dispatch_get_global_queue(qos_class_self(), 0);
+    for (int missing = helpers - on_their_way; missing > 0; missing--) {
+        on_their_way++;
+        dispatch_async_f(queue, NULL, help);
+    }
+}
+
+/* A helper that is running finishes within moments. One that is not needs this CPU. */
+void fa_team_wait(int patience) {
+    if (patience < 200)
+        sched_yield();
+    else
+        usleep(20);
+}
+
+void fa_team_limit(fa_thread_limits *limits, bool within_affinity) {
+    if (forked) limits->creatable = 1;
+}
+
+static void after_fork(void) {
+    forked = true;
+    fa_forget_job();
+}
+
+/* The fork may have come before this library was loaded. It clears the flag that exec sets. */
+const char *fa_threads_start(const char *library) {
+    struct proc_bsdinfo self;
+    if (proc_pidinfo(getpid(), PROC_PIDTBSDINFO, 0, &self, sizeof self) == sizeof self)
+        forked = !(self.pbi_flags & PROC_FLAG_EXEC);
+    pthread_atfork(NULL, NULL, after_fork);
+    return NULL;
+}
+
+const char *fa_threads_runtime(void) { return "Grand Central Dispatch"; }

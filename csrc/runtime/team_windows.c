@@ -1,0 +1,45 @@
+/* Helpers from the process's own thread pool. A second OpenMP runtime beside torch's may abort. */
+#define WIN32_LEAN_AND_MEAN
+#include <stdatomic.h>
+#include <windows.h>
+
+#include "team.h"
+
+static PTP_WORK work;
+static atomic_int on_their_way; /* counted, so that requests cannot pile up in a busy pool */
+
+static void CALLBACK help(PTP_CALLBACK_INSTANCE instance, void *context, PTP_WORK unused) {
+    on_their_way--;
+    fa_help();
+}
+
+void fa_team_wake(int helpers) {
+    for (int missing = helpers - on_their_way; missing > 0; missing--) {
+        on_their_way++;
+        SubmitThreadpoolWork(work);
+    }
+}
+
+/* The shortest sleep is a tick of about 16 ms, so it is kept for a helper that has stalled. */
+void fa_team_wait(int patience) {
+    if (patience < 20000)
+        SwitchToThread();
+    else
+        Sleep(1);
+}
+
+/* The masks cover one group of 64 CPUs, so they count only where they leave some out. */
+void fa_team_limit(fa_thread_limits *limits, bool within_affinity) {
+    DWORD_PTR allowed, all;
+    if (within_affinity && GetProcessAffinityMask(GetCurrentProcess(), &allowed, &all) &&
+        allowed != all)
+        limits->affinity = __builtin_popcountll(allowed);
+    if (!work) limits->runtime = 1;
+}
+
+const char *fa_threads_start(const char *library) {
+    if (!work) work = CreateThreadpoolWork(help, NULL, NULL);
+    return work ? NULL : "the thread pool has no room for more work";
+}
+
+const char *fa_threads_runtime(void) { return "the Windows thread pool"; }
