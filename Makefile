@@ -79,5 +79,5 @@ $(MANYLINUX_CC):
 	touch $@
 
 .venv/group-%: .venv/created pyproject.toml
-	$(BIN)/python -m pip install -q --no-compile --group $*
+	$(BIN)/python -m pip install -q --group $*
 	touch $@
