@@ -14,10 +14,11 @@ import os as _os
 from importlib import import_module as _import_module
 from typing import Any as _Any
 
-from . import _core, _elementwise, _gated, _names, _threads
+from . import _core, _elementwise, _threads
 from ._catalog import ACTIVATIONS
 from ._core import Activation
-from ._gated import geglu, geglu_tanh, glu, reglu, swiglu
+from ._elementwise import get
+from ._gated import GatedUnit, geglu, geglu_tanh, get_gated, glu, reglu, swiglu
 from ._rows import hardmax, log_softmax, logsumexp, softmax, softmax_cross_entropy, sparsemax
 from ._threads import get_num_threads, set_num_threads
 
@@ -26,6 +27,7 @@ __version__ = "0.1.0"
 __all__ = [
     "ACTIVATIONS",
     "Activation",
+    "GatedUnit",
     "geglu",
     "geglu_tanh",
     "get",
@@ -47,23 +49,6 @@ __all__ += ACTIVATIONS
 globals().update(_elementwise.UNBOUND)
 
 
-def get(name: str, /, **params: _Any) -> Activation:
-    """The activation of this name, with any parameters bound for all its methods.
-
-    Letter case, `_` and `-` are ignored, and the names in torch, JAX, Keras and Hugging Face
-    configs are known. An array is bound by reference, so updating it in place trains it.
-    """
-    name, implied = _names.find_activation(name)
-    params = implied | params
-    return _elementwise.bind(name, params) if params else _elementwise.UNBOUND[name]
-
-
-def get_gated(name: str, /) -> _gated.GatedUnit:
-    """The gated unit of this name, or the one whose gate has it: "silu" gives `swiglu`."""
-    unit: _gated.GatedUnit = getattr(_gated, _names.find_gated(name))
-    return unit
-
-
 def info() -> dict[str, _Any]:
     """The instruction set and the threading in use, and what decided the number of threads."""
     threads, reason = _threads.count_and_reason()
@@ -78,8 +63,8 @@ def info() -> dict[str, _Any]:
 
 
 def __getattr__(name: str) -> _Any:
-    if name == "reference":
-        return _import_module("fastact.reference")
+    if name in ("plot", "reference"):
+        return _import_module(f"fastact.{name}")
     raise AttributeError(f"module 'fastact' has no attribute {name!r}")
 
 

@@ -12,6 +12,14 @@ cdef extern from "Python.h":
 
 cdef str OUT = sys.intern("out")
 
+cdef dict METHODS = {
+    c.FA_VALUE: "__call__",
+    c.FA_SLOPE: "grad",
+    c.FA_BACKWARD: "backward",
+    c.FA_BACKWARD_FROM_Y: "backward",
+    c.FA_BACKWARD_PARAMS: "backward_with_params",
+}
+
 
 cdef call_directly(callable, PyObject *const *args, size_t flagged_count, PyObject *keywords):
     """`Activation.__call__` without its tuple and dicts, which take a third of a short call."""
@@ -39,7 +47,6 @@ cdef call_directly(callable, PyObject *const *args, size_t flagged_count, PyObje
     return self.__call__(*positional, **by_name)
 
 
-@cython.final
 cdef class Activation:
     """An elementwise activation and its gradients. `fastact.get` finds one by name."""
 
@@ -81,9 +88,6 @@ cdef class Activation:
         values = self.parameters.match((), params)
         if y is None:
             return self.apply(c.FA_BACKWARD, x, g, out, values)
-        if not self.from_y or self.parameters.folds(values):
-            why = f" with a negative {self.description.from_y_unless_negative}" * self.from_y
-            raise ValueError(f"{self.name}{why} cannot find its derivative from y=; pass x=")
         return self.apply(c.FA_BACKWARD_FROM_Y, y, g, out, values)
 
     def backward_with_params(self, g, *, x, out=None, **params):
@@ -124,7 +128,28 @@ cdef class Activation:
 
         return partial(get, self.name, **self.bound), ()
 
+    cdef apply_to_containers(self, c.fa_form form, x, g, out, list values):
+        from ._containers import elementwise
+
+        operands = {"y" if form == c.FA_BACKWARD_FROM_Y else "x": x}
+        if form != c.FA_VALUE and form != c.FA_SLOPE:
+            operands["g"] = g
+        operands.update(zip(self.parameters.names, values))
+        return elementwise(self.name, METHODS[form], operands, out)
+
+    @cython.final
     cdef apply(self, c.fa_form form, given_x, given_g, out, list values):
+        if (
+            is_container(given_x)
+            or is_container(given_g)
+            or is_container(out)
+            or any_container_in(values)
+        ):
+            return self.apply_to_containers(form, given_x, given_g, out, values)
+        if form == c.FA_BACKWARD_FROM_Y and (not self.from_y or self.parameters.folds(values)):
+            why = f" with a negative {self.description.from_y_unless_negative}" * self.from_y
+            raise ValueError(f"{self.name}{why} cannot find its derivative from y=; pass x=")
+
         cdef ndarray x = as_floating(given_x, "y" if form == c.FA_BACKWARD_FROM_Y else "x")
         cdef ndarray g = None, parameter
         if form != c.FA_VALUE and form != c.FA_SLOPE:

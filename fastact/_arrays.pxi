@@ -40,7 +40,9 @@ cpdef ndarray as_floating(value, str name):
     """An array of one of the four floating types; the same memory if it is one already."""
     if type(value) is ndarray and storage_of(value) != NOT_FLOATING:
         return value
-    cdef ndarray array = np.asarray(float(value) if is_python_number(value) else value)
+    if is_python_number(value):
+        return np.asarray(float(value))
+    cdef ndarray array = as_array(value, name)
     if storage_of(array) == NOT_FLOATING and array.dtype.kind not in "biu":
         raise TypeError(
             f"{name} has dtype {array.dtype}; fastact takes float16, bfloat16, float32, float64, "
@@ -81,6 +83,14 @@ cpdef tuple promoted(ndarray a, other, str name):
         a if cnp.PyArray_TYPE(a) == common.type_num else converted(a, common),
         b if cnp.PyArray_TYPE(b) == common.type_num else converted(b, common),
     )
+
+
+def gate_and_up(gate, up):
+    cdef ndarray a, b
+    a, b = pair = promoted(as_floating(gate, "gate"), up, "up")
+    if not cnp.PyArray_SAMESHAPE(a, b):
+        raise ValueError(f"gate has shape {(<object>a).shape}, but up has {(<object>b).shape}")
+    return pair
 
 
 cpdef int check_broadcasts(ndarray a, ndarray target, str name) except -1:

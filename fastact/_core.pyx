@@ -1,13 +1,15 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, auto_pickle=False
-# cython: freethreading_compatible=True
+# cython: freethreading_compatible=True, autotestdict=False
 # cython: c_string_type=unicode, c_string_encoding=utf8
 """The binding to the C core. Its parts are the files included at the end."""
 
 cimport cython
 cimport numpy as cnp
+from cpython.number cimport PyNumber_Index
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF
-from libc.math cimport isfinite, isnan
+from libc.float cimport FLT_MAX
+from libc.math cimport INFINITY, fabs, isfinite, isnan
 from numpy cimport ndarray
 
 from . cimport _c as c
@@ -59,7 +61,9 @@ def thread_limits():
     return c.fa_threads_limits()
 
 
+include "_foreign.pxi"
 include "_arrays.pxi"
+include "_axes.pxi"
 include "_parameters.pxi"
 include "_jobs.pxi"
 include "_activation.pxi"

@@ -6,6 +6,7 @@ from typing import Any
 
 from ._catalog import DESCRIPTIONS, Description
 from ._core import Activation
+from ._names import find_activation
 
 
 def _docstring(entry: Description) -> str:
@@ -45,9 +46,23 @@ def _docstring(entry: Description) -> str:
     return "\n".join(lines)
 
 
-def bind(name: str, params: dict[str, Any]) -> Activation:
-    entry = DESCRIPTIONS[name]
-    return Activation(entry, params, _docstring(entry))
+def _subclass(name: str) -> type[Activation]:
+    """A type for each activation is what lets the stubs give each its own signatures."""
+    title = "_" + name.title().replace("_", "")
+    return type(title, (Activation,), {"__module__": "fastact", "__slots__": ()})
 
 
-UNBOUND: dict[str, Activation] = {name: bind(name, {}) for name in DESCRIPTIONS}
+UNBOUND: dict[str, Activation] = {
+    name: _subclass(name)(entry, {}, _docstring(entry)) for name, entry in DESCRIPTIONS.items()
+}
+
+
+def get(name: str, /, **params: Any) -> Activation:
+    """The activation of this name, with any parameters bound for all its methods.
+
+    Letter case, `_` and `-` are ignored, and the names in torch, JAX, Keras and Hugging Face
+    configs are known. An array is bound by reference, so updating it in place trains it.
+    """
+    name, implied = find_activation(name)
+    params, unbound = implied | params, UNBOUND[name]
+    return type(unbound)(DESCRIPTIONS[name], params, unbound.__doc__) if params else unbound

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import TYPE_CHECKING, Any
+
+from numpy import ndarray
 
 from . import _core
-from ._axes import one_axis
 from ._catalog import GATES
-from ._public import PublicObject
+from ._names import find_gated
+from ._public import Axis, PublicObject
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -27,13 +29,6 @@ Examples
 """
 
 
-def _gate_and_up(gate: ArrayLike, up: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:
-    gate, up = _core.promoted(_core.as_floating(gate, "gate"), up, "up")
-    if gate.shape != up.shape:
-        raise ValueError(f"gate has shape {gate.shape}, but up has {up.shape}")
-    return gate, up
-
-
 class GatedUnit(PublicObject):
     """activation(gate) * up, and its gradients."""
 
@@ -42,7 +37,11 @@ class GatedUnit(PublicObject):
         super().__init__(name, _DOC.format(name=name, activation=self._activation))
 
     def __call__(self, gate: ArrayLike, up: ArrayLike, *, out: NDArray[Any] | None = None) -> Any:
-        gate, up = _gate_and_up(gate, up)
+        if _core.any_container(gate, up, out):
+            from ._containers import gated
+
+            return gated(self, gate, up, out)
+        gate, up = _core.gate_and_up(gate, up)
         result = _core.destination(out, gate, "out")
         _core.run_gated(self._activation, (result,), (gate, up), result is not out)
         return _core.deliver(out, result)
@@ -56,17 +55,25 @@ class GatedUnit(PublicObject):
         out: tuple[NDArray[Any] | None, NDArray[Any] | None] | None = None,
     ) -> tuple[Any, Any]:
         """The gradients for gate and for up. `out` is a pair, and may be (gate, up)."""
-        gate, up = _gate_and_up(gate, up)
-        gate, g = _core.promoted(gate, g, "g")
-        gate, up = _core.promoted(gate, up, "up")
-        _core.check_broadcasts(g, gate, "g")
         if out is not None and not (isinstance(out, tuple | list) and len(out) == 2):
             raise TypeError("out must be a pair of arrays, for d_gate and d_up")
         gate_out, up_out = out or (None, None)
+        if (
+            isinstance(gate_out, ndarray)
+            and isinstance(up_out, ndarray)
+            and _core.share_memory(gate_out, up_out)
+        ):
+            raise ValueError("the two arrays of out overlap")
+        if _core.any_container(gate, up, g, gate_out, up_out):
+            from ._containers import gated_backward
+
+            return gated_backward(self.backward, g, gate, up, (gate_out, up_out))
+        gate, up = _core.gate_and_up(gate, up)
+        gate, g = _core.promoted(gate, g, "g")
+        gate, up = _core.promoted(gate, up, "up")
+        _core.check_broadcasts(g, gate, "g")
         d_gate = _core.destination(gate_out, gate, "out[0]")
         d_up = _core.destination(up_out, up, "out[1]")
-        if gate_out is not None and up_out is not None and _core.share_memory(gate_out, up_out):
-            raise ValueError("the two arrays of out overlap")
         _core.run_gated(self._activation, (d_gate, d_up), (gate, up, g), out is None)
         return _core.deliver(gate_out, d_gate), _core.deliver(up_out, d_up)
 
@@ -77,24 +84,27 @@ geglu_tanh = GatedUnit("geglu_tanh")
 reglu = GatedUnit("reglu")
 
 
-def _second_and_first_half(x: NDArray[Any], axis: SupportsIndex) -> tuple[NDArray[Any], ...]:
-    axis = one_axis(axis, x.ndim)
-    half, odd = divmod(x.shape[axis], 2)
-    if odd:
-        raise ValueError(f"glu needs an even length along axis {axis}, but it is {x.shape[axis]}")
+def get_gated(name: str, /) -> GatedUnit:
+    """The gated unit of this name, or the one whose gate has it: "silu" gives `swiglu`."""
+    unit: GatedUnit = globals()[find_gated(name)]
+    return unit
+
+
+def _second_and_first_half(x: NDArray[Any], axis: Axis) -> tuple[NDArray[Any], ...]:
+    axis = _core.halved_axis(axis, x.shape)
+    half = x.shape[axis] // 2
     before = (slice(None),) * axis
     return x[(*before, slice(half, None))], x[(*before, slice(half))]
 
 
 class Glu(PublicObject):
-    """glu(x, axis=-1, *, out=None)
+    """The gated linear unit, and its gradient."""
 
-    The first half of x along the axis, times the sigmoid of the second half.
-    """
+    def __call__(self, x: ArrayLike, axis: Axis = -1, *, out: NDArray[Any] | None = None) -> Any:
+        if _core.any_container(x, out):
+            from ._containers import halving
 
-    def __call__(
-        self, x: ArrayLike, axis: SupportsIndex = -1, *, out: NDArray[Any] | None = None
-    ) -> Any:
+            return halving(self, {"x": x}, axis, out)
         gate, up = _second_and_first_half(_core.as_floating(x, "x"), axis)
         result = _core.destination(out, up, "out")
         _core.run_gated("sigmoid", (result,), (gate, up), result is not out)
@@ -105,10 +115,14 @@ class Glu(PublicObject):
         g: ArrayLike,
         *,
         x: ArrayLike,
-        axis: SupportsIndex = -1,
+        axis: Axis = -1,
         out: NDArray[Any] | None = None,
     ) -> Any:
         """The gradient for the whole of x. `out` may be x."""
+        if _core.any_container(x, g, out):
+            from ._containers import halving
+
+            return halving(self.backward, {"x": x, "g": g}, axis, out)
         x, g = _core.promoted(_core.as_floating(x, "x"), g, "g")
         gate, up = _second_and_first_half(x, axis)
         _core.check_broadcasts(g, up, "g")
@@ -118,4 +132,17 @@ class Glu(PublicObject):
         return _core.deliver(out, result)
 
 
-glu = Glu("glu")
+glu = Glu(
+    "glu",
+    """glu(x, axis=-1, *, out=None)
+
+    The first half of x along the axis, times the sigmoid of the second half.
+
+    Examples
+    --------
+    >>> import numpy as np, fastact as fa
+    >>> x = np.ones((2, 8))
+    >>> y = fa.glu(x)
+    >>> dx = fa.glu.backward(np.ones((2, 4)), x=x)
+    """,
+)

@@ -1,7 +1,7 @@
 # From checked arrays to the C core's jobs.
 
 cdef enum:
-    LONG_ENOUGH_TO_SHARE = 2048  # elements; a shorter call is over before the GIL could change hands
+    LONG_ENOUGH_TO_SHARE = 2048  # elements; a shorter call ends before the GIL could change hands
 
 
 cdef inline cnp.npy_intp stride_along(ndarray a, int axis, int ndim) noexcept:

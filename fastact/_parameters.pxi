@@ -44,7 +44,8 @@ cdef class Parameters:
             self.domains[k] = DOMAINS.index(parameter.domain)
         self.defaults = [parameter.default for parameter in description.parameters]
         self.defaults = self.match((), bound)
-        if bound:
+        # A container may be lazy, or hide anything under a mask: each call checks it instead.
+        if bound and not any_container_in(self.defaults):
             for k in range(self.count):
                 self.array(k, self.defaults[k], True)
             self.check_order(self.defaults, True)

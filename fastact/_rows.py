@@ -2,35 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _core
-from ._axes import Axes, row_axes, row_axis
-from ._public import PublicObject
+from ._core import any_container, checked_scale, row_axes, row_axis
+from ._public import Axes, Axis, PublicObject
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
 
-
-def _checked_scale(scale: float, x: NDArray[Any], name: str) -> float:
-    if type(scale) is not float:
-        array = _core.as_floating(scale, name)
-        if array.ndim:
-            raise TypeError(f"{name} must be a single number, but has shape {array.shape}")
-        scale = float(array)
-    if not abs(scale) < (np.inf if x.itemsize == 8 else _FLOAT32_MAX):
-        raise ValueError(f"{name} must be finite in the type computed in, but is {scale}")
-    return scale
-
-
-def _mask(where: ArrayLike | None, x: NDArray[Any]) -> NDArray[Any] | None:
-    if where is None:
-        return None
-    mask = np.asarray(where)
+def _mask(where: ArrayLike, x: NDArray[Any]) -> NDArray[Any]:
+    mask = _core.as_array(where, "where")
     if mask.dtype.kind not in "biu":
         raise TypeError(
             f"where must be a boolean or integer mask, but has dtype {mask.dtype}; "
@@ -65,17 +51,23 @@ def _backward(
 ) -> Any:
     y, g = _core.promoted(_core.as_floating(y, "y"), g, "g")
     _core.check_broadcasts(g, y, "g")
-    axes, scale = row_axes(axis, y.ndim), _checked_scale(scale, y, "scale")
+    axes, scale = row_axes(axis, y.ndim), checked_scale(scale, y, "scale")
     result = _core.destination(out, y, "out")
     _core.run_rows(f"{name}.backward", y, axes, out=result, g=g, gradient_scale=scale)
     return _core.deliver(out, result)
 
 
-def _project(name: str, x: ArrayLike, axis: SupportsIndex, out: NDArray[Any] | None) -> Any:
+def _project(
+    function: Callable[..., Any], x: ArrayLike, axis: Axis, out: NDArray[Any] | None
+) -> Any:
+    if any_container(x, out):
+        from ._containers import rows
+
+        return rows(function, {"x": x}, axis, out)
     x = _core.as_floating(x, "x")
     axes = row_axis(axis, x.ndim)
     result = _core.destination(out, x, "out")
-    _core.run_rows(name, x, axes, out=result)
+    _core.run_rows(function.__name__, x, axes, out=result)
     return _core.deliver(out, result)
 
 
@@ -92,9 +84,14 @@ class Softmax(PublicObject):
         causal: bool = False,
         out: NDArray[Any] | None = None,
     ) -> Any:
+        if any_container(x, where, out):
+            from ._containers import rows
+
+            return rows(self, {"x": x, "where": where}, axis, out, scale=scale, causal=causal)
         x = _core.as_floating(x, "x")
-        axes, scale = row_axes(axis, x.ndim), _checked_scale(scale, x, "scale")
-        mask, limits = _mask(where, x), _causal_limits(x, axes) if causal else None
+        axes, scale = row_axes(axis, x.ndim), checked_scale(scale, x, "scale")
+        mask = None if where is None else _mask(where, x)
+        limits = _causal_limits(x, axes) if causal else None
         result = _core.destination(out, x, "out")
         _core.run_rows(self.name, x, axes, out=result, mask=mask, limits=limits, scale=scale)
         return _core.deliver(out, result)
@@ -109,6 +106,11 @@ class Softmax(PublicObject):
         out: NDArray[Any] | None = None,
     ) -> Any:
         """The gradient for x, from the output `y`. Masked entries neither get nor give one."""
+        if any_container(y, g, out):
+            from ._containers import rows
+
+            absent = -np.inf if self is log_softmax else 0.0
+            return rows(self.backward, {"y": y, "g": g}, axis, out, absent, scale=scale)
         return _backward(self.name, g, y, axis, scale, out)
 
 
@@ -120,6 +122,7 @@ Parameters
 ----------
 x : array_like
 axis : int, tuple of ints, or None for all
+    The axes of a pandas or xarray object may be given by name.
 scale : float
     1 / temperature; -1 gives softmin.
 where : boolean or integer array that broadcasts to x, optional
@@ -146,46 +149,63 @@ log_softmax = Softmax(
 
 
 class Sparsemax(PublicObject):
-    """sparsemax(x, axis=-1, *, out=None)
+    """The projection onto the probability simplex, and its gradient."""
 
-    The probabilities nearest to x: max(x - t, 0), with the t that makes each row add up to 1.
-    Unlike softmax, it gives exact zeros.
-    """
-
-    def __call__(
-        self, x: ArrayLike, axis: SupportsIndex = -1, *, out: NDArray[Any] | None = None
-    ) -> Any:
-        return _project(self.name, x, axis, out)
+    def __call__(self, x: ArrayLike, axis: Axis = -1, *, out: NDArray[Any] | None = None) -> Any:
+        return _project(self, x, axis, out)
 
     def backward(
         self,
         g: ArrayLike,
         *,
         y: ArrayLike,
-        axis: SupportsIndex = -1,
+        axis: Axis = -1,
         out: NDArray[Any] | None = None,
     ) -> Any:
         """The gradient for x, from the output `y`: g less its mean, both where y is not 0."""
-        row_axis(axis, np.ndim(y))
+        if any_container(y, g, out):
+            from ._containers import rows
+
+            return rows(self.backward, {"y": y, "g": g}, axis, out, absent=0.0)
+        y = _core.as_floating(y, "y")
+        row_axis(axis, y.ndim)
         return _backward(self.name, g, y, axis, 1.0, out)
 
 
-sparsemax = Sparsemax("sparsemax")
+sparsemax = Sparsemax(
+    "sparsemax",
+    """sparsemax(x, axis=-1, *, out=None)
+
+    The probabilities nearest to x: max(x - t, 0), with the t that makes each row add up to 1.
+    Unlike softmax, it gives exact zeros.
+
+    Examples
+    --------
+    >>> import numpy as np, fastact as fa
+    >>> y = fa.sparsemax([1.0, 1.5, -2.0])
+    >>> dx = fa.sparsemax.backward([1.0, 0.0, 0.0], y=y)
+    """,
+)
 
 
-def hardmax(x: ArrayLike, axis: SupportsIndex = -1, *, out: NDArray[Any] | None = None) -> Any:
+def hardmax(x: ArrayLike, axis: Axis = -1, *, out: NDArray[Any] | None = None) -> Any:
     """1 at the first maximum along the axis, and 0 elsewhere."""
-    return _project("hardmax", x, axis, out)
+    return _project(hardmax, x, axis, out)
 
 
 def logsumexp(
     x: ArrayLike, axis: Axes = -1, *, where: ArrayLike | None = None, keepdims: bool = False
 ) -> Any:
     """log(sum(exp(x))) along the axis, over the entries that `where` keeps; -inf if none."""
+    if any_container(x, where):
+        from ._containers import reduction
+
+        return reduction(logsumexp, x, where, axis, keepdims)
     x = _core.as_floating(x, "x")
     axes = row_axes(axis, x.ndim)
     results = _for_each_row(x, axes, -np.inf)
-    _core.run_rows("logsumexp", x, axes, mask=_mask(where, x), results=results)
+    mask = None if where is None else _mask(where, x)
+    _core.run_rows("logsumexp", x, axes, mask=mask, results=results)
     return _in_dtype_of(x, results if keepdims else results.squeeze(axes))
 
 
@@ -193,7 +213,7 @@ def _labels(
     given: ArrayLike, logits: NDArray[Any], axes: tuple[int, ...], ignore_index: int | None
 ) -> NDArray[np.int64]:
     """The labels with length 1 along the axis, and -1 for those ignored."""
-    labels = np.asarray(given)
+    labels = _core.as_array(given, "labels")
     if labels.dtype.kind not in "iu" and labels.size:
         raise TypeError(f"labels must be integers, but have dtype {labels.dtype}")
     rows = tuple(length for axis, length in enumerate(logits.shape) if axis not in axes)
@@ -214,7 +234,7 @@ def softmax_cross_entropy(
     logits: ArrayLike,
     labels: ArrayLike,
     *,
-    axis: SupportsIndex = -1,
+    axis: Axis = -1,
     ignore_index: int | None = None,
     grad_out: NDArray[Any] | None = None,
     grad_scale: float = 1.0,
@@ -233,8 +253,13 @@ def softmax_cross_entropy(
     grad_scale : float
         1 / rows, for the gradient of the mean loss.
     """
+    if any_container(logits, labels, grad_out):
+        from ._containers import loss
+
+        options = {"ignore_index": ignore_index, "grad_scale": grad_scale}
+        return loss(softmax_cross_entropy, logits, labels, axis, grad_out, options)
     x = _core.as_floating(logits, "logits")
-    axes, scale = row_axis(axis, x.ndim), _checked_scale(grad_scale, x, "grad_scale")
+    axes, scale = row_axis(axis, x.ndim), checked_scale(grad_scale, x, "grad_scale")
     classes = _labels(labels, x, axes, ignore_index)
     gradient = None if grad_out is None else _core.destination(grad_out, x, "grad_out")
     losses = _for_each_row(x, axes, 0.0)

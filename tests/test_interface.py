@@ -227,10 +227,17 @@ def test_a_foreign_array_comes_back_as_what_it_was(module, maker):
         assert_same_bits(np.asarray(result).ravel(), function(X, X), form)
 
 
+def test_submodules_load_when_first_named():
+    script = "import fastact as fa; print(fa.plot.__name__, fa.reference.__name__)"
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.split() == ["fastact.plot", "fastact.reference"]
+
+
 def test_the_import_is_light():
     script = """
 import sys, numpy, fastact
 fastact.gelu(numpy.ones(3, numpy.float16))
-print(*{"ml_dtypes", "fastact.reference", "pandas", "matplotlib"} & set(sys.modules))
+ours = {"fastact.reference", "fastact.plot", "fastact._containers"}
+print(*{*ours, "ml_dtypes", "pandas", "matplotlib"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
