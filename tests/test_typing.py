@@ -1,0 +1,98 @@
+"""What type checkers, editors and help() know."""
+
+import doctest
+import pydoc
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import fastact
+from fastact._catalog import ACTIVATIONS, DESCRIPTIONS, GATES
+
+ROOT = Path(__file__).resolve().parent.parent
+
+RIGHT = """
+from typing import assert_type
+import numpy as np
+from numpy.typing import NDArray
+import fastact as fa
+
+def layer(act: fa.Activation, x: NDArray[np.float32]) -> bool:
+    act.backward(x, y=act(x, out=x))
+    return act.accepts_y
+
+def program(x: NDArray[np.float32]) -> None:
+    assert_type(fa.gelu(x), NDArray[np.float32])
+    assert_type(fa.leaky_relu.grad(x, 0.2, out=x), NDArray[np.float32])
+    fa.hard_tanh([1, 2], max_val=x)
+    fa.elu.backward(x, y=x, alpha=2)
+    dx, gradients = fa.prelu.backward_with_params(x, x=x, alpha=x)
+    gradients["alpha"]
+    layer(fa.relu, x), layer(fa.get("elu", alpha=2), x)
+    fa.softmax.backward(x, y=fa.softmax(x, (0, 1), scale=2, causal=True))
+    d_gate, d_up = fa.get_gated("silu").backward(x, gate=x, up=x)
+    fa.reference.gelu(x), fa.info()["isa"].upper(), fa.ACTIVATIONS[0].upper()
+"""
+
+WRONG = [
+    "fa.gleu(x)",
+    "fa.reference.gleu(x)",
+    "fa.gelu(x, 0.2)",
+    "fa.gelu(x, alpha=0.2)",
+    "fa.leaky_relu(x, slope=0.2)",
+    "fa.leaky_relu.grad(x, slope=0.2)",
+    "fa.leaky_relu(x, None)",
+    "fa.relu(x, out=[0.0])",
+    "fa.relu.gard(x)",
+    "fa.tanh.backward(x, x)",
+    "fa.tanh.backward(x)",
+    "fa.tanh.backward(x, x=x, y=x)",
+    "fa.gelu.backward(x, y=x)",
+    "fa.gelu.backward_with_params(x, x=x)",
+    "fa.prelu.backward_with_params(x, x=x, beta=1)",
+    "fa.softmax(x, dim=1)",
+    "fa.swiglu(x)",
+]
+
+
+def test_the_stubs_are_current():
+    pytest.importorskip("ruff")
+    for path, text in runpy.run_path(str(ROOT / "tools/write_stubs.py"))["stubs"]().items():
+        assert path.read_text(encoding="utf-8") == text, "run python tools/write_stubs.py"
+
+
+def test_mypy_accepts_a_right_program_and_rejects_each_wrong_call(tmp_path):
+    pytest.importorskip("mypy")
+    program = tmp_path / "program.py"
+    program.write_text(RIGHT + "".join(f"    {line}\n" for line in WRONG))
+    command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", program]
+    report = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
+    lines = program.read_text().splitlines()
+    rejected = {lines[int(n) - 1].strip() for n in re.findall(r"program\.py:(\d+): error", report)}
+    assert rejected == set(WRONG), report
+
+
+def shown_by_help(function):
+    return pydoc.render_doc(function, renderer=pydoc.plaintext)
+
+
+@pytest.mark.parametrize("name", ACTIVATIONS)
+def test_help_gives_the_formula_range_and_parameters(name):
+    entry, text = DESCRIPTIONS[name], shown_by_help(getattr(fastact, name))
+    assert f"Formula: {entry.formula}" in text
+    assert f"Range:   {entry.range}" in text
+    assert all(f"{parameter.name} : " in text for parameter in entry.parameters)
+
+
+@pytest.mark.parametrize(
+    "name", [*ACTIVATIONS, *GATES, "glu", "softmax", "log_softmax", "sparsemax"]
+)
+def test_help_gives_an_example_that_runs(name):
+    examples = doctest.DocTestParser().get_examples(shown_by_help(getattr(fastact, name)))
+    source = "".join(example.source for example in examples)
+    assert f"fa.{name}(" in source
+    exec(source, {})
