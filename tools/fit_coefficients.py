@@ -8,7 +8,7 @@ from __future__ import annotations
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -21,7 +21,7 @@ mp.dps = 60
 
 @dataclass(frozen=True)
 class Fit:
-    """Minimise max |weight * (P/Q - target)| on (0, end], with Q monic."""
+    """Minimise max |weight * (P/Q - target)| on (0, end]."""
 
     name: str
     meaning: str
@@ -30,6 +30,8 @@ class Fit:
     end: mpf
     degrees: dict[int, tuple[int, int]]  # of P and Q, by significand bits
     crowding: int = 1  # above 1, the grid and the first nodes crowd towards 0
+    two_sided: bool = False  # on [-end, end]
+    leading: float = 1  # Q's last coefficient
 
 
 def mills(a: mpf) -> mpf:
@@ -42,22 +44,34 @@ def mills_weight(a: mpf) -> mpf:
     return 1 / (mills(a) * (1 + 3 * mp.hypot(condition, mpf(1) / 8)))
 
 
+EXP2 = Fit(
+    "EXP2",
+    "2^f = 1 + f P(f), |f| <= 1/2",
+    lambda f: (2**f - 1) / f,
+    lambda f: abs(f) / 2**f,
+    mpf("0.5001"),
+    {24: (5, 0), 53: (10, 0)},
+    two_sided=True,
+)
 FITS = (
     Fit(
         "EXP",
-        "r coth(r/2) = 2 + z P(z), z = r^2, |r| <= ln(2)/2",
-        lambda z: (mp.sqrt(z) * mp.coth(mp.sqrt(z) / 2) - 2) / z,
-        lambda z: z / 2,
-        (mp.ln2 / 2 * mpf("1.001")) ** 2,
-        {24: (1, 0), 53: (4, 0)},
+        "e^r = 1 + r + r^2 P(r), |r| <= ln(2)/2",
+        lambda r: (mp.expm1(r) - r) / r**2,
+        lambda r: r**2 / abs(mp.expm1(r)),
+        mp.ln2 / 2 * mpf("1.001"),
+        {24: (4, 0), 53: (9, 0)},
+        two_sided=True,
     ),
+    EXP2,
+    replace(EXP2, name="ROUGH_EXP2", degrees={24: (4, 0), 53: (9, 0)}),
     Fit(
         "ATANH",
         "2 atanh(w/2) = w + w z P(z), z = w^2, |w| <= 2/3",
         lambda z: (2 * mp.atanh(mp.sqrt(z) / 2) / mp.sqrt(z) - 1) / z,
         lambda z: z,
         mpf(4) / 9,
-        {24: (3, 0), 53: (9, 0)},
+        {24: (3, 0), 53: (8, 0)},
     ),
     Fit(
         "SINE",
@@ -83,6 +97,9 @@ FITS = (
         mpf(39),
         {24: (3, 4), 53: (8, 9)},
         crowding=2,
+        # gelu's bound is tightest at -0.75. There this puts P and Q just below powers of two, where
+        # rounding costs least.
+        leading=1.3125,
     ),
 )
 
@@ -114,9 +131,12 @@ def remez(fit: Fit, bits: int) -> tuple[list[mpf], list[mpf], mpf]:
     p_degree, q_degree = fit.degrees[bits]
     steps = (mpf(i + 1) / GRID_POINTS for i in range(GRID_POINTS))
     grid = [fit.end * mp.sinpi(step / 2) ** (2 * fit.crowding) for step in steps]
+    if fit.two_sided:
+        grid = [-fit.end * mp.cospi((i + mpf("0.5")) / GRID_POINTS) for i in range(GRID_POINTS)]
     targets = [fit.target(x) for x in grid]
     weights = [fit.weight(x) for x in grid]
-    p, q = [mpf(0)] * (p_degree + 1), [mp.binomial(q_degree, i) for i in range(q_degree + 1)]
+    p = [mpf(0)] * (p_degree + 1)
+    q = [fit.leading * mp.binomial(q_degree, i) for i in range(q_degree + 1)]
     free = [(p, i) for i in range(p_degree + 1)] + [(q, i) for i in range(q_degree)]
     free.sort(key=lambda unknown: unknown[1])
 
@@ -135,6 +155,9 @@ def remez(fit: Fit, bits: int) -> tuple[list[mpf], list[mpf], mpf]:
         for k, (poly, power) in enumerate(free):
             poly[power] += change[k]
 
+    def worst() -> mpf:
+        return max(abs(error(i)) for i in range(GRID_POINTS))
+
     nodes = [GRID_POINTS * (k + 1) // (len(free) + 2) for k in range(len(free) + 1)]
     for _ in range(12):
         for _ in range(3):
@@ -143,10 +166,13 @@ def remez(fit: Fit, bits: int) -> tuple[list[mpf], list[mpf], mpf]:
     while free:
         poly, power = free.pop(0)
         poly[power] = rounded(poly[power], bits)
-        nodes.pop(0)
+        nodes.remove(min(nodes, key=lambda i: abs(grid[i])))
         if free:
+            before, unchanged = worst(), (p[:], q[:])
             level(nodes)
-    return p, q, max(abs(error(i)) for i in range(GRID_POINTS))
+            if worst() > before:
+                p[:], q[:] = unchanged
+    return p, q, worst()
 
 
 def pieces(value: mpf, widths: Sequence[int]) -> Iterator[mpf]:

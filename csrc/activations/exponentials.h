@@ -9,13 +9,14 @@ INLINE vec exponential_value(vec x) { return times_exp(splat(1), x); }
 INLINE vec exponential_slope_from_y(vec y) { return y; }
 
 INLINE vec elu_value(vec x, vec alpha) {
-    return where_negative(x, alpha * expm1_of_negative(minus_magnitude(x)), x);
+    vec left = where_less(x, -vanishing_beside(alpha), at_least(x, EXP_FLOOR), 0);
+    return where_less(x, 0, alpha * minus_one(split_exp(left, ROUGH)), x);
 }
 
 /* The exponential's scale goes in last: alpha e^x may be normal where e^x is not. */
 INLINE vec elu_left_slope(vec x, vec alpha) {
-    exp_fraction e = split_exp(at_least(minus_magnitude(x), EXP_DEEP_FLOOR), GRADUAL);
-    return mul_add(alpha, e.rise / e.den, alpha) * e.scale;
+    exp_parts e = split_exp(clip(x, EXP_DEEP_FLOOR, -NUDGE), GRADUAL);
+    return mul_add(alpha, e.rise, alpha) * e.scale;
 }
 INLINE vec elu_slope(vec x, vec alpha) { return where(x > 0, 1, elu_left_slope(x, alpha)); }
 INLINE vec elu_slope_from_y(vec y, vec alpha) { return where(y > 0, 1, y + alpha); }
@@ -24,7 +25,8 @@ INLINE vec elu_slope_from_y(vec y, vec alpha) { return where(y > 0, 1, y + alpha
 #define SELU_DEPTH ((real)1.7580993408473768599) /* the scale times alpha */
 
 INLINE vec selu_value(vec x) {
-    return elu_value(x, splat(SELU_DEPTH)) * where_negative(x, splat(1), splat(SELU_SCALE));
+    x = if_normal(x + x, x);
+    return where_negative(x, SELU_DEPTH * expm1_of_negative(minus_magnitude(x)), SELU_SCALE * x);
 }
 INLINE vec selu_slope(vec x) {
     return where(x > 0, SELU_SCALE, elu_left_slope(x, splat(SELU_DEPTH)));
@@ -33,18 +35,18 @@ INLINE vec selu_slope_from_y(vec y) { return where(y > 0, SELU_SCALE, y + SELU_D
 
 /* A negative alpha makes the exponent positive. Past saturation, the 1 no longer counts. */
 INLINE vec celu_value(vec x, vec alpha) {
-    vec t = minus_magnitude(x) / alpha;
+    vec t = minus_magnitude(zero_below(x, vanishing_beside(1 / alpha))) * (1 / alpha);
     vec curve = alpha * minus_one(split_exp(at_least(t, EXP_FLOOR), ROUGH));
     if (__builtin_expect(any(t > EXP_SATURATION), 0))
         curve = where(t > EXP_SATURATION, times_exp(alpha, t), curve);
     return where_negative(x, curve, x);
 }
-INLINE vec celu_slope(vec x, vec alpha) { return exponential_value(at_most(x, 0) / alpha); }
+INLINE vec celu_slope(vec x, vec alpha) { return exponential_value(at_most(x, 0) * (1 / alpha)); }
 
 /* epsilon (sin x -+ cos x), for x <= 0. */
 INLINE vec wave(vec x, vec epsilon, int sign) {
     vec amplitude = epsilon * (real)1.41421356237309504880;
-    return amplitude * shifted_sine(clip(x, -reach_of(epsilon), 0), sign);
+    return amplitude * shifted_sine(clip(x, -reach_of(epsilon), -NUDGE), sign);
 }
 INLINE vec sine_relu_value(vec x, vec epsilon) { return where(x > 0, x, wave(x, epsilon, -1)); }
 INLINE vec sine_relu_slope(vec x, vec epsilon) { return where(x > 0, 1, wave(x, epsilon, 1)); }

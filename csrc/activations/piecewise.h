@@ -13,7 +13,9 @@ INLINE vec identity_value(vec x) { return x; }
 INLINE vec identity_slope(vec x) { return keep_nan(x, 1); }
 #define identity_slope_from_y identity_slope
 
-INLINE vec linear_value(vec x, vec slope) { return product(slope, x); }
+INLINE vec linear_value(vec x, vec slope) {
+    return product(slope, zero_below(x, vanishing_beside(slope)));
+}
 INLINE vec linear_slope(vec x, vec slope) { return keep_nan(x, slope); }
 #define linear_slope_from_y linear_slope
 
@@ -32,11 +34,15 @@ INLINE vec relu_value(vec x) { return at_least(x, 0); }
 INLINE vec relu_slope(vec x) { return indicator(x > 0, x); }
 #define relu_slope_from_y relu_slope
 
-INLINE vec relu2_value(vec x) { return relu_value(x) * relu_value(x); }
-INLINE vec relu2_slope(vec x) { return 2 * relu_value(x); }
+INLINE vec relu2_value(vec x) {
+    vec ramp = if_normal(x, relu_value(x));
+    return ramp * ramp;
+}
+INLINE vec relu2_slope(vec x) { return relu_value(x) + relu_value(x); }
 
 INLINE vec leaky_relu_value(vec x, vec slope) {
-    return where_negative(x, slope * at_least(x, -reach_of(slope)), x);
+    vec left = where_less(x, -vanishing_beside(slope), at_least(x, -reach_of(slope)), 0);
+    return where_less(x, 0, slope * left, x);
 }
 INLINE vec leaky_relu_slope(vec x, vec slope) { return keep_nan(x, where(x > 0, 1, slope)); }
 #define leaky_relu_slope_from_y leaky_relu_slope
@@ -45,7 +51,7 @@ INLINE vec leaky_relu_slope(vec x, vec slope) { return keep_nan(x, where(x > 0, 
 #define prelu_slope leaky_relu_slope
 INLINE void prelu_partials(vec *by, vec x, vec alpha) { by[0] = at_most(x, 0); }
 
-/* The corner that x lies beyond, and the slope there. In the middle they are 0 and 1. */
+/* The corner that x lies beyond, and the slope there. In the middle they are x and 1. */
 typedef struct {
     mask left, right;
     vec corner, slope, excess;
@@ -53,7 +59,7 @@ typedef struct {
 
 INLINE srelu_piece srelu_find(vec x, vec t_left, vec a_left, vec t_right, vec a_right) {
     mask left = x <= t_left, right = (x >= t_right) & ~left;
-    vec corner = where(left, t_left, or_zero(right, t_right));
+    vec corner = where(left, t_left, where(right, t_right, x));
     vec slope = where(left, a_left, where(right, a_right, 1));
     return (srelu_piece){left, right, corner, slope, or_zero(x != corner, x - corner)};
 }
@@ -90,6 +96,7 @@ INLINE vec relu6_slope(vec x) { return hard_tanh_slope(x, splat(0), splat(6)); }
 
 /* Not fused: 1/6 is inexact, and only the rounded product is exactly -1/2 at the corner. */
 INLINE vec hard_sigmoid_value(vec x, vec alpha, vec beta) {
+    x = zero_below(x, or_zero(magnitude(beta) > NUDGE, vanishing_beside(alpha)));
     return clip(product(alpha, x) + beta, 0, 1);
 }
 INLINE vec hard_sigmoid_slope(vec x, vec alpha, vec beta) {
@@ -97,14 +104,14 @@ INLINE vec hard_sigmoid_slope(vec x, vec alpha, vec beta) {
 }
 
 INLINE vec hard_swish_value(vec x) {
-    x = at_least(x, -3);
+    x = if_normal(x, at_least(x, -3));
     return at_least(x * (at_most(x + 3, 6) * (real)(1.0 / 6)), -0.375); /* 1/6 may round up */
 }
 INLINE vec hard_swish_slope(vec x) {
     return where(x >= 3, 1, where(x <= -3, 0, (x + (real)1.5) * (real)(1.0 / 3)));
 }
 
-INLINE vec sparse_sigmoid_value(vec x) { return clip(mul_add(x, 0.5, 0.5), 0, 1); }
+INLINE vec sparse_sigmoid_value(vec x) { return clip(mul_add(nudged(x), 0.5, 0.5), 0, 1); }
 INLINE vec sparse_sigmoid_slope(vec x) {
     return keep_nan(x, or_zero(magnitude(x) < 1, splat(0.5)));
 }

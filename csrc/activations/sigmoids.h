@@ -4,42 +4,39 @@
 #include "../math/exp.h"
 #include "../math/log.h"
 
-/* e^x / (1 + e^x). The denominator is the numerator plus something, so it never exceeds 1. */
+/* e^x / (1 + e^x). The sum is the scale plus something, so this never exceeds 1. */
 INLINE vec sigmoid_value(vec x) {
-    exp_fraction e = split_exp(clip(x, EXP_FLOOR, EXP_SATURATION), 0);
-    vec num = e.scale * e.num;
-    return num / (num + e.den);
+    exp_parts e = split_exp(clip(nudged(x), EXP_FLOOR, EXP_SATURATION), 0);
+    return e.scale / e.sum;
 }
 
 /* factor e / (1 + e)^2 with e = e^-|x|: the sigmoid's slope, not rebuilt from a saturated value. */
 INLINE vec times_sigmoid_slope(real factor, vec x) {
-    exp_fraction e = split_exp(at_least(minus_magnitude(x), EXP_DEEP_FLOOR), GRADUAL);
-    vec sum = mul_add(e.scale, e.num, e.den);
-    return at_most(e.num * e.den / (sum * sum) * (factor * e.scale), factor / 4);
+    exp_parts e = split_exp(clip(minus_magnitude(x), EXP_DEEP_FLOOR, -NUDGE), GRADUAL);
+    return at_most(e.down / (e.sum * e.sum) * (factor * e.scale), factor / 4);
 }
 
 INLINE vec sigmoid_slope(vec x) { return times_sigmoid_slope(1, x); }
 INLINE vec sigmoid_slope_from_y(vec y) { return y * (1 - y); }
 
-/* m / (m + 2) with m = e^(2|x|) - 1, both multiplied by the exponential's denominator. */
+/* m / (m + 2), with m = e^(2|x|) - 1. */
 INLINE vec tanh_value(vec x) {
-    vec size = magnitude(x);
-    exp_fraction e = split_exp(at_most(size + size, EXP_SATURATION), ROUGH);
-    vec m = mul_add(e.scale - 1, e.num, e.rise);
-    return times_sign(m / (m + (e.den + e.den)), x);
+    vec size = at_most(magnitude(x), EXP_SATURATION / 2);
+    vec m = minus_one(split_exp(if_normal(x, size + size), ROUGH));
+    return times_sign(m / (m + 2), x);
 }
 INLINE vec tanh_slope(vec x) { return times_sigmoid_slope(4, x + x); }
 INLINE vec tanh_slope_from_y(vec y) { return (1 - y) * (1 + y); }
 
-/* Below 1 the difference cancels, so it has a polynomial of its own. */
+/* Below 1 the difference cancels, so it has a polynomial of its own. Near 0, x^3/3 underflows. */
 INLINE vec tanh_shrink_value(vec x) {
-    vec z = x * x;
-    return where(z < 1, x * z * polynomial(small_square(x), TANH_SHRINK_P), x - tanh_value(x));
+    vec small = zero_below(x, splat(BY_PRECISION(0x1p-42, 0x1p-341))), z = small * small;
+    return where_less(z, 1, small * z * polynomial(z, TANH_SHRINK_P), x - tanh_value(x));
 }
 INLINE vec tanh_shrink_slope(vec x) { return tanh_value(x) * tanh_value(x); }
 
 INLINE vec softsign_value(vec x) {
-    vec size = at_most(magnitude(x), LARGEST);
+    vec size = if_normal(x, at_most(magnitude(x), LARGEST));
     return times_sign(size / (size + 1), x);
 }
 INLINE vec softsign_slope(vec x) {

@@ -4,25 +4,42 @@
 #include "coefficients.h"
 
 #define LN2 ((real)0.69314718055994530942)
-#define LOG2_E ((real)1.44269504088896340736)
+#define WIDE_LOG2_E 1.44269504088896340736
+#define LOG2_E ((real)WIDE_LOG2_E)
 
 /* Added to a small number, this rounds it to an integer and leaves that in the low bits. */
 #define ROUNDER ((real)BY_PRECISION(0x1.8p23, 0x1.8p52))
 
-INLINE vec horner(vec x, const real *coefficients, int count) {
-    real leading = coefficients[count - 1];
-    vec sum =
-        leading == 1 ? x + coefficients[count - 2] : mul_add(x, leading, coefficients[count - 2]);
-    UNROLLED(i, count - 2)
-        sum = mul_add(sum, x, coefficients[count - 3 - i]);
+/* P(sign x). The sign goes into the coefficients, where it costs nothing. */
+INLINE vec horner(vec x, int sign, const real *coefficients, int count) {
+    vec sum = splat(coefficients[count - 1] * (count % 2 ? 1 : sign));
+    UNROLLED(i, count - 1) {
+        int power = count - 2 - i;
+        sum = mul_add(sum, x, coefficients[power] * (power % 2 ? sign : 1));
+    }
     return sum;
 }
 
-#define polynomial(x, table) horner(x, table, (int)(sizeof table / sizeof *table))
+#define polynomial(x, table) horner(x, 1, table, (int)(sizeof table / sizeof *table))
+#define mirrored_polynomial(x, table) horner(x, -1, table, (int)(sizeof table / sizeof *table))
 
-/* x^2 as a polynomial's argument. The addend is too small to show in any of them, and keeps
- * subnormals, which are slow, out of the arithmetic. */
+/* A multiplication that takes or gives a subnormal costs up to 150 cycles; an addition costs
+ * nothing more. These keep subnormals out of a formula's multiplications. */
+
+/* For a function that is smooth and not 0 at 0, where so small a step does not show. */
+#define NUDGE ((real)BY_PRECISION(0x1p-40, 0x1p-70))
+INLINE vec nudged(vec x) { return x + NUDGE; }
+
+/* x^2 as a polynomial's argument, nudged likewise. */
 INLINE vec small_square(vec x) { return mul_add(x, x, BY_PRECISION(0x1p-60, 0x1p-120)); }
+
+/* A size up to which x, and its product with `factor`, are subnormal, so that the product may be 0.
+ */
+INLINE vec vanishing_beside(vec factor) {
+    return or_zero(magnitude(factor) <= 1, (vec)((bits)splat(SMALLEST_NORMAL) - 1));
+}
+
+INLINE vec zero_below(vec x, vec size) { return where_less(magnitude(x), size, 0, x); }
 
 /* 2^n, from ROUNDER + EXPONENT_BIAS + n. It is 0 for n = -EXPONENT_BIAS. */
 INLINE vec power_of_two(vec biased) { return (vec)((bits)biased << FRACTION_BITS); }
@@ -30,6 +47,22 @@ INLINE vec power_of_two(vec biased) { return (vec)((bits)biased << FRACTION_BITS
 /* The exponent field of a positive number, as a number. */
 INLINE vec exponent_field(bits b) {
     return (vec)(b >> FRACTION_BITS | (bits)splat(ROUNDER)) - ROUNDER;
+}
+
+/* The square root of a normal number, in multiplications, which outrun the divider. Halving and
+ * negating the bits does so to the logarithm, and so guesses 1/sqrt(x) to 4%. Each of Goldschmidt's
+ * steps squares that error, and Newton's at the end removes their roundings. */
+INLINE vec root_of_normal(vec x) {
+    const real_bits guess =
+        (real_bits)(1.5 * (EXPONENT_BIAS - 0.045) * ((real_bits)1 << FRACTION_BITS));
+    vec inverse = (vec)(guess - ((bits)x >> 1));
+    vec root = x * inverse, half_inverse = inverse * (real)0.5;
+    UNROLLED(step, BY_PRECISION(2, 3)) {
+        vec error = mul_add(-root, half_inverse, 0.5);
+        root = mul_add(root, error, root);
+        half_inverse = mul_add(half_inverse, error, half_inverse);
+    }
+    return mul_add(mul_add(-root, root, x), half_inverse, root);
 }
 
 /* How far x may go in a product with `factor`: a factor of 0 must meet no infinity, so that the

@@ -1,22 +1,19 @@
-/* The exponential, as a fraction that is left undivided.
+/* The exponential, in parts.
  *
- * With x = n ln 2 + r and |r| <= ln(2)/2,
- *
- *     e^x = 2^n (R + r) / (R - r),   where R = r coth(r/2) = 2 + r^2/6 - ...
- *
- * R is even and nearly flat: two terms fit it in float32, and five in float64. A sigmoid, a tanh or
- * a log1p divides anyway, and takes this fraction into its one division. */
+ * With x = n ln 2 + r and |r| <= ln(2)/2, e^x is a power of two times e^r, which is a short
+ * polynomial. Formulas take the parts that suit them, and the compiler drops the others. */
 #pragma once
 
 #include "basics.h"
 
-/* e^x = scale * num / den, and num = den + rise. */
+/* e^x = scale * up = scale / down, and 1 + e^x = sum / down. */
 typedef struct {
-    vec scale, num, den, rise;
-} exp_fraction;
+    vec scale, up, down, sum;
+    vec rise; /* up - 1, to its own last digit */
+} exp_parts;
 
 enum {
-    /* Let the error grow to what a small change of x would cause, and save a step. */
+    /* Save a step, for more error: what a small change of x would cause, or in base 2 an ULP. */
     ROUGH = 1,
     /* Give 2^LIFT e^x, which stays normal where e^x does not. */
     LIFTED = 2,
@@ -34,42 +31,49 @@ enum { LIFT = BY_PRECISION(48, 96) };
 /* From here on, e^-x is lost beside 1, even when multiplied by a few x. */
 #define EXP_SATURATION ((real)BY_PRECISION(24, 44))
 
-/* For x from the floor up to where the scale overflows. */
-INLINE exp_fraction split_exp(vec x, int options) {
+/* The integer n nearest to a b, and 2^n. */
+typedef struct {
+    vec n, scale;
+} octave;
+
+INLINE octave nearest_octave(vec a, vec b, int options) {
     real rounder = ROUNDER + EXPONENT_BIAS + (options & (LIFTED | GRADUAL) ? LIFT : 0);
-    vec biased = mul_add(x, LOG2_E, rounder);
-    vec n = biased - rounder;
-    vec r = options & ROUGH ? mul_add(n, -LN2, x)
-                            : mul_add(n, -LN2_PIECES[1], mul_add(n, -LN2_PIECES[0], x));
-    vec z = small_square(r);
-    vec den = mul_add(z, polynomial(z, EXP_P), -r) + 2;
-    vec rise = r + r;
-    vec scale = options & GRADUAL ? power_of_two(biased) * UNLIFT : power_of_two(biased);
-    return (exp_fraction){scale, den + rise, den, rise};
+    vec biased = mul_add(a, b, rounder), scale = power_of_two(biased);
+    return (octave){biased - rounder, options & GRADUAL ? scale * UNLIFT : scale};
 }
 
-/* e^x / scale, in [0.7, 1.42]. */
-INLINE vec exp_significand(exp_fraction e) { return e.rise / e.den + 1; }
-
-/* e^x for x <= 0; it may be 0 where it would be subnormal. */
-INLINE vec exp_of_negative(vec x, int options) {
-    real floor = options & (LIFTED | GRADUAL) ? EXP_DEEP_FLOOR : EXP_FLOOR;
-    exp_fraction e = split_exp(at_least(x, floor), options);
-    return mul_add(e.scale, e.rise / e.den, e.scale);
+/* e^x, for x from the floor up to where the scale overflows. */
+INLINE exp_parts split_exp(vec x, int options) {
+    octave o = nearest_octave(x, splat(LOG2_E), options);
+    vec r = options & ROUGH ? mul_add(o.n, -LN2, x)
+                            : mul_add(o.n, -LN2_PIECES[1], mul_add(o.n, -LN2_PIECES[0], x));
+    vec ahead = polynomial(r, EXP_P), behind = mul_add(r, mirrored_polynomial(r, EXP_P), -1);
+    return (exp_parts){o.scale, mul_add(r, mul_add(r, ahead, 1), 1), mul_add(r, behind, 1),
+                       mul_add(r, behind, o.scale + 1), mul_add(r, r * ahead, r)};
 }
 
-/* e^x - 1. Near 0 the scale is 1, and this is rise / den, which does not cancel. */
-INLINE vec minus_one(exp_fraction e) { return mul_add(e.scale, e.rise / e.den, e.scale - 1); }
+/* 2^(a b), in the same range. It is a step shorter, but its rise is good only beside 1. */
+INLINE exp_parts split_exp2(vec a, vec b, int options) {
+    octave o = nearest_octave(a, b, options);
+    vec f = mul_add(a, b, -o.n);
+    bool rough = options & ROUGH;
+    vec ahead = rough ? polynomial(f, ROUGH_EXP2_P) : polynomial(f, EXP2_P);
+    vec behind = rough ? mirrored_polynomial(f, ROUGH_EXP2_P) : mirrored_polynomial(f, EXP2_P);
+    return (exp_parts){o.scale, mul_add(f, ahead, 1), mul_add(-f, behind, 1),
+                       mul_add(-f, behind, o.scale + 1), f * ahead};
+}
+
+/* e^x - 1. Near 0 the scale is 1, and this is the rise, which does not cancel. */
+INLINE vec minus_one(exp_parts e) { return mul_add(e.scale, e.rise, e.scale - 1); }
 
 /* e^x - 1 for x <= 0. */
 INLINE vec expm1_of_negative(vec x) { return minus_one(split_exp(at_least(x, EXP_FLOOR), ROUGH)); }
 
 /* factor * e^x for any x. The power of two comes in halves, as it may not itself be finite. */
 INLINE vec times_exp(vec factor, vec x) {
-    x = clip(x, 2 * EXP_FLOOR, -2 * EXP_FLOOR - 2);
-    real rounder = ROUNDER + EXPONENT_BIAS;
-    vec n = mul_add(x, LOG2_E, rounder) - rounder;
-    vec half = mul_add(n, 0.5, rounder);
-    vec rest = n - (half - rounder) + rounder;
-    return factor * power_of_two(half) * exp_significand(split_exp(x, 0)) * power_of_two(rest);
+    x = clip(nudged(x), 2 * EXP_FLOOR, -2 * EXP_FLOOR - 2);
+    vec n = nearest_octave(x, splat(LOG2_E), 0).n;
+    octave half = nearest_octave(n, splat(0.5), 0);
+    vec rest = power_of_two(n - half.n + (ROUNDER + EXPONENT_BIAS));
+    return factor * half.scale * split_exp(x, 0).up * rest;
 }

@@ -12,9 +12,8 @@
 #define NORMAL_END ((real)BY_PRECISION(13.268, 37.658))
 #define NORMAL_DEEP_END ((real)BY_PRECISION(15.575, 39.386))
 
-INLINE exp_fraction split_bell(vec a, int options) {
-    return split_exp(small_square(a) * (real)-0.5, options | ROUGH);
+INLINE exp_parts split_bell(vec a, int options) {
+    return split_exp2(small_square(a), splat(-LOG2_E / 2), options);
 }
 
-INLINE vec mills_num(vec a) { return polynomial(a, MILLS_P); }
-INLINE vec mills_den(vec a) { return polynomial(a, MILLS_Q); }
+INLINE vec mills(vec a) { return polynomial(a, MILLS_P) / polynomial(a, MILLS_Q); }

@@ -45,7 +45,10 @@ INLINE vec shifted_sine(vec x, int eighths) {
     UNROLLED(i, 3)
         r = mul_add(multiple, -PI_PIECES[i], r);
     r = (vec)((bits)r ^ (bits)rounded << (FA_BITS - 1));
-    if (__builtin_expect(any(magnitude(x) > SINE_ORDINARY), 0)) r = reduce_huge(r, x, eighths);
+    vec size = magnitude(x);
+    if (__builtin_expect(any(size > SINE_ORDINARY), 0) &&
+        any((size > SINE_ORDINARY) & (size < INF)))
+        r = reduce_huge(r, x, eighths);
     vec z = r * r;
     return clip(mul_add(r, z * polynomial(z, SINE_P), r), -1, 1);
 }

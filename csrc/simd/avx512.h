@@ -14,11 +14,20 @@ INLINE vec vec_max(vec a, vec b) { return AVX(max)(a, b); }
 INLINE vec vec_min(vec a, vec b) { return AVX(min)(a, b); }
 INLINE vec vec_sqrt(vec x) { return AVX(sqrt)(x); }
 INLINE vec where_negative(vec s, vec a, vec b) { return AVX(mask_blend)(SIGNS(s), b, a); }
-/* Said in bits, so that the compiler keeps a comparison in its mask register. */
 INLINE vec vec_where(mask m, vec a, vec b) { return (vec)((m & (mask)a) | (~m & (mask)b)); }
 INLINE bool any(mask m) { return SIGNS(m); }
 INLINE void store_streaming(void *p, vec v) { AVX(stream)(p, v); }
 INLINE void end_streaming(void) { _mm_sfence(); }
+
+#define HAS_MASK_REGISTERS
+INLINE vec vec_where_less(vec x, vec y, vec a, vec b) {
+    return AVX(mask_mov)(b, BY_PRECISION(_mm512_cmplt_ps_mask, _mm512_cmplt_pd_mask)(x, y), a);
+}
+INLINE vec if_normal(vec x, vec y) {
+    __m512i b = (__m512i)x, exponent = (__m512i)AVX(set1)(INF);
+    return AVX(maskz_mov)(BY_PRECISION(_mm512_test_epi32_mask, _mm512_test_epi64_mask)(b, exponent),
+                          y);
+}
 
 INLINE mask load_flags(const void *p) {
     __m128i bytes = {0};

@@ -53,6 +53,14 @@ INLINE vec or_zero(mask m, vec x) { return (vec)(m & (mask)x); }
 INLINE vec nan_where(mask m, vec x) { return (vec)(m | (mask)x); }
 INLINE mask is_nan(vec x) { return x != x; }
 
+/* Two choices that a CPU with mask registers folds into the instruction before, if told in one
+ * word: x < y ? a : b, and y with 0 where x is subnormal. */
+#define where_less(x, y, a, b) vec_where_less(VEC(x), VEC(y), VEC(a), VEC(b))
+#ifndef HAS_MASK_REGISTERS
+INLINE vec vec_where_less(vec x, vec y, vec a, vec b) { return vec_where(x < y, a, b); }
+INLINE vec if_normal(vec x, vec y) { return or_zero((vec)((mask)x & (mask)splat(INF)) > 0, y); }
+#endif
+
 /* y, but NaN where x is: for a y that comparisons alone chose. */
 #define keep_nan(x, y) nan_where(is_nan(x), VEC(y))
 
