@@ -40,8 +40,11 @@ arm() {
         emulated_python "$python" "$prefix/bin/python" "qemu-aarch64 -L /usr/aarch64-linux-gnu"
     fi
 
+    # The build has a folder of its own, so that nothing of it ends up in a native one.
     rm -rf "$site"
-    CC=aarch64-linux-gnu-gcc LDSHARED="aarch64-linux-gnu-gcc -shared" \
+    printf '[build]\nbuild_base = build/arm-objects\n' >build/arm.cfg
+    DIST_EXTRA_CONFIG=build/arm.cfg \
+        CC=aarch64-linux-gnu-gcc LDSHARED="aarch64-linux-gnu-gcc -shared" \
         CFLAGS="-Wall -Werror -I$prefix/include/python$version" \
         SETUPTOOLS_EXT_SUFFIX=".cpython-${version/./}-aarch64-linux-gnu.so" \
         "$native" -m pip install -q --no-deps --target "$site" .

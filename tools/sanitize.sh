@@ -7,11 +7,11 @@ python=$PWD/.venv/bin/python
 site=$PWD/build/sanitized
 (($#)) || set -- tests/test_{layouts,overlap,bad_input}.py -k "not an_int_counts"
 
-# Checks made by calls, and not inline, compile several times faster.
+# The last two flags make the unrolled kernels compile several times faster.
 flags="-fsanitize=address,undefined -fno-sanitize-recover=all"
-flags+=" --param=asan-instrumentation-with-call-threshold=0"
+flags+=" -fno-sanitize-address-use-after-scope --param=asan-instrumentation-with-call-threshold=0"
 rm -rf "$site"
-CC=gcc CFLAGS="-Og -g1 $flags" "$python" -m pip install -q --no-deps --target "$site" .
+CC=gcc CFLAGS="-O1 $flags" "$python" -m pip install -q --no-deps --target "$site" .
 
 # Python is not instrumented, so the runtime is preloaded, and Python's own leaks are ignored.
 LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so.6)"
