@@ -56,7 +56,7 @@ wheel: .venv/group-wheel $(filter $(MANYLINUX_CC),$(WHEEL_CC))
 	tools/check_wheel.sh dist/*.whl
 
 installs: wheel
-	tools/check_install.sh dist/*.whl numpy==1.26.* $(ARGS)
+	tools/check_install.sh dist/*.whl 'numpy==1.26.*' $(ARGS)
 	tools/check_install.sh dist/*.whl numpy $(ARGS)
 	tools/check_install.sh dist/*.tar.gz numpy $(ARGS)
 	tools/check_install.sh git+file://$(CURDIR) numpy $(ARGS)
@@ -64,10 +64,12 @@ installs: wheel
 clean:
 	rm -rf .venv build dist *.egg-info fastact/*.so fastact/*.so.*
 
+# As it comes, this compiler writes its own folder into the search path of all that it links.
 $(MANYLINUX_CC):
 	micromamba create -qy -p $(CURDIR)/build/manylinux -c conda-forge \
 		gcc_impl_linux-$(subst x86_,,$(shell uname -m))=14 \
 		sysroot_linux-$(subst x86_,,$(shell uname -m))=2.28
+	sed -i 's/-rpath [^ }]*//' build/manylinux/lib/gcc/*/*/specs
 
 .venv/created:
 	$(PYTHON) -m venv .venv

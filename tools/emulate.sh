@@ -20,10 +20,10 @@ emulated_python() {
 }
 
 run_tests() {
-    local python=$1
-    shift
+    local python=$1 left_out=$2
+    shift 2
     (($#)) || set -- tests/test_{instruction_sets,special_values,special_rows,gated,softmax}.py \
-        tests/test_{edge_cases,half_types}.py -k "not reference and not bits_agree"
+        tests/test_{edge_cases,half_types}.py -k "not ($left_out)"
     "$python" -m pytest -q -n "${WORKERS:-auto}" "$@"
 }
 
@@ -36,7 +36,7 @@ arm() {
             "python=$version" libstdcxx
         "$native" -m pip install -q --target "$prefix/lib/python$version/site-packages" \
             --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
-            --only-binary :all: --group test numpy
+            --only-binary :all: --upgrade --no-warn-conflicts --group test numpy
         emulated_python "$python" "$prefix/bin/python" "qemu-aarch64 -L /usr/aarch64-linux-gnu"
     fi
 
@@ -50,15 +50,17 @@ arm() {
         "$native" -m pip install -q --no-deps --target "$site" .
 
     FASTACT_ISA=avx2 "$native" tools/compare_bits.py record build/avx2.pickle
-    FASTACT_ISA=neon PYTHONPATH=$site "$python" tools/compare_bits.py check build/avx2.pickle
-    PYTHONPATH=$site run_tests "$python" "$@"
+    for isa in neon baseline; do
+        FASTACT_ISA=$isa PYTHONPATH=$site "$python" tools/compare_bits.py check build/avx2.pickle
+    done
+    PYTHONPATH=$site run_tests "$python" "reference or baseline or bits_agree" "$@"
 }
 
 nehalem() {
     local python=$PWD/.venv/bin/nehalem-python
     emulated_python "$python" "$native" "qemu-x86_64 -cpu Nehalem"
     "$python" -c "import fastact; assert fastact.info()['supported_isas'] == ('baseline',)"
-    run_tests "$python" "$@"
+    run_tests "$python" reference "$@"
 }
 
 case ${1:-both} in
