@@ -17,6 +17,7 @@ cp -r "$checkout"/{tests,pyproject.toml} .
 awk '/^```python/ { inside = 1; next } inside && /^```/ { exit } inside' \
     "$checkout/README.md" >example.py
 
+ln -s "$(command -v env)" env/bin # the one other program that the tests run
 path=$folder/env/bin
 [[ $source == *.whl ]] || path+=:$PATH
 python() { env -u PYTHONPATH PATH="$path" python "$@"; }
