@@ -14,7 +14,7 @@ class Domain(Enum):
 
     NUMBER = "a number, not NaN"
     FINITE = "finite"
-    NONZERO = "finite and not 0"
+    INVERTIBLE = "finite, and neither 0 nor subnormal"
     NON_NEGATIVE = "finite and not negative"
 
 
@@ -138,7 +138,7 @@ _DESCRIPTIONS = (
         "A smooth ReLU whose derivative is the sigmoid",
         "log(1 + exp(beta * x)) / beta",
         "[0, inf)",
-        (Parameter("beta", 1.0, Domain.NONZERO),),
+        (Parameter("beta", 1.0, Domain.INVERTIBLE),),
         from_y=True,
     ),
     Description(
@@ -209,7 +209,7 @@ _DESCRIPTIONS = (
         "An ELU whose derivative is continuous for every alpha",
         "x if x > 0, else alpha * (exp(x / alpha) - 1)",
         "[-1, inf)",
-        (Parameter("alpha", 1.0, Domain.NONZERO),),
+        (Parameter("alpha", 1.0, Domain.INVERTIBLE),),
     ),
     Description(
         "swish",

@@ -8,7 +8,7 @@ cimport numpy as cnp
 from cpython.number cimport PyNumber_Index
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF
-from libc.float cimport FLT_MAX
+from libc.float cimport DBL_MIN, FLT_MAX, FLT_MIN
 from libc.math cimport INFINITY, fabs, isfinite, isnan
 from numpy cimport ndarray
 

@@ -3,10 +3,10 @@
 cdef enum:
     NUMBER
     FINITE
-    NONZERO
+    INVERTIBLE
     NON_NEGATIVE
 
-cdef tuple DOMAINS = (Domain.NUMBER, Domain.FINITE, Domain.NONZERO, Domain.NON_NEGATIVE)
+cdef tuple DOMAINS = (Domain.NUMBER, Domain.FINITE, Domain.INVERTIBLE, Domain.NON_NEGATIVE)
 
 
 cdef union Number:
@@ -14,11 +14,13 @@ cdef union Number:
     double double_
 
 
-cdef inline bint in_domain(double value, int domain) noexcept:
+cdef inline bint in_domain(double value, int domain, bint wide) noexcept:
+    if not wide:
+        value = <float>value
     if domain == NUMBER:
         return not isnan(value)
-    if domain == NONZERO:
-        return isfinite(value) and value != 0
+    if domain == INVERTIBLE:
+        return isfinite(value) and fabs(value) >= (DBL_MIN if wide else FLT_MIN)
     return isfinite(value) and (domain == FINITE or value >= 0)
 
 
@@ -84,9 +86,9 @@ cdef class Parameters:
         return f"it takes {', '.join(self.names) or 'no parameters'}, and out by keyword"
 
     cdef inline int check(self, int k, double given, bint wide) except -1:
-        if in_domain(given if wide else <float>given, self.domains[k]):
+        if in_domain(given, self.domains[k], wide):
             return 0
-        rounded = " in float32" if in_domain(given, self.domains[k]) else ""
+        rounded = " in float32" if in_domain(given, self.domains[k], True) else ""
         raise ValueError(
             f"{self.owner}'s {self.names[k]} must be {DOMAINS[self.domains[k]].value}{rounded}, "
             f"but is {given}"

@@ -48,7 +48,7 @@ def _other_parameters(name):
     for key, default, domain in entry.parameters:
         for value in (0.0, -0.3, 0.001, 1.702, 1e4):
             refused = (
-                (domain is Domain.NONZERO and value == 0)
+                (domain is Domain.INVERTIBLE and value == 0)
                 or (domain is Domain.NON_NEGATIVE and value < 0)
                 or (entry.ordered and np.diff(list((defaults(name) | {key: value}).values())) < 0)
             )

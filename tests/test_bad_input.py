@@ -107,7 +107,7 @@ def test_a_zero_stride_that_repeats_nothing_is_fine(api):
 OUTSIDE = {
     Domain.NUMBER: [np.nan],
     Domain.FINITE: [np.nan, np.inf, -np.inf, 1e39],  # the last is infinite in float32
-    Domain.NONZERO: [np.nan, np.inf, 0.0, -0.0, 1e-50],  # the last is 0 in float32
+    Domain.INVERTIBLE: [np.nan, np.inf, 0.0, -0.0, 1e-40, 1e-50],  # too small for float32
     Domain.NON_NEGATIVE: [np.nan, np.inf, -1e-30],
 }
 

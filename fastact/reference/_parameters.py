@@ -14,17 +14,17 @@ from ._arrays import Array, DType, computed_in, floating, wide
 _ALLOWS: dict[Domain, Callable[[Array], Any]] = {
     Domain.NUMBER: lambda p: ~np.isnan(p),
     Domain.FINITE: np.isfinite,
-    Domain.NONZERO: lambda p: np.isfinite(p) & (p != 0),
+    Domain.INVERTIBLE: lambda p: np.isfinite(p) & (abs(p) >= np.finfo(p.dtype).tiny),
     Domain.NON_NEGATIVE: lambda p: np.isfinite(p) & (p >= 0),
 }
 
 
 def rounded(name: str, value: ArrayLike, domain: Domain, dtype: DType) -> Array:
     """A parameter as a function of `dtype` sees it, held in float64."""
-    seen = wide(floating(value, name).astype(computed_in(dtype)))
+    seen = floating(value, name).astype(computed_in(dtype))
     if not np.all(_ALLOWS[domain](seen)):
         raise ValueError(f"{name} must be {domain.value}")
-    return seen
+    return wide(seen)
 
 
 def by_name(
