@@ -109,7 +109,7 @@ enum { FA_MAX_THREADS = 1024 };
 /* Loads the threading runtime, from `library` where it is one that we ship. Returns NULL, or why
  * that failed, and every call is then serial. */
 const char *fa_threads_start(const char *library);
-const char *fa_threads_runtime(void); /* its name, or NULL in a serial build */
+const char *fa_threads_runtime(void); /* its name; NULL if there is none, or it did not load */
 
 /* Use `count` threads; if `within_affinity`, no more than the calling thread has CPUs. */
 void fa_threads_set(int count, bool within_affinity);

@@ -2,7 +2,7 @@
  *
  * The caller starts on it at once, and waits only for helpers that have joined. So a helper that is
  * slow to wake, or that another library's spinning pool keeps off the CPU, costs nothing. A second
- * caller finds the job taken and computes alone. */
+ * caller finds the job taken and computes alone, and a helper then leaves to make room for it. */
 #include "threads.h"
 
 #include <stdatomic.h>
@@ -19,7 +19,7 @@ static atomic_bool follow_affinity;
 
 static struct {
     atomic_bool taken, open;
-    atomic_int helping, next_seat;
+    atomic_int helping, next_seat, other_callers;
     atomic_ptrdiff_t next_task;
     int seats;
     ptrdiff_t tasks;
@@ -45,9 +45,11 @@ int fa_threads_for(ptrdiff_t elements, int picoseconds) {
     return (int)fa_min(fa_min(worth, limits.requested), fa_min(limits.affinity, limits.runtime));
 }
 
+static bool has_room(int seat) { return seat == 0 || seat + job.other_callers < job.seats; }
+
 static void take_tasks(int seat) {
     float_mode mode = enter_standard_mode();
-    for (ptrdiff_t task; (task = job.next_task++) < job.tasks;)
+    for (ptrdiff_t task; has_room(seat) && (task = job.next_task++) < job.tasks;)
         job.task(job.context, task, seat);
     leave_standard_mode(mode);
 }
@@ -56,26 +58,25 @@ static void take_tasks(int seat) {
  * consistent atomics, one of the two always sees the other. */
 void fa_help(void) {
     job.helping++;
-    if (job.open) {
-        int seat = job.next_seat++;
-        if (seat < job.seats) take_tasks(seat);
-    }
+    if (job.open) take_tasks(job.next_seat++);
     job.helping--;
 }
 
 void fa_forget_job(void) {
     job.open = false;
-    job.helping = 0;
+    job.helping = job.other_callers = 0;
     job.taken = false;
 }
 
 void fa_parallel(int threads, ptrdiff_t tasks, fa_task *task, void *context) {
     threads = (int)fa_min(threads, tasks);
     if (threads < 2 || atomic_exchange(&job.taken, true)) {
+        if (threads > 1) job.other_callers++;
         float_mode mode = enter_standard_mode();
         for (ptrdiff_t i = 0; i < tasks; i++)
             task(context, i, 0);
         leave_standard_mode(mode);
+        if (threads > 1) job.other_callers--;
         return;
     }
     job.seats = threads, job.tasks = tasks, job.task = task, job.context = context;
