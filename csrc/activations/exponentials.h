@@ -9,14 +9,14 @@ INLINE vec exponential_value(vec x) { return times_exp(splat(1), x); }
 INLINE vec exponential_slope_from_y(vec y) { return y; }
 
 INLINE vec elu_value(vec x, vec alpha) {
-    vec left = where_less(x, -vanishing_beside(alpha), at_least(x, EXP_FLOOR), 0);
+    vec left = where_less(x, -vanishing_beside(alpha), at_least(x, EXP_FLOOR(0)), 0);
     return where_less(x, 0, alpha * minus_one(split_exp(left, ROUGH)), x);
 }
 
-/* The exponential's scale goes in last: alpha e^x may be normal where e^x is not. */
+/* Lifted, since alpha e^x may be normal where e^x is just short of it. */
 INLINE vec elu_left_slope(vec x, vec alpha) {
-    exp_parts e = split_exp(clip(x, EXP_DEEP_FLOOR, -NUDGE), GRADUAL);
-    return mul_add(alpha, e.rise, alpha) * e.scale;
+    exp_parts e = split_exp(clip(x, EXP_FLOOR(LIFT), -NUDGE), LIFTED);
+    return alpha * (e.up * e.scale);
 }
 INLINE vec elu_slope(vec x, vec alpha) { return where(x > 0, 1, elu_left_slope(x, alpha)); }
 INLINE vec elu_slope_from_y(vec y, vec alpha) { return where(y > 0, 1, y + alpha); }
@@ -36,7 +36,7 @@ INLINE vec selu_slope_from_y(vec y) { return where(y > 0, SELU_SCALE, y + SELU_D
 /* A negative alpha makes the exponent positive. Past saturation, the 1 no longer counts. */
 INLINE vec celu_value(vec x, vec alpha) {
     vec t = minus_magnitude(zero_below(x, vanishing_beside(1 / alpha))) * (1 / alpha);
-    vec curve = alpha * minus_one(split_exp(at_least(t, EXP_FLOOR), ROUGH));
+    vec curve = alpha * minus_one(split_exp(at_least(t, EXP_FLOOR(0)), ROUGH));
     if (__builtin_expect(any(t > EXP_SATURATION), 0))
         curve = where(t > EXP_SATURATION, times_exp(alpha, t), curve);
     return where_negative(x, curve, x);

@@ -8,8 +8,10 @@
 #include "piecewise.h"
 #include "sigmoids.h"
 
-/* x sigmoid(z), from the GRADUAL parts of e^z. */
-INLINE vec times_sigmoid(vec x, exp_parts e) { return x / e.sum * e.scale; }
+/* x sigmoid(z), from the LIFTED parts of e^z. Past `saturation` it is x, whatever they hold. */
+INLINE vec times_sigmoid(vec x, real saturation, exp_parts e) {
+    return where_less(x, saturation, x * e.scale / e.sum, x);
+}
 
 /* Its derivative, sigmoid(z) (1 + w sigmoid(-z)), where w = x dz/dx. At saturation it is exactly 1.
  */
@@ -19,12 +21,12 @@ INLINE vec times_sigmoid_derivative(vec w, exp_parts e) {
 }
 
 INLINE vec silu_value(vec x) {
-    x = if_normal(x, at_least(x, EXP_DEEP_FLOOR));
-    return times_sigmoid(x, split_exp(at_most(x, EXP_SATURATION), GRADUAL));
+    x = if_normal(x, at_least(x, EXP_FLOOR(LIFT)));
+    return times_sigmoid(x, EXP_SATURATION, split_exp(x, LIFTED));
 }
 INLINE vec silu_slope(vec x) {
-    x = clip(nudged(x), EXP_DEEP_FLOOR, EXP_SATURATION);
-    return times_sigmoid_derivative(x, split_exp2(x, splat(LOG2_E), ROUGH | GRADUAL));
+    x = clip(nudged(x), EXP_FLOOR(LIFT), EXP_SATURATION);
+    return times_sigmoid_derivative(x, split_exp2(x, splat(LOG2_E), ROUGH | LIFTED));
 }
 
 /* Here x may be of any size beside z. So the scale goes in as two factors: the first keeps the gate
@@ -32,9 +34,10 @@ INLINE vec silu_slope(vec x) {
 INLINE vec swish_value(vec x, vec beta) {
     x = if_normal(x, x);
     vec z = product(beta, x);
-    exp_parts e = split_exp(clip(z, EXP_DEEP_FLOOR, EXP_SATURATION), GRADUAL);
-    vec gate = at_least(e.scale, 0.5) / e.sum;
-    return where(z < EXP_DEEP_FLOOR, 0, x) * gate * at_most(e.scale + e.scale, 1);
+    exp_parts e = split_exp(clip(z, EXP_FLOOR(LIFT), EXP_SATURATION), LIFTED);
+    real half = 1 << (LIFT - 1);
+    vec gate = at_least(e.scale, half) / e.sum;
+    return where(z < EXP_FLOOR(LIFT), 0, x) * gate * at_most(e.scale * (1 / half), 1);
 }
 INLINE vec swish_slope(vec x, vec beta) { return silu_slope(linear_value(x, beta)); }
 INLINE void swish_partials(vec *by, vec x, vec beta) {
@@ -42,19 +45,19 @@ INLINE void swish_partials(vec *by, vec x, vec beta) {
     by[0] = or_zero(slope != 0, x * slope * x);
 }
 
-/* z = x (LINEAR + CUBIC x^2). At the two ends it is just inside the floor and just saturated. */
+/* z = x (LINEAR + CUBIC x^2). At the two ends it is at the floor and just saturated. */
 #define GELU_LINEAR 1.5957691216057307118 /* 2 sqrt(2/pi) */
 #define GELU_CUBIC (GELU_LINEAR * 0.044715)
-#define GELU_TANH_LOW ((real)BY_PRECISION(-11, -21.7))
+#define GELU_TANH_LOW ((real)BY_PRECISION(-10.706, -21.322))
 #define GELU_TANH_HIGH ((real)BY_PRECISION(6, 7.75))
 
 INLINE exp_parts gelu_tanh_odds(vec x, int options) {
     vec rate = mul_add(small_square(x), GELU_CUBIC * WIDE_LOG2_E, GELU_LINEAR * WIDE_LOG2_E);
-    return split_exp2(x, rate, options | GRADUAL);
+    return split_exp2(x, rate, options | LIFTED);
 }
 INLINE vec gelu_tanh_value(vec x) {
     x = if_normal(x, at_least(x, GELU_TANH_LOW));
-    return times_sigmoid(x, gelu_tanh_odds(at_most(x, GELU_TANH_HIGH), 0));
+    return times_sigmoid(x, GELU_TANH_HIGH, gelu_tanh_odds(x, 0));
 }
 INLINE vec gelu_tanh_slope(vec x) {
     x = clip(nudged(x), GELU_TANH_LOW, GELU_TANH_HIGH);
@@ -74,7 +77,7 @@ INLINE vec gelu_value(vec x) {
 /* At -a it is Phi(-a) - a phi(a), and at a it is 1 less that. */
 INLINE vec gelu_slope(vec x) {
     vec a = clip(magnitude(x), NUDGE, NORMAL_DEEP_END);
-    exp_parts bell = split_bell(a, ROUGH | GRADUAL);
+    exp_parts bell = split_bell(a, ROUGH | LIFTED);
     vec left = mul_add(a, -NORMAL_PEAK, mills(a)) * bell.up * bell.scale;
     return where_less(0, x, 1 - left, left);
 }
@@ -92,8 +95,8 @@ INLINE mish_terms mish_expand(exp_parts parts) {
 /* That quotient rounds too often. As a leading term less a correction it does not: the gate is
  * e (1 - (e^2 + e)/d) on the left, and 1 - 2/d on the right. */
 INLINE vec mish_value(vec x) {
-    x = if_normal(x, at_least(x, EXP_DEEP_FLOOR));
-    mish_terms t = mish_expand(split_exp(at_most(x, EXP_SATURATION), GRADUAL));
+    x = if_normal(x, at_least(x, EXP_FLOOR(LIFT)));
+    mish_terms t = mish_expand(split_exp(at_most(x, EXP_SATURATION), LIFTED));
     vec lead = where_less(x, -0.5, t.up, 1);
     vec correction = where_less(x, -0.5, mul_add(t.e, t.e, t.e), 2) / t.d;
     vec y = x * mul_add(-lead, correction, lead);
@@ -102,8 +105,8 @@ INLINE vec mish_value(vec x) {
 
 /* e (e^3 + 4 e^2 + (4x + 6) e + 4x + 4) / d^2. It saturates twice as fast as a sigmoid. */
 INLINE vec mish_slope(vec x) {
-    x = clip(nudged(x), EXP_DEEP_FLOOR, EXP_SATURATION / 2);
-    mish_terms t = mish_expand(split_exp(x, ROUGH | GRADUAL));
+    x = clip(nudged(x), EXP_FLOOR(LIFT), EXP_SATURATION / 2);
+    mish_terms t = mish_expand(split_exp(x, ROUGH | LIFTED));
     vec cubic = mul_add(mul_add(t.e + 4, t.e, mul_add(x, 4, 6)), t.e, mul_add(x, 4, 4));
     return where(x == EXP_SATURATION / 2, 1, t.up * cubic / (t.d * t.d) * t.scale);
 }

@@ -6,24 +6,23 @@
 
 /* e^x / (1 + e^x). The sum is the scale plus something, so this never exceeds 1. */
 INLINE vec sigmoid_value(vec x) {
-    exp_parts e = split_exp(clip(nudged(x), EXP_FLOOR, EXP_SATURATION), 0);
+    exp_parts e = split_exp(clip(nudged(x), EXP_FLOOR(0), EXP_SATURATION), 0);
     return e.scale / e.sum;
 }
 
 /* factor e / (1 + e)^2 with e = e^-|x|: the sigmoid's slope, not rebuilt from a saturated value. */
 INLINE vec times_sigmoid_slope(real factor, vec x) {
-    exp_parts e = split_exp(clip(minus_magnitude(x), EXP_DEEP_FLOOR, -NUDGE), GRADUAL);
+    exp_parts e = split_exp(clip(minus_magnitude(x), EXP_FLOOR(LIFT), -NUDGE), LIFTED);
     return at_most(e.down / (e.sum * e.sum) * (factor * e.scale), factor / 4);
 }
 
 INLINE vec sigmoid_slope(vec x) { return times_sigmoid_slope(1, x); }
 INLINE vec sigmoid_slope_from_y(vec y) { return y * (1 - y); }
 
-/* m / (m + 2), with m = e^(2|x|) - 1. */
+/* m / (m + 1), with m = (e^(2|x|) - 1) / 2. */
 INLINE vec tanh_value(vec x) {
-    vec size = at_most(magnitude(x), EXP_SATURATION / 2);
-    vec m = minus_one(split_exp(if_normal(x, size + size), ROUGH));
-    return times_sign(m / (m + 2), x);
+    vec m = half_expm1_of_double(if_normal(x, at_most(magnitude(x), EXP_SATURATION / 2)));
+    return times_sign(m / (m + 1), x);
 }
 INLINE vec tanh_slope(vec x) { return times_sigmoid_slope(4, x + x); }
 INLINE vec tanh_slope_from_y(vec y) { return (1 - y) * (1 + y); }

@@ -39,13 +39,6 @@ static const reduction TOP = {find_top, LARGEST_OF, settle_top};
 
 /* ---- softmax ---- */
 
-/* e^d for d <= 0; it may be 0 where it would be subnormal. */
-INLINE vec exp_of_negative(vec d, int options) {
-    d = at_least(d, options & LIFTED ? EXP_DEEP_FLOOR : EXP_FLOOR);
-    exp_parts e = split_exp2(d, splat(LOG2_E), options | ROUGH);
-    return e.scale * e.up;
-}
-
 INLINE tally exp_term(const strip *s, vec d, ptrdiff_t i) { return (tally){exp_of_negative(d, 0)}; }
 static tally sum_exps(const strip *s) { return sum_over(s, DISTANCES | KEEP, exp_term); }
 
@@ -72,8 +65,11 @@ static void write_softmax(const strip *s) {
  * The top's own 1 would swallow a small rest, so tops are counted apart and the logarithm is a
  * log1p. The terms are lifted, since many subnormal ones can add up to a normal rest. */
 
+enum { SUM_LIFT = 48 };
+#define UNLIFT ((real)0x1p-48)
+
 INLINE tally rest_term(const strip *s, vec d, ptrdiff_t i) {
-    vec e = exp_of_negative(d, LIFTED);
+    vec e = exp_of_negative(d, SUM_LIFT);
     return (tally){or_zero(d != 0, e), or_zero(d == 0, e)};
 }
 static tally sum_rest(const strip *s) { return sum_over(s, DISTANCES | COUNT, rest_term); }
@@ -123,7 +119,7 @@ INLINE vec scaled_share_of_kept(const strip *s, vec e, ptrdiff_t i) {
     return or_zero(s->labelled, e * s->level * s->gradient_scale);
 }
 INLINE vec scaled_share(const strip *s, vec d, ptrdiff_t i) {
-    return scaled_share_of_kept(s, exp_of_negative(d, LIFTED), i);
+    return scaled_share_of_kept(s, exp_of_negative(d, SUM_LIFT), i);
 }
 
 static void write_loss_gradient(const strip *s) {

@@ -10,18 +10,21 @@
 /* Added to a small number, this rounds it to an integer and leaves that in the low bits. */
 #define ROUNDER ((real)BY_PRECISION(0x1.8p23, 0x1.8p52))
 
-/* P(sign x). The sign goes into the coefficients, where it costs nothing. */
-INLINE vec horner(vec x, int sign, const real *coefficients, int count) {
-    vec sum = splat(coefficients[count - 1] * (count % 2 ? 1 : sign));
+/* factor P(rate x). Both are powers of two or their negatives, and go into the coefficients. */
+INLINE vec horner(real factor, real rate, vec x, const real *coefficients, int count) {
+    UNROLLED(i, count - 1)
+        factor *= rate;
+    vec sum = splat(coefficients[count - 1] * factor);
     UNROLLED(i, count - 1) {
-        int power = count - 2 - i;
-        sum = mul_add(sum, x, coefficients[power] * (power % 2 ? sign : 1));
+        factor /= rate;
+        sum = mul_add(sum, x, coefficients[count - 2 - i] * factor);
     }
     return sum;
 }
 
-#define polynomial(x, table) horner(x, 1, table, (int)(sizeof table / sizeof *table))
-#define mirrored_polynomial(x, table) horner(x, -1, table, (int)(sizeof table / sizeof *table))
+#define scaled_polynomial(factor, rate, x, table)                                                  \
+    horner(factor, rate, x, table, (int)(sizeof table / sizeof *table))
+#define polynomial(x, table) scaled_polynomial(1, 1, x, table)
 
 /* A multiplication that takes or gives a subnormal costs up to 150 cycles; an addition costs
  * nothing more. These keep subnormals out of a formula's multiplications. */

@@ -9,69 +9,93 @@
 /* e^x = scale * up = scale / down, and 1 + e^x = sum / down. */
 typedef struct {
     vec scale, up, down, sum;
-    vec rise; /* up - 1, to its own last digit */
+    vec rise; /* e^r - 1, to its own last digit */
 } exp_parts;
 
 enum {
     /* Save a step, for more error: what a small change of x would cause, or in base 2 an ULP. */
     ROUGH = 1,
-    /* Give 2^LIFT e^x, which stays normal where e^x does not. */
+    /* Make the scale 2^LIFT larger, and the other parts to match. They then stay normal where e^x
+     * does not, so a product that takes the scale last is right. */
     LIFTED = 2,
-    /* Let the scale be subnormal. It is still exact, so a product that takes it last is right. */
-    GRADUAL = 4,
 };
 
-enum { LIFT = BY_PRECISION(48, 96) };
-#define UNLIFT ((real)BY_PRECISION(0x1p-48, 0x1p-96))
+enum { LIFT = 24 };
 
-/* The least argument, plain and LIFTED or GRADUAL. The scale there is exactly 0. */
-#define EXP_FLOOR (-EXPONENT_BIAS * LN2)
-#define EXP_DEEP_FLOOR (-(EXPONENT_BIAS + LIFT) * LN2)
+/* The least argument under a given lift. The scale there is exactly 0. */
+#define EXP_FLOOR(lift) (-(EXPONENT_BIAS + (lift)) * LN2)
 
 /* From here on, e^-x is lost beside 1, even when multiplied by a few x. */
 #define EXP_SATURATION ((real)BY_PRECISION(24, 44))
 
-/* The integer n nearest to a b, and 2^n. */
+/* The integer n nearest to a b, and 2^(n + lift). */
 typedef struct {
     vec n, scale;
 } octave;
 
-INLINE octave nearest_octave(vec a, vec b, int options) {
-    real rounder = ROUNDER + EXPONENT_BIAS + (options & (LIFTED | GRADUAL) ? LIFT : 0);
-    vec biased = mul_add(a, b, rounder), scale = power_of_two(biased);
-    return (octave){biased - rounder, options & GRADUAL ? scale * UNLIFT : scale};
+INLINE octave nearest_octave(vec a, vec b, int lift) {
+    real rounder = ROUNDER + EXPONENT_BIAS + lift;
+    vec biased = mul_add(a, b, rounder);
+    return (octave){biased - rounder, power_of_two(biased)};
 }
 
 /* e^x, for x from the floor up to where the scale overflows. */
 INLINE exp_parts split_exp(vec x, int options) {
-    octave o = nearest_octave(x, splat(LOG2_E), options);
+    int lift = options & LIFTED ? LIFT : 0;
+    octave o = nearest_octave(x, splat(LOG2_E), lift);
     vec r = options & ROUGH ? mul_add(o.n, -LN2, x)
                             : mul_add(o.n, -LN2_PIECES[1], mul_add(o.n, -LN2_PIECES[0], x));
-    vec ahead = polynomial(r, EXP_P), behind = mul_add(r, mirrored_polynomial(r, EXP_P), -1);
-    return (exp_parts){o.scale, mul_add(r, mul_add(r, ahead, 1), 1), mul_add(r, behind, 1),
-                       mul_add(r, behind, o.scale + 1), mul_add(r, r * ahead, r)};
+    real high = 1 << lift, low = 1 / high;
+    vec ahead = mul_add(r, scaled_polynomial(low, 1, r, EXP_P), low);
+    vec behind = mul_add(r, scaled_polynomial(high, -1, r, EXP_P), -high);
+    return (exp_parts){o.scale, mul_add(r, ahead, low), mul_add(r, behind, high),
+                       mul_add(r, behind, o.scale + high), mul_add(r, r * polynomial(r, EXP_P), r)};
+}
+
+/* factor (2^(sign f) - 1) / (sign f), for |f| <= 1/2. */
+INLINE vec exp2_secant(real factor, int sign, vec f, int options) {
+    return options & ROUGH ? scaled_polynomial(factor, sign, f, ROUGH_EXP2_P)
+                           : scaled_polynomial(factor, sign, f, EXP2_P);
 }
 
 /* 2^(a b), in the same range. It is a step shorter, but its rise is good only beside 1. */
 INLINE exp_parts split_exp2(vec a, vec b, int options) {
-    octave o = nearest_octave(a, b, options);
+    int lift = options & LIFTED ? LIFT : 0;
+    octave o = nearest_octave(a, b, lift);
     vec f = mul_add(a, b, -o.n);
-    bool rough = options & ROUGH;
-    vec ahead = rough ? polynomial(f, ROUGH_EXP2_P) : polynomial(f, EXP2_P);
-    vec behind = rough ? mirrored_polynomial(f, ROUGH_EXP2_P) : mirrored_polynomial(f, EXP2_P);
-    return (exp_parts){o.scale, mul_add(f, ahead, 1), mul_add(-f, behind, 1),
-                       mul_add(-f, behind, o.scale + 1), f * ahead};
+    real high = 1 << lift, low = 1 / high;
+    vec ahead = exp2_secant(low, 1, f, options), behind = exp2_secant(-high, -1, f, options);
+    return (exp_parts){o.scale, mul_add(f, ahead, low), mul_add(f, behind, high),
+                       mul_add(f, behind, o.scale + high), f * exp2_secant(1, 1, f, options)};
+}
+
+/* 2^lift e^x for x <= 0, roughly. It may be 0 where it would be subnormal. */
+INLINE vec exp_of_negative(vec x, int lift) {
+    x = at_least(x, EXP_FLOOR(lift));
+    octave o = nearest_octave(x, splat(LOG2_E), lift);
+    vec f = mul_add(x, LOG2_E, -o.n);
+    return o.scale * mul_add(f, exp2_secant(1, 1, f, ROUGH), 1);
 }
 
 /* e^x - 1. Near 0 the scale is 1, and this is the rise, which does not cancel. */
 INLINE vec minus_one(exp_parts e) { return mul_add(e.scale, e.rise, e.scale - 1); }
 
 /* e^x - 1 for x <= 0. */
-INLINE vec expm1_of_negative(vec x) { return minus_one(split_exp(at_least(x, EXP_FLOOR), ROUGH)); }
+INLINE vec expm1_of_negative(vec x) {
+    return minus_one(split_exp(at_least(x, EXP_FLOOR(0)), ROUGH));
+}
+
+/* (e^(2x) - 1) / 2, for 0 <= x <= EXP_SATURATION. Both twos go into the constants. */
+INLINE vec half_expm1_of_double(vec x) {
+    octave o = nearest_octave(x, splat(2 * LOG2_E), 0);
+    vec r = mul_add(o.n, -LN2 / 2, x);
+    vec rise = mul_add(r, r * scaled_polynomial(2, 2, r, EXP_P), r);
+    return mul_add(o.scale, rise, mul_add(o.scale, 0.5, -0.5));
+}
 
 /* factor * e^x for any x. The power of two comes in halves, as it may not itself be finite. */
 INLINE vec times_exp(vec factor, vec x) {
-    x = clip(nudged(x), 2 * EXP_FLOOR, -2 * EXP_FLOOR - 2);
+    x = clip(nudged(x), 2 * EXP_FLOOR(0), -2 * EXP_FLOOR(0) - 2);
     vec n = nearest_octave(x, splat(LOG2_E), 0).n;
     octave half = nearest_octave(n, splat(0.5), 0);
     vec rest = power_of_two(n - half.n + (ROUNDER + EXPONENT_BIAS));

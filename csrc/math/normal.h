@@ -8,9 +8,9 @@
 
 #define NORMAL_PEAK ((real)0.39894228040143267794) /* 1/sqrt(2 pi) */
 
-/* The greatest a, plain and GRADUAL: there -a^2/2 is at the exponential's floor. */
+/* The greatest a, plain and LIFTED: there -a^2/2 is at the exponential's floor. */
 #define NORMAL_END ((real)BY_PRECISION(13.268, 37.658))
-#define NORMAL_DEEP_END ((real)BY_PRECISION(15.575, 39.386))
+#define NORMAL_DEEP_END ((real)BY_PRECISION(14.468, 38.098))
 
 INLINE exp_parts split_bell(vec a, int options) {
     return split_exp2(small_square(a), splat(-LOG2_E / 2), options);
