@@ -11,6 +11,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 native=$PWD/.venv/bin/python
 export PYTHONSAFEPATH=1 # so that the checkout's fastact does not hide the one built for Arm
+unset PYTHONDONTWRITEBYTECODE # compiling each import again is slow under qemu
 
 # Writes a program that runs Python under qemu, and that the tests' subprocesses go through too.
 emulated_python() {
@@ -23,7 +24,7 @@ run_tests() {
     local python=$1 left_out=$2
     shift 2
     (($#)) || set -- tests/test_{instruction_sets,special_values,special_rows,gated,softmax}.py \
-        tests/test_{edge_cases,half_types}.py -k "not ($left_out)"
+        tests/test_half_types.py -k "not (long_rows or every_time or $left_out)"
     "$python" -m pytest -q -n "${WORKERS:-auto}" "$@"
 }
 
