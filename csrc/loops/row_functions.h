@@ -22,16 +22,16 @@ typedef struct {
 
 /* ---- The top of the row ---- */
 
-INLINE vec entry(const strip *s, vec x, ptrdiff_t i) { return x; }
+INLINE vec entry(const line *l, entries e) { return e.x; }
 
 static tally find_top(const strip *s) { return (tally){largest_over(s, entry)}; }
 
 static bool settle_top(strip *s, tally t) {
-    s->top = t.first;
-    s->shift = or_zero(t.first != -INF, t.first);
+    s->known.top = t.first;
+    s->known.shift = or_zero(t.first != -INF, t.first);
     s->infinite = any(t.first == INF);
-    s->label_logit = t.second;
-    s->level = splat(-1); /* where sparsemax starts */
+    s->known.label_logit = t.second;
+    s->known.level = splat(-1); /* where sparsemax starts */
     return false;
 }
 
@@ -39,25 +39,25 @@ static const reduction TOP = {find_top, LARGEST_OF, settle_top};
 
 /* ---- softmax ---- */
 
-INLINE tally exp_term(const strip *s, vec d, ptrdiff_t i) { return (tally){exp_of_negative(d, 0)}; }
-static tally sum_exps(const strip *s) { return sum_over(s, DISTANCES | KEEP, exp_term); }
+INLINE tally exp_term(const line *l, entries e) { return (tally){exp_of_negative(e.x, 0)}; }
+static tally sum_exps(const strip *s) { return sum_over(s, DISTANCES | NUDGED | KEEP, exp_term); }
 
 static bool settle_share(strip *s, tally t) {
-    s->sum = t.first;
-    s->level = or_zero(t.first != 0, 1 / t.first);
+    s->known.sum = t.first;
+    s->known.level = or_zero(t.first != 0, 1 / t.first);
     return false;
 }
 
 static const reduction EXP_SUM = {sum_exps, ADD, settle_share};
 
-INLINE vec share_of_kept(const strip *s, vec e, ptrdiff_t i) { return e * s->level; }
-INLINE vec share(const strip *s, vec d, ptrdiff_t i) { return exp_term(s, d, i).first * s->level; }
+INLINE vec share_of_kept(const line *l, entries e) { return e.x * l->known.level; }
+INLINE vec share(const line *l, entries e) { return exp_of_negative(e.x, 0) * l->known.level; }
 
 static void write_softmax(const strip *s) {
     if (s->whole_rows)
         write_over(s, KEPT, share_of_kept);
     else
-        write_over(s, DISTANCES, share);
+        write_over(s, DISTANCES | NUDGED, share);
 }
 
 /* ---- log_softmax, logsumexp and the loss ----
@@ -68,9 +68,9 @@ static void write_softmax(const strip *s) {
 enum { SUM_LIFT = 48 };
 #define UNLIFT ((real)0x1p-48)
 
-INLINE tally rest_term(const strip *s, vec d, ptrdiff_t i) {
-    vec e = exp_of_negative(d, SUM_LIFT);
-    return (tally){or_zero(d != 0, e), or_zero(d == 0, e)};
+INLINE tally rest_term(const line *l, entries e) {
+    vec term = exp_of_negative(e.x, SUM_LIFT), rest = where_less(e.x, 0, term, 0);
+    return (tally){rest, term - rest};
 }
 static tally sum_rest(const strip *s) { return sum_over(s, DISTANCES | COUNT, rest_term); }
 static tally sum_and_keep_rest(const strip *s) {
@@ -78,31 +78,34 @@ static tally sum_and_keep_rest(const strip *s) {
 }
 
 static bool settle_logarithm(strip *s, tally t) {
-    s->sum = t.first + t.second;
-    s->level = log1p_of_positive(mul_add(t.first, UNLIFT, at_least(t.second * UNLIFT - 1, 0)));
+    s->known.sum = t.first + t.second;
+    s->known.level =
+        log1p_of_positive(mul_add(t.first, UNLIFT, at_least(t.second * UNLIFT - 1, 0)));
     return false;
 }
 
 static const reduction LOG_SUM = {sum_rest, ADD, settle_logarithm};
 static const reduction KEPT_LOG_SUM = {sum_and_keep_rest, ADD, settle_logarithm};
 
-INLINE vec log_share(const strip *s, vec d, ptrdiff_t i) { return d - s->level; }
+INLINE vec log_share(const line *l, entries e) { return e.x - l->known.level; }
 static void write_log_softmax(const strip *s) { write_over(s, DISTANCES, log_share); }
 
-static vec logsumexp(const strip *s) { return s->top + s->level; }
+static vec logsumexp(const strip *s) { return s->known.top + s->known.level; }
 
-/* Which real of the strip a lane's label names, or -1 if it is not in this segment. */
-INLINE ptrdiff_t label_slot(const strip *s, int lane) {
-    int64_t position = s->labels[lane] - s->start;
-    int64_t slot = s->side_by_side ? position * LANES + lane : position;
-    return position >= 0 && slot < s->vectors * LANES ? (ptrdiff_t)slot : -1;
+/* The entry that a row's label names, or NULL if it is not in this segment. */
+INLINE loose_real *labelled_entry(const strip *s, fa_span span, int row) {
+    int64_t position = s->labels[row] - s->start;
+    int line = s->side_by_side ? 0 : row;
+    int64_t place = s->side_by_side ? position * LANES + row : position;
+    bool here = position >= 0 && place < s->extents[line];
+    return here ? (loose_real *)line_in(span, line) + place : NULL;
 }
 
 static tally find_top_and_label(const strip *s) {
     tally t = {largest_over(s, entry), splat(-INF)};
-    for (int lane = 0; lane < LANES; lane++) {
-        ptrdiff_t slot = label_slot(s, lane);
-        if (slot >= 0) t.second[lane] = s->x[slot / LANES][slot % LANES];
+    for (int row = 0; row < LANES; row++) {
+        const loose_real *logit = labelled_entry(s, s->x, row);
+        if (logit) t.second[row] = *logit;
     }
     return t;
 }
@@ -110,28 +113,29 @@ static tally find_top_and_label(const strip *s) {
 static const reduction TOP_AND_LABEL = {find_top_and_label, LARGEST_OF, settle_top};
 
 static vec loss(const strip *s) {
-    vec d = s->label_logit;
-    to_distances(s, &d, 1);
-    return or_zero(s->labelled, s->level - d);
+    line rows = whole_strip(s);
+    vec d = s->known.label_logit;
+    to_distances(&rows, &d, 1, DISTANCES);
+    return where_less(0, s->known.labelled, s->known.level - d, 0);
 }
 
-INLINE vec scaled_share_of_kept(const strip *s, vec e, ptrdiff_t i) {
-    return or_zero(s->labelled, e * s->level * s->gradient_scale);
+INLINE vec scaled_share_of_kept(const line *l, entries e) {
+    return where_less(0, l->known.labelled, e.x * l->known.level * l->gradient_scale, 0);
 }
-INLINE vec scaled_share(const strip *s, vec d, ptrdiff_t i) {
-    return scaled_share_of_kept(s, exp_of_negative(d, SUM_LIFT), i);
+INLINE vec scaled_share(const line *l, entries e) {
+    return scaled_share_of_kept(l, (entries){exp_of_negative(e.x, SUM_LIFT)});
 }
 
 static void write_loss_gradient(const strip *s) {
     strip here = *s;
-    settle_share(&here, (tally){s->sum});
+    settle_share(&here, (tally){s->known.sum});
     if (s->whole_rows)
         write_over(&here, KEPT, scaled_share_of_kept);
     else
         write_over(&here, DISTANCES, scaled_share);
-    for (int lane = 0; lane < (s->side_by_side ? LANES : 1); lane++) {
-        ptrdiff_t slot = label_slot(s, lane);
-        if (slot >= 0) s->out[slot / LANES][slot % LANES] -= s->gradient_scale;
+    for (int row = 0; row < LANES; row++) {
+        loose_real *gradient = labelled_entry(s, s->out, row);
+        if (gradient) *gradient -= s->gradient_scale;
     }
 }
 
@@ -140,23 +144,23 @@ static void write_loss_gradient(const strip *s) {
  * max(d - level, 0), where the level makes it add up to 1. Starting from -1, each round takes the
  * level that would be right for the entries now above it (Michelot). It rises until it is. */
 
-INLINE tally support_term(const strip *s, vec d, ptrdiff_t i) {
-    mask above = ~(d <= s->level);
-    return (tally){or_zero(above, d), or_zero(above, splat(1))};
+INLINE tally support_term(const line *l, entries e) {
+    mask above = ~(e.x <= l->known.level);
+    return (tally){or_zero(above, e.x), or_zero(above, splat(1))};
 }
 static tally sum_support(const strip *s) { return sum_over(s, DISTANCES | COUNT, support_term); }
 
 static bool raise_level(strip *s, tally t) {
     vec level = (t.first - 1) / t.second;
-    bool rose = any(level > s->level);
-    s->sum = t.first;
-    s->level = at_least(level, s->level);
+    bool rose = any(level > s->known.level);
+    s->known.sum = t.first;
+    s->known.level = at_least(level, s->known.level);
     return rose;
 }
 
 static const reduction SPARSE_LEVEL = {sum_support, ADD, raise_level};
 
-INLINE vec excess(const strip *s, vec d, ptrdiff_t i) { return at_least(d - s->level, 0); }
+INLINE vec excess(const line *l, entries e) { return at_least(e.x - l->known.level, 0); }
 static void write_sparsemax(const strip *s) { write_over(s, DISTANCES, excess); }
 
 /* ---- hardmax ----
@@ -164,10 +168,10 @@ static void write_sparsemax(const strip *s) { write_over(s, DISTANCES, excess); 
  * The first top is the one whose negated place is largest: first among segments, then within one.
  */
 
-INLINE vec place_of_top(const strip *s, vec x, ptrdiff_t i) {
-    return where(x == s->shift, -positions(s, i), -INF);
+INLINE vec place_of_top(const line *l, entries e) {
+    return where(e.x == l->known.shift, -e.position, -INF);
 }
-INLINE vec one_if_nan(const strip *s, vec x, ptrdiff_t i) { return or_zero(is_nan(x), splat(1)); }
+INLINE vec one_if_nan(const line *l, entries e) { return or_zero(is_nan(e.x), splat(1)); }
 
 static tally find_first_segment(const strip *s) {
     return (tally){where(largest_over(s, place_of_top) > -INF, -s->segment, -INF),
@@ -175,58 +179,58 @@ static tally find_first_segment(const strip *s) {
 }
 
 static bool settle_first_segment(strip *s, tally t) {
-    s->level = t.first;
-    s->sum = nan_where(t.second > 0, splat(0));
+    s->known.level = t.first;
+    s->known.sum = nan_where(t.second > 0, splat(0));
     return false;
 }
 
 static const reduction FIRST_TOP = {find_first_segment, LARGEST_OF, settle_first_segment};
 
-INLINE vec one_hot(const strip *s, vec x, ptrdiff_t i) {
-    return or_zero(-positions(s, i) == s->level, splat(1)) + s->sum;
+INLINE vec one_hot(const line *l, entries e) {
+    return or_zero(-e.position == l->known.level, splat(1)) + l->known.sum;
 }
 
 static void write_hardmax(const strip *s) {
     strip here = *s;
-    here.level = where(s->level == (real)-s->segment, largest_over(s, place_of_top), -INF);
+    here.known.level =
+        where(s->known.level == (real)-s->segment, largest_over(s, place_of_top), -INF);
     write_over(&here, ENTRIES, one_hot);
 }
 
-/* ---- Backward passes. Here x is y, and a hidden entry's g counts for nothing, whatever it is.
- * ---- */
+/* ---- Backward passes ----
+ *
+ * Here x is y, and a hidden entry's g counts for nothing, whatever it is. */
 
 static bool settle_mean(strip *s, tally t) {
-    s->sum = t.first;
-    s->level = t.first / t.second;
+    s->known.sum = t.first;
+    s->known.level = t.first / t.second;
     return false;
 }
 
-INLINE tally weighted_term(const strip *s, vec y, ptrdiff_t i) {
-    return (tally){or_zero(y != 0, y * s->g[i])};
+INLINE tally weighted_term(const line *l, entries e) {
+    return (tally){or_zero(e.x != 0, e.x * e.g)};
 }
-INLINE vec softmax_gradient(const strip *s, vec y, ptrdiff_t i) {
-    return or_zero(y != 0, y * (s->g[i] - s->sum) * s->gradient_scale);
+INLINE vec softmax_gradient(const line *l, entries e) {
+    return or_zero(e.x != 0, e.x * (e.g - l->known.sum) * l->gradient_scale);
 }
-static tally sum_weighted(const strip *s) { return sum_over(s, ENTRIES, weighted_term); }
-static void write_softmax_gradient(const strip *s) { write_over(s, ENTRIES, softmax_gradient); }
+static tally sum_weighted(const strip *s) { return sum_over(s, WITH_G, weighted_term); }
+static void write_softmax_gradient(const strip *s) { write_over(s, WITH_G, softmax_gradient); }
 
-INLINE tally visible_term(const strip *s, vec y, ptrdiff_t i) {
-    return (tally){or_zero(y != -INF, s->g[i])};
+INLINE tally visible_term(const line *l, entries e) { return (tally){or_zero(e.x != -INF, e.g)}; }
+INLINE vec log_softmax_gradient(const line *l, entries e) {
+    return or_zero(e.x != -INF, (e.g - times_exp(l->known.sum, e.x)) * l->gradient_scale);
 }
-INLINE vec log_softmax_gradient(const strip *s, vec y, ptrdiff_t i) {
-    return or_zero(y != -INF, (s->g[i] - times_exp(s->sum, y)) * s->gradient_scale);
-}
-static tally sum_visible(const strip *s) { return sum_over(s, ENTRIES, visible_term); }
-static void write_log_gradient(const strip *s) { write_over(s, ENTRIES, log_softmax_gradient); }
+static tally sum_visible(const strip *s) { return sum_over(s, WITH_G, visible_term); }
+static void write_log_gradient(const strip *s) { write_over(s, WITH_G, log_softmax_gradient); }
 
-INLINE tally supported_term(const strip *s, vec y, ptrdiff_t i) {
-    return (tally){keep_nan(y, or_zero(y != 0, s->g[i])), or_zero(y != 0, splat(1))};
+INLINE tally supported_term(const line *l, entries e) {
+    return (tally){keep_nan(e.x, or_zero(e.x != 0, e.g)), or_zero(e.x != 0, splat(1))};
 }
-INLINE vec sparsemax_gradient(const strip *s, vec y, ptrdiff_t i) {
-    return or_zero(y != 0, s->g[i] - s->level);
+INLINE vec sparsemax_gradient(const line *l, entries e) {
+    return or_zero(e.x != 0, e.g - l->known.level);
 }
-static tally sum_supported(const strip *s) { return sum_over(s, COUNT, supported_term); }
-static void write_sparse_gradient(const strip *s) { write_over(s, ENTRIES, sparsemax_gradient); }
+static tally sum_supported(const strip *s) { return sum_over(s, WITH_G | COUNT, supported_term); }
+static void write_sparse_gradient(const strip *s) { write_over(s, WITH_G, sparsemax_gradient); }
 
 static const reduction WEIGHTED_G = {sum_weighted, ADD, settle_mean};
 static const reduction VISIBLE_G = {sum_visible, ADD, settle_mean};

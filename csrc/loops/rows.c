@@ -9,8 +9,7 @@
 #include "loops.h"
 
 enum {
-    SHORT_ROW = 8 * LANES,                /* below it, folding lanes costs more than transposing */
-    L1_VECTORS = (8 << 10) / sizeof(vec), /* for a batch of rows that fit */
+    L1_VECTORS = (8 << 10) / sizeof(vec),   /* for a strip of rows that fit */
     L2_VECTORS = (256 << 10) / sizeof(vec), /* for the longest segment */
     LEAST_SIDE_BY_SIDE = 128 / sizeof(vec), /* strips, to take whole cache lines */
 };
@@ -33,9 +32,9 @@ typedef struct {
 } sweep;
 
 static tally *take_seat(batch *b, const row_run *run, int seat) {
-    ptrdiff_t strips = run->plan.strips * run->plan.pitch;
+    ptrdiff_t strips = run->plan.strips * run->plan.strip_pitch;
     b->raw = run->scratch + seat * run->vectors_a_seat;
-    b->work = b->raw + run->plan.pitch;
+    b->work = b->raw + run->plan.strip_pitch;
     b->g = b->work + strips;
     return (tally *)(b->g + (b->data[FA_ROW_G] ? strips : 0));
 }
@@ -44,10 +43,14 @@ static void visit_segment(void *context, ptrdiff_t segment, int seat) {
     const sweep *job = context;
     batch b = *job->rows;
     take_seat(&b, job->run, job->first_seat + seat);
-    read_segment(&b, segment);
-    if (!job->reduction) write_segment(&b);
-    for (int k = 0; job->reduction && k < b.strips; k++)
-        job->tallies[segment * b.strips + k] = job->reduction->measure(&b.strip[k]);
+    read_segment(&b, segment, !job->reduction);
+    for (int k = 0; k < b.strips; k++) {
+        if (job->reduction)
+            job->tallies[segment * b.strips + k] = job->reduction->measure(&b.strip[k]);
+        else
+            write_strip(&b, k);
+    }
+    if (!job->reduction) deliver_segment(&b);
 }
 
 static tally join_segments(const sweep *job, int k) {
@@ -78,40 +81,53 @@ static void start_batch(batch *b, const row_run *run, ptrdiff_t index) {
     for (int k = 0; k < b->strips; k++) {
         strip *s = &b->strip[k];
         s->side_by_side = p->side_by_side, s->whole_rows = p->segments == 1;
+        s->lines = p->side_by_side ? 1 : rows_in(b, k), s->padding = p->function->padding;
+        s->infinite = false;
         s->scale = (real)job->scale == 0 ? 1 : (real)__builtin_fabs(job->scale);
         s->gradient_scale = (real)job->gradient_scale;
         for (int lane = 0; b->data[FA_ROW_LABEL] && lane < LANES; lane++) {
-            row = p->side_by_side ? k * LANES + lane : k;
-            s->labels[lane] = row < b->rows ? number_of(b, FA_ROW_LABEL, row) : -1;
-            s->labelled[lane] = s->labels[lane] < 0 ? 0 : -1;
+            row = k * p->rows_a_strip + lane;
+            s->labels[lane] = lane < rows_in(b, k) ? number_of(b, FA_ROW_LABEL, row) : -1;
+            s->known.labelled[lane] = s->labels[lane] >= 0;
         }
     }
 }
 
-/* Each step is taken on every strip before the next, so that their latencies overlap. */
+static void run_whole_rows(batch *b) {
+    const reduction *const *steps = b->plan->function->reductions;
+    read_segment(b, 0, b->data[FA_ROW_OUT]);
+    for (int k = 0; k < b->strips; k++) {
+        for (int step = 0; step < 2 && steps[step];)
+            step += !steps[step]->settle(&b->strip[k], steps[step]->measure(&b->strip[k]));
+        if (b->data[FA_ROW_OUT]) write_strip(b, k);
+    }
+    if (b->data[FA_ROW_OUT]) deliver_segment(b);
+}
+
+static void run_segments(batch *b, sweep job) {
+    const row_plan *p = b->plan;
+    for (int step = 0; step < 2 && (job.reduction = p->function->reductions[step]);) {
+        fa_parallel(job.run->threads_a_batch, p->segments, visit_segment, &job);
+        bool again = false;
+        for (int k = 0; k < b->strips; k++)
+            again |= job.reduction->settle(&b->strip[k], join_segments(&job, k));
+        step += !again;
+    }
+    job.reduction = NULL;
+    if (b->data[FA_ROW_OUT])
+        fa_parallel(job.run->threads_a_batch, p->segments, visit_segment, &job);
+}
+
 static void run_batch(const row_run *run, ptrdiff_t index, int seat) {
     const row_plan *p = &run->plan;
     const row_function *f = p->function;
     batch b;
     start_batch(&b, run, index);
-    sweep job = {run, &b, seat, .tallies = take_seat(&b, run, seat)};
-    bool whole = p->segments == 1;
-
-    if (whole) read_segment(&b, 0);
-    for (int step = 0; step < 2 && (job.reduction = f->reductions[step]); step++) {
-        for (bool again = true; again;) {
-            if (!whole) fa_parallel(run->threads_a_batch, p->segments, visit_segment, &job);
-            again = false;
-            for (int k = 0; k < b.strips; k++) {
-                tally t = whole ? job.reduction->measure(&b.strip[k]) : join_segments(&job, k);
-                again |= job.reduction->settle(&b.strip[k], t);
-            }
-        }
-    }
-    job.reduction = NULL;
-    if (b.data[FA_ROW_OUT] && whole) write_segment(&b);
-    if (b.data[FA_ROW_OUT] && !whole)
-        fa_parallel(run->threads_a_batch, p->segments, visit_segment, &job);
+    tally *tallies = take_seat(&b, run, seat);
+    if (p->segments == 1)
+        run_whole_rows(&b);
+    else
+        run_segments(&b, (sweep){run, &b, seat, .tallies = tallies});
 
     for (int k = 0; f->result && k < b.strips; k++) {
         vec results = f->result(&b.strip[k]);
@@ -140,20 +156,20 @@ static row_plan plan_rows(fa_row_job *job) {
     ptrdiff_t neighbours = p.next_row->length;
     bool rows_are_nearer =
         fa_abs(p.next_row->strides[FA_ROW_X]) < fa_abs(p.next_entry->strides[FA_ROW_X]);
-    p.side_by_side = neighbours >= LANES / 2 && neighbours > 1 &&
-                     (p.next_entry->length < SHORT_ROW || rows_are_nearer);
-    p.rows_a_strip = p.side_by_side ? LANES : 1;
+    p.side_by_side = rows_are_nearer && neighbours > 1 && neighbours >= LANES / 2;
 
-    ptrdiff_t entries_a_vector = LANES / p.rows_a_strip;
+    ptrdiff_t entries_a_vector = p.side_by_side ? 1 : LANES;
     ptrdiff_t vectors = fa_ceil_div(p.length, entries_a_vector);
-    ptrdiff_t strips = p.side_by_side && rows_are_nearer
-                           ? fa_max(L2_VECTORS / vectors, LEAST_SIDE_BY_SIDE)
-                           : fa_max(L1_VECTORS / vectors, 1);
+    ptrdiff_t lines = fa_max(fa_min(L1_VECTORS / vectors, fa_min(LANES, neighbours)), 1);
+    p.rows_a_strip = p.side_by_side ? LANES : (int)lines;
+    ptrdiff_t strips = p.side_by_side ? fa_max(L2_VECTORS / vectors, LEAST_SIDE_BY_SIDE)
+                                      : fa_max(L1_VECTORS / (vectors * lines), 1);
     p.strips = (int)fa_min(fa_min(strips, MOST_STRIPS), fa_ceil_div(neighbours, p.rows_a_strip));
     vectors = fa_min(vectors, L2_VECTORS / p.strips);
     p.segment_length = vectors * entries_a_vector;
     p.segments = fa_ceil_div(p.length, p.segment_length);
-    p.pitch = (vectors | 3) + 3; /* never a power of two, or the strips would share cache sets */
+    p.pitch = vectors | 1; /* never a power of two, or the lines would share cache sets */
+    p.strip_pitch = p.side_by_side ? p.pitch : lines * p.pitch;
 
     const fa_axis *lanes = p.side_by_side ? p.next_row : p.next_entry;
     for (int k = 0; k < FA_ROW_OPERANDS; k++)
@@ -176,7 +192,7 @@ bool PER_TARGET(fa_rows)(fa_row_job *job) {
     run.tasks = fa_tasks_for(run.batches, within_rows ? 1 : threads);
 
     int buffers = 1 + p->strips * (job->operands[FA_ROW_G].data ? 2 : 1);
-    run.vectors_a_seat = buffers * p->pitch + 2 * p->segments * p->strips;
+    run.vectors_a_seat = buffers * p->strip_pitch + 2 * p->segments * p->strips;
     char *memory = malloc((threads * run.vectors_a_seat + 1) * sizeof(vec));
     if (!memory) return false;
     run.scratch = (vec *)(memory + -(uintptr_t)memory % sizeof(vec));

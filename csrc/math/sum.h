@@ -13,13 +13,14 @@ INLINE total plus(total t, vec term) {
     return (total){sum, t.error + ((t.sum - (sum - taken)) + (term - taken))};
 }
 
-/* Moves what it can of the error into the sum. Do so every few thousand terms, or the error's own
- * rounding starts to show. An infinite sum has no error. */
-INLINE total settled(total t) {
-    return plus((total){t.sum, splat(0)}, or_zero(magnitude(t.error) < INF, t.error));
-}
+/* An infinite sum has none. */
+INLINE vec error_of(total t) { return where_less(magnitude(t.error), INF, t.error, 0); }
 
-INLINE vec value_of(total t) { return settled(t).sum; }
+INLINE vec value_of(total t) { return t.sum + error_of(t); }
+
+/* Moves what it can of the error into the sum. Do so every few thousand terms, or the error's own
+ * rounding starts to show. */
+INLINE total settled(total t) { return plus((total){t.sum, splat(0)}, error_of(t)); }
 
 INLINE vec vec_add(vec a, vec b) { return a + b; }
 

@@ -18,6 +18,13 @@ INLINE bool any(mask m) { return AVX(movemask)((vec)m); }
 INLINE void store_streaming(void *p, vec v) { AVX(stream)(p, v); }
 INLINE void end_streaming(void) { _mm_sfence(); }
 
+/* The masked store is left unused: AMD's cores run it from microcode. */
+#define HAS_MASKED_LOAD
+INLINE vec load_first(const void *p, int count, vec fill) {
+    mask wanted = BY_PRECISION(((mask){0, 1, 2, 3, 4, 5, 6, 7}), ((mask){0, 1, 2, 3})) < count;
+    return vec_where(wanted, AVX(maskload)(p, (__m256i)wanted), fill);
+}
+
 INLINE mask load_flags(const void *p) {
     int64_t bytes = 0;
     memcpy(&bytes, p, LANES);

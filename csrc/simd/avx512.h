@@ -29,6 +29,13 @@ INLINE vec if_normal(vec x, vec y) {
                           y);
 }
 
+#define HAS_MASKED_LOAD
+INLINE vec load_first(const void *p, int count, vec fill) {
+    return AVX(mask_loadu)(fill, (1u << count) - 1, p);
+}
+#define HAS_MASKED_STORE
+INLINE void store_first(void *p, vec v, int count) { AVX(mask_storeu)(p, (1u << count) - 1, v); }
+
 INLINE mask load_flags(const void *p) {
     __m128i bytes = {0};
     memcpy(&bytes, p, LANES);

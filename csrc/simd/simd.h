@@ -13,6 +13,8 @@
  *   store_streaming(p, v)     an aligned store that bypasses the cache; end_streaming() orders them
  *   widen, narrow             between 16-bit and 32-bit lanes (float32 only)
  *   from_float16, to_float16  (float32 only)
+ *
+ * A few more words have plain definitions, here and in storage.h, unless it HAS_ something better.
  */
 #pragma once
 
@@ -71,18 +73,34 @@ INLINE vec lane_numbers(void) {
     return numbers;
 }
 
-/* Lane i trades places with lane i ^ distance. */
-#define FA_SWAP_2(i, d) (i) ^ (d), ((i) + 1) ^ (d)
-#define FA_SWAP_4(i, d) FA_SWAP_2(i, d), FA_SWAP_2((i) + 2, d)
-#define FA_SWAP_8(i, d) FA_SWAP_4(i, d), FA_SWAP_4((i) + 4, d)
-#define FA_SWAP_16(i, d) FA_SWAP_8(i, d), FA_SWAP_8((i) + 8, d)
-#define swap_lanes(v, distance)                                                                    \
-    __builtin_shufflevector(v, v, FA_PASTE(FA_SWAP_, LANES)(0, (distance) % LANES))
+/* The lanes of a whose number lacks the bit d, with their partners' places taken by those of b; or,
+ * where `upper` is d, the lanes that have it. */
+#define FA_PICK_1(i, d, upper) ((i) & ~(d)) + (upper) + ((i) & (d) ? LANES : 0)
+#define FA_PICK_2(i, ...) FA_PICK_1(i, __VA_ARGS__), FA_PICK_1((i) + 1, __VA_ARGS__)
+#define FA_PICK_4(i, ...) FA_PICK_2(i, __VA_ARGS__), FA_PICK_2((i) + 2, __VA_ARGS__)
+#define FA_PICK_8(i, ...) FA_PICK_4(i, __VA_ARGS__), FA_PICK_4((i) + 4, __VA_ARGS__)
+#define FA_PICK_16(i, ...) FA_PICK_8(i, __VA_ARGS__), FA_PICK_8((i) + 8, __VA_ARGS__)
+#define FA_PICK(a, b, d, upper)                                                                    \
+    __builtin_shufflevector(a, b, FA_PASTE(FA_PICK_, LANES)(0, (d) % LANES, (upper) % LANES))
 
-/* All lanes combined, in every lane. */
-INLINE vec fold(vec v, vec combine(vec, vec)) {
-    if (LANES > 8) v = combine(v, swap_lanes(v, 8));
-    if (LANES > 4) v = combine(v, swap_lanes(v, 4));
-    if (LANES > 2) v = combine(v, swap_lanes(v, 2));
-    return combine(v, swap_lanes(v, 1));
+/* Halves the vectors by pairs, each pair into one. An odd one out pairs with itself. */
+#define FA_FOLD_PAIRS(d)                                                                           \
+    if (d < LANES) {                                                                               \
+        for (int i = 0; i < count; i += 2) {                                                       \
+            vec a = v[i], b = v[i + (i + 1 < count)];                                              \
+            v[i / 2] = combine(FA_PICK(a, b, d, 0), FA_PICK(a, b, d, d));                          \
+        }                                                                                          \
+        count = (count + 1) / 2;                                                                   \
+    }
+
+/* Lane i is all the lanes of v[i] combined, for up to LANES vectors, which are overwritten. The
+ * other lanes repeat some of those. */
+INLINE vec fold_each(vec *v, int count, vec combine(vec, vec)) {
+    FA_FOLD_PAIRS(1);
+    FA_FOLD_PAIRS(2);
+    FA_FOLD_PAIRS(4);
+    FA_FOLD_PAIRS(8);
+    return v[0];
 }
+
+INLINE vec fold(vec v, vec combine(vec, vec)) { return fold_each(&v, 1, combine); }

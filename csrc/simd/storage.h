@@ -65,11 +65,30 @@ INLINE void copy_few(char *to, const char *from, size_t size) {
     }
 }
 
-/* The first `count` lanes, up to a whole vector; no other memory is touched. The rest are 0. */
+/* The first `count` lanes, short of a whole vector. No other memory is touched. */
+#ifndef HAS_MASKED_LOAD
+INLINE vec load_first(const char *p, int count, vec fill) {
+    UNROLLED(i, LANES - 1) {
+        real lane = fill[i];
+        if (i < count) memcpy(&lane, p + i * sizeof lane, sizeof lane);
+        fill[i] = lane;
+    }
+    return fill;
+}
+#endif
+
+#ifndef HAS_MASKED_STORE
+INLINE void store_first(char *p, vec v, int count) {
+    copy_few(p, (const char *)&v, count * sizeof(real));
+}
+#endif
+
+/* The same for any stored type, and up to a whole vector. The other lanes are 0. */
 static __attribute__((noinline, unused)) vec load_some(const char *p, ptrdiff_t count,
                                                        fa_dtype dtype) {
     vec v, padded = {0};
     if (count < LANES) {
+        if (is_native(dtype)) return load_first(p, (int)count, padded);
         copy_few((char *)&padded, p, count * stored_size(dtype));
         p = (const char *)&padded;
     }

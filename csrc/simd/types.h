@@ -27,6 +27,7 @@ typedef VECTOR_OF(uint16_t) halves;
 
 /* A vector in a user's array, which has no alignment to count on. */
 typedef vec loose_vec __attribute__((aligned(1), may_alias));
+typedef real loose_real __attribute__((aligned(1), may_alias));
 
 enum {
     FRACTION_BITS = BY_PRECISION(23, 52),
