@@ -9,7 +9,7 @@
 #include "loops.h"
 
 enum {
-    L1_VECTORS = (8 << 10) / sizeof(vec),   /* for a strip of rows that fit */
+    L1_VECTORS = 256,                       /* for a strip of rows that fit */
     L2_VECTORS = (256 << 10) / sizeof(vec), /* for the longest segment */
     LEAST_SIDE_BY_SIDE = 128 / sizeof(vec), /* strips, to take whole cache lines */
 };
@@ -82,7 +82,7 @@ static void start_batch(batch *b, const row_run *run, ptrdiff_t index) {
         strip *s = &b->strip[k];
         s->side_by_side = p->side_by_side, s->whole_rows = p->segments == 1;
         s->lines = p->side_by_side ? 1 : rows_in(b, k), s->padding = p->function->padding;
-        s->infinite = false;
+        s->even = !b->data[FA_ROW_LIMIT], s->infinite = false;
         s->scale = (real)job->scale == 0 ? 1 : (real)__builtin_fabs(job->scale);
         s->gradient_scale = (real)job->gradient_scale;
         for (int lane = 0; b->data[FA_ROW_LABEL] && lane < LANES; lane++) {
@@ -156,7 +156,8 @@ static row_plan plan_rows(fa_row_job *job) {
     ptrdiff_t neighbours = p.next_row->length;
     bool rows_are_nearer =
         fa_abs(p.next_row->strides[FA_ROW_X]) < fa_abs(p.next_entry->strides[FA_ROW_X]);
-    p.side_by_side = rows_are_nearer && neighbours > 1 && neighbours >= LANES / 2;
+    bool few_entries = p.length <= LANES / 4; /* worth transposing */
+    p.side_by_side = (rows_are_nearer || few_entries) && neighbours > 1 && neighbours >= LANES / 2;
 
     ptrdiff_t entries_a_vector = p.side_by_side ? 1 : LANES;
     ptrdiff_t vectors = fa_ceil_div(p.length, entries_a_vector);

@@ -21,6 +21,7 @@ typedef struct {
     fa_span kept, out; /* either may be where x is, or where the other is */
     mask extents;      /* of each line; what lies beyond is read as padding */
     int lines;
+    bool even;       /* all have the same extent */
     ptrdiff_t ahead; /* bytes from x to memory worth fetching during the arithmetic */
 
     bool side_by_side;
@@ -61,14 +62,15 @@ INLINE line whole_strip(const strip *s) {
                   .known = s->known};
 }
 
-INLINE void go_to_line(line *l, const strip *s, int j) {
+INLINE const line *go_to_line(line *l, const strip *s, int j, ptrdiff_t extent) {
     l->x = line_in(s->x, j), l->g = line_in(s->g, j);
     l->kept = line_in(s->kept, j), l->out = line_in(s->out, j);
-    l->extent = s->extents[j];
-    if (l->side_by_side) return;
+    l->extent = extent;
+    if (l->side_by_side) return l;
     const row_facts *k = &s->known;
     l->known = (row_facts){splat(k->top[j]),   splat(k->label_logit[j]), splat(k->sum[j]),
                            splat(k->level[j]), splat(k->shift[j]),       splat(k->labelled[j])};
+    return l;
 }
 
 /* What a pass is given as x, and what else it does. */
@@ -140,8 +142,23 @@ INLINE void read_entries(entries *e, const line *l, ptrdiff_t i, int count, int 
             step(l, i, 1, __VA_ARGS__);                                                            \
     } while (0)
 
-/* There is always a first. */
-#define EACH_LINE(j, s) for (int j = 0; j == 0 || j < (s)->lines; j++)
+/* Runs step(l, j, ...) on each line, of which there is always a first. Narrow lines get a loop of
+ * their own, in which the compiler knows that IN_FOURS comes to a single step. */
+#define EACH_LINE(step, s, ...)                                                                    \
+    do {                                                                                           \
+        line l = whole_strip(s);                                                                   \
+        ptrdiff_t first = (s)->extents[0];                                                         \
+        int j = 0, lines = (s)->lines;                                                             \
+        if ((s)->even && !l.side_by_side && first > 0 && first < LANES) {                          \
+            do                                                                                     \
+                step(go_to_line(&l, s, j, first), j, __VA_ARGS__);                                 \
+            while (++j < lines);                                                                   \
+        } else {                                                                                   \
+            do                                                                                     \
+                step(go_to_line(&l, s, j, (s)->extents[j]), j, __VA_ARGS__);                       \
+            while (++j < lines);                                                                   \
+        }                                                                                          \
+    } while (0)
 
 /* From a vector for each line, the vector with a lane for each row. */
 INLINE vec over_rows(const strip *s, vec *by_line, vec combine(vec, vec)) {
@@ -179,19 +196,19 @@ INLINE void add_terms(const line *l, ptrdiff_t i, int count, int options, row_te
     }
 }
 
+INLINE void sum_line(const line *l, int j, int options, row_term term, vec *first, vec *second) {
+    line_sums sums = {0};
+    IN_FOURS(add_terms, l, options, term, &sums);
+    first[j] =
+        l->extent < 4 * LANES ? sums.rest : sums.fours.sum + (error_of(sums.fours) + sums.rest);
+    second[j] = sums.counted;
+}
+
 INLINE tally sum_over(const strip *restrict s, int options, row_term term) {
-    vec first[LANES], second[LANES];
-    line l = whole_strip(s);
-    EACH_LINE(j, s) {
-        line_sums sums = {0};
-        go_to_line(&l, s, j);
-        IN_FOURS(add_terms, &l, options, term, &sums);
-        first[j] =
-            l.extent < 4 * LANES ? sums.rest : sums.fours.sum + (error_of(sums.fours) + sums.rest);
-        second[j] = sums.counted;
-    }
-    return (tally){over_rows(s, first, vec_add),
-                   options & COUNT ? over_rows(s, second, vec_add) : splat(0)};
+    vec firsts[LANES], seconds[LANES];
+    EACH_LINE(sum_line, s, options, term, firsts, seconds);
+    return (tally){over_rows(s, firsts, vec_add),
+                   options & COUNT ? over_rows(s, seconds, vec_add) : splat(0)};
 }
 
 INLINE void keep_largest(const line *l, ptrdiff_t i, int count, row_formula f, vec *largest) {
@@ -201,17 +218,16 @@ INLINE void keep_largest(const line *l, ptrdiff_t i, int count, row_formula f, v
         largest[k] = vec_max(f(l, e[k]), largest[k]);
 }
 
+INLINE void largest_in_line(const line *l, int j, row_formula f, vec *largest) {
+    vec m[4] = {splat(-INF), splat(-INF), splat(-INF), splat(-INF)};
+    IN_FOURS(keep_largest, l, f, m);
+    largest[j] = l->extent < 4 * LANES ? m[0] : vec_max(vec_max(m[0], m[1]), vec_max(m[2], m[3]));
+}
+
 /* NaNs are passed over. */
 INLINE vec largest_over(const strip *restrict s, row_formula f) {
     vec largest[LANES];
-    line l = whole_strip(s);
-    EACH_LINE(j, s) {
-        vec m[4] = {splat(-INF), splat(-INF), splat(-INF), splat(-INF)};
-        go_to_line(&l, s, j);
-        IN_FOURS(keep_largest, &l, f, m);
-        largest[j] =
-            l.extent < 4 * LANES ? m[0] : vec_max(vec_max(m[0], m[1]), vec_max(m[2], m[3]));
-    }
+    EACH_LINE(largest_in_line, s, f, largest);
     return over_rows(s, largest, vec_max);
 }
 
@@ -224,10 +240,10 @@ INLINE void write_entries(const line *l, ptrdiff_t i, int count, int options, ro
     write_vectors(y, l, l->out, i, count);
 }
 
+INLINE void write_line(const line *l, int j, int options, row_formula f) {
+    IN_FOURS(write_entries, l, options, f);
+}
+
 INLINE void write_over(const strip *restrict s, int options, row_formula f) {
-    line l = whole_strip(s);
-    EACH_LINE(j, s) {
-        go_to_line(&l, s, j);
-        IN_FOURS(write_entries, &l, options, f);
-    }
+    EACH_LINE(write_line, s, options, f);
 }

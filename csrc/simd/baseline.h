@@ -21,7 +21,7 @@ INLINE vec where_negative(vec s, vec a, vec b) { return vec_where((mask)s >> (FA
 INLINE mask load_flags(const void *p) { return EACH_LANE(mask, ((const uint8_t *)p)[i] ? -1 : 0); }
 
 INLINE vec vec_mul_add(vec a, vec b, vec c) {
-#ifdef __FP_FAST_FMA
+#if defined(__FP_FAST_FMA) || defined(__ARM_FEATURE_FMA)
     return EACH_LANE(vec, BY_PRECISION(__builtin_fmaf, __builtin_fma)(a[i], b[i], c[i]));
 #else
     return a * b + c;

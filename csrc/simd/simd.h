@@ -86,9 +86,10 @@ INLINE vec lane_numbers(void) {
 /* Halves the vectors by pairs, each pair into one. An odd one out pairs with itself. */
 #define FA_FOLD_PAIRS(d)                                                                           \
     if (d < LANES) {                                                                               \
-        for (int i = 0; i < count; i += 2) {                                                       \
-            vec a = v[i], b = v[i + (i + 1 < count)];                                              \
-            v[i / 2] = combine(FA_PICK(a, b, d, 0), FA_PICK(a, b, d, d));                          \
+        UNROLLED(i, LANES / 2 / d) {                                                               \
+            if (i && 2 * i >= count) break;                                                        \
+            vec a = v[2 * i], b = 2 * i + 1 < count ? v[2 * i + 1] : a;                            \
+            v[i] = combine(FA_PICK(a, b, d, 0), FA_PICK(a, b, d, d));                              \
         }                                                                                          \
         count = (count + 1) / 2;                                                                   \
     }
