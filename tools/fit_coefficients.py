@@ -21,7 +21,7 @@ mp.dps = 60
 
 @dataclass(frozen=True)
 class Fit:
-    """Minimise max |weight * (P/Q - target)| on (0, end]."""
+    """Minimise max |weight * (P/Q - target)| on (0, end] or (start, end]."""
 
     name: str
     meaning: str
@@ -30,7 +30,7 @@ class Fit:
     end: mpf
     degrees: dict[int, tuple[int, int]]  # of P and Q, by significand bits
     crowding: int = 1  # above 1, the grid and the first nodes crowd towards 0
-    two_sided: bool = False  # on [-end, end]
+    start: mpf | None = None  # of an interval that reaches below 0
     leading: float = 1  # Q's last coefficient
 
 
@@ -51,7 +51,7 @@ EXP2 = Fit(
     lambda f: abs(f) / 2**f,
     mpf("0.5001"),
     {24: (5, 0), 53: (10, 0)},
-    two_sided=True,
+    start=mpf("-0.5001"),
 )
 FITS = (
     Fit(
@@ -61,7 +61,16 @@ FITS = (
         lambda r: r**2 / abs(mp.expm1(r)),
         mp.ln2 / 2 * mpf("1.001"),
         {24: (4, 0), 53: (9, 0)},
-        two_sided=True,
+        start=-mp.ln2 / 2 * mpf("1.001"),
+    ),
+    Fit(
+        "WIDE_EXP",
+        "e^r = 1 + r P(r), -ln(2)/2 <= r <= ln 2",
+        lambda r: mp.expm1(r) / r,
+        lambda r: abs(r) / mp.exp(r),
+        mp.ln2 * mpf("1.001"),
+        {24: (5, 0), 53: (11, 0)},
+        start=-mp.ln2 / 2 * mpf("1.001"),
     ),
     EXP2,
     replace(EXP2, name="ROUGH_EXP2", degrees={24: (4, 0), 53: (9, 0)}),
@@ -129,10 +138,10 @@ def remez(fit: Fit, bits: int) -> tuple[list[mpf], list[mpf], mpf]:
     that they make up for the rounding.
     """
     p_degree, q_degree = fit.degrees[bits]
-    steps = (mpf(i + 1) / GRID_POINTS for i in range(GRID_POINTS))
+    steps = ((i + mpf("0.5")) / GRID_POINTS for i in range(GRID_POINTS))
     grid = [fit.end * mp.sinpi(step / 2) ** (2 * fit.crowding) for step in steps]
-    if fit.two_sided:
-        grid = [-fit.end * mp.cospi((i + mpf("0.5")) / GRID_POINTS) for i in range(GRID_POINTS)]
+    if fit.start is not None:
+        grid = [fit.start + x * (1 - fit.start / fit.end) for x in grid]
     targets = [fit.target(x) for x in grid]
     weights = [fit.weight(x) for x in grid]
     p = [mpf(0)] * (p_degree + 1)

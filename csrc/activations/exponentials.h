@@ -4,7 +4,7 @@
 #include "../math/exp.h"
 #include "../math/sine.h"
 
-INLINE vec exponential_value(vec x) { return times_exp(splat(1), x); }
+INLINE vec exponential_value(vec x) { return whole_exp(x); }
 #define exponential_slope exponential_value
 INLINE vec exponential_slope_from_y(vec y) { return y; }
 
@@ -35,18 +35,18 @@ INLINE vec selu_slope_from_y(vec y) { return where(y > 0, SELU_SCALE, y + SELU_D
 
 /* A negative alpha makes the exponent positive. Past saturation, the 1 no longer counts. */
 INLINE vec celu_value(vec x, vec alpha) {
-    vec t = minus_magnitude(zero_below(x, vanishing_beside(1 / alpha))) * (1 / alpha);
+    vec t = where_less(x, -vanishing_beside(1 / alpha), x, 0) * (1 / alpha);
     vec curve = alpha * minus_one(split_exp(at_least(t, EXP_FLOOR(0)), ROUGH));
     if (__builtin_expect(any(t > EXP_SATURATION), 0))
         curve = where(t > EXP_SATURATION, times_exp(alpha, t), curve);
-    return where_negative(x, curve, x);
+    return where_less(x, 0, curve, x);
 }
 INLINE vec celu_slope(vec x, vec alpha) { return exponential_value(at_most(x, 0) * (1 / alpha)); }
 
-/* epsilon (sin x -+ cos x), for x <= 0. */
+/* epsilon (sin x -+ cos x), for x <= 0. Only a flat wave has a limit at -inf. */
 INLINE vec wave(vec x, vec epsilon, int sign) {
     vec amplitude = epsilon * (real)1.41421356237309504880;
-    return amplitude * shifted_sine(clip(x, -reach_of(epsilon), -NUDGE), sign);
+    return amplitude * shifted_sine(clip(x, where(epsilon == 0, -1, -INF), -NUDGE), sign);
 }
 INLINE vec sine_relu_value(vec x, vec epsilon) { return where(x > 0, x, wave(x, epsilon, -1)); }
 INLINE vec sine_relu_slope(vec x, vec epsilon) { return where(x > 0, 1, wave(x, epsilon, 1)); }

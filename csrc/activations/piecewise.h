@@ -13,9 +13,7 @@ INLINE vec identity_value(vec x) { return x; }
 INLINE vec identity_slope(vec x) { return keep_nan(x, 1); }
 #define identity_slope_from_y identity_slope
 
-INLINE vec linear_value(vec x, vec slope) {
-    return product(slope, zero_below(x, vanishing_beside(slope)));
-}
+INLINE vec linear_value(vec x, vec slope) { return product(slope, x, vanishing_beside(slope)); }
 INLINE vec linear_slope(vec x, vec slope) { return keep_nan(x, slope); }
 #define linear_slope_from_y linear_slope
 
@@ -40,9 +38,11 @@ INLINE vec relu2_value(vec x) {
 }
 INLINE vec relu2_slope(vec x) { return relu_value(x) + relu_value(x); }
 
+/* Between the corner and 0 the product is 0 or subnormal. A flat side has the limit 0 at -inf. */
 INLINE vec leaky_relu_value(vec x, vec slope) {
-    vec left = where_less(x, -vanishing_beside(slope), at_least(x, -reach_of(slope)), 0);
-    return where_less(x, 0, slope * left, x);
+    vec size = magnitude(slope);
+    vec corner = where_less(1, size, 0, where_less(0, size, -LARGEST_SUBNORMAL, -INF));
+    return where_less(x, corner, slope * where_less(x, corner, x, 0), at_least(x, 0));
 }
 INLINE vec leaky_relu_slope(vec x, vec slope) { return keep_nan(x, where(x > 0, 1, slope)); }
 #define leaky_relu_slope_from_y leaky_relu_slope
@@ -94,13 +94,18 @@ INLINE vec relu6_value(vec x) { return clip(x, 0, 6); }
 INLINE vec relu6_slope(vec x) { return hard_tanh_slope(x, splat(0), splat(6)); }
 #define relu6_slope_from_y relu6_slope
 
+/* A subnormal rise is lost beside beta, unless beta puts a corner at 0. */
+INLINE vec hard_sigmoid_rise(vec x, vec alpha, vec beta) {
+    mask clear = magnitude(beta * (1 - beta)) > NUDGE;
+    return product(alpha, x, or_zero(clear, vanishing_beside(alpha)));
+}
+
 /* Not fused: 1/6 is inexact, and only the rounded product is exactly -1/2 at the corner. */
 INLINE vec hard_sigmoid_value(vec x, vec alpha, vec beta) {
-    x = zero_below(x, or_zero(magnitude(beta) > NUDGE, vanishing_beside(alpha)));
-    return clip(product(alpha, x) + beta, 0, 1);
+    return clip(hard_sigmoid_rise(x, alpha, beta) + beta, 0, 1);
 }
 INLINE vec hard_sigmoid_slope(vec x, vec alpha, vec beta) {
-    return alpha * hard_tanh_slope(product(alpha, x), -beta, 1 - beta);
+    return alpha * hard_tanh_slope(hard_sigmoid_rise(x, alpha, beta), -beta, 1 - beta);
 }
 
 INLINE vec hard_swish_value(vec x) {

@@ -32,16 +32,16 @@ INLINE vec silu_slope(vec x) {
 /* Here x may be of any size beside z. So the scale goes in as two factors: the first keeps the gate
  * between 1/4 and 1, and the second is at most 1. */
 INLINE vec swish_value(vec x, vec beta) {
-    x = if_normal(x, x);
-    vec z = product(beta, x);
+    vec z = product(beta, x, splat(LARGEST_SUBNORMAL));
     exp_parts e = split_exp(clip(z, EXP_FLOOR(LIFT), EXP_SATURATION), LIFTED);
     real half = 1 << (LIFT - 1);
     vec gate = at_least(e.scale, half) / e.sum;
-    return where(z < EXP_FLOOR(LIFT), 0, x) * gate * at_most(e.scale * (1 / half), 1);
+    return if_normal(x, where_less(z, EXP_FLOOR(LIFT), 0, x)) * gate *
+           at_most(e.scale * (1 / half), 1);
 }
 INLINE vec swish_slope(vec x, vec beta) { return silu_slope(linear_value(x, beta)); }
 INLINE void swish_partials(vec *by, vec x, vec beta) {
-    vec slope = sigmoid_slope(product(beta, x));
+    vec slope = sigmoid_slope(linear_value(x, beta));
     by[0] = or_zero(slope != 0, x * slope * x);
 }
 

@@ -27,10 +27,14 @@ INLINE vec tanh_value(vec x) {
 INLINE vec tanh_slope(vec x) { return times_sigmoid_slope(4, x + x); }
 INLINE vec tanh_slope_from_y(vec y) { return (1 - y) * (1 + y); }
 
-/* Below 1 the difference cancels, so it has a polynomial of its own. Near 0, x^3/3 underflows. */
+/* Below 1 the difference cancels, so it has a polynomial of its own; near 0, x^3/3 underflows. From
+ * 1 on, it is x - 1 + 2 / (1 + e^(2x)). */
 INLINE vec tanh_shrink_value(vec x) {
-    vec small = zero_below(x, splat(BY_PRECISION(0x1p-42, 0x1p-341))), z = small * small;
-    return where_less(z, 1, small * z * polynomial(z, TANH_SHRINK_P), x - tanh_value(x));
+    vec size = magnitude(x);
+    vec a = where_less(BY_PRECISION(0x1p-42, 0x1p-341), size, at_most(size, EXP_SATURATION), 0);
+    exp_parts e = split_exp2(a, splat(2 * LOG2_E), ROUGH);
+    vec z = a * a, far = mul_add(e.down / (e.down + e.scale), 2, size - 1);
+    return times_sign(where_less(size, 1, a * z * polynomial(z, TANH_SHRINK_P), far), x);
 }
 INLINE vec tanh_shrink_slope(vec x) { return tanh_value(x) * tanh_value(x); }
 

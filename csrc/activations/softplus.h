@@ -12,7 +12,7 @@ INLINE vec softplus_excess(vec x) {
 /* The ramp is taken from x, since beta x may overflow. */
 INLINE vec softplus_value(vec x, vec beta) {
     vec z = beta * (x + NUDGE / beta);
-    return mul_add(softplus_excess(z), 1 / beta, where_less(0, z, x, 0));
+    return mul_add(softplus_excess(z), 1 / beta, where_less(2 * NUDGE, z, x, 0));
 }
 INLINE vec softplus_slope(vec x, vec beta) { return sigmoid_value(beta * x); }
 INLINE vec softplus_slope_from_y(vec y, vec beta) {
@@ -23,10 +23,10 @@ INLINE vec log_sigmoid_value(vec x) { return at_most(x, 0) - softplus_excess(nud
 INLINE vec log_sigmoid_slope(vec x) { return sigmoid_value(-x); }
 
 /* log(1 - e), with e = e^-x. While e <= 1/2 it is a log1p of -e. Beyond, 1 - e comes from expm1,
- * and is doubled into (1/2, 1]. */
+ * or is just x, and is doubled into (1/2, 1]. */
 INLINE vec log1mexp_value(vec x) {
-    exp_parts e = split_exp(at_least(minus_magnitude(x), EXP_FLOOR(0)), 0);
-    doubled near = double_up_to(magnitude(minus_one(e)), splat(1));
+    exp_parts e = split_exp(clip(-x, EXP_FLOOR(0), -NUDGE), 0);
+    doubled near = double_up_to(where_less(x, NUDGE, magnitude(x), -minus_one(e)), splat(1));
     vec change = where(near.doublings > 0, near.value - 1, -e.scale * e.up);
     vec y = mul_add(near.doublings, -LN2, log1p_fraction(change, splat(1)));
     return nan_where(~(x >= 0), where(x == 0, -INF, y));
@@ -54,8 +54,8 @@ INLINE triangle squareplus_triangle(vec x, vec b) {
 /* The ramp, plus b / (2 (sqrt(x^2 + b) + |x|)), which does not cancel. */
 INLINE vec squareplus_value(vec x, vec b) {
     triangle t = squareplus_triangle(x, b);
-    vec excess = b * t.shrink / (t.hypotenuse + t.x_leg);
-    return mul_add(where_less(magnitude(x), INF, excess, 0), 0.5, at_least(x, 0));
+    vec excess = b / 2 * t.shrink / (t.hypotenuse + t.x_leg);
+    return at_least(x, 0) + where_less(magnitude(x), INF, excess, 0);
 }
 INLINE vec squareplus_slope(vec x, vec b) {
     triangle t = squareplus_triangle(x, b);

@@ -163,7 +163,7 @@ static row_plan plan_rows(fa_row_job *job) {
     ptrdiff_t vectors = fa_ceil_div(p.length, entries_a_vector);
     ptrdiff_t lines = fa_max(fa_min(L1_VECTORS / vectors, fa_min(LANES, neighbours)), 1);
     p.rows_a_strip = p.side_by_side ? LANES : (int)lines;
-    ptrdiff_t strips = p.side_by_side ? fa_max(L2_VECTORS / vectors, LEAST_SIDE_BY_SIDE)
+    ptrdiff_t strips = p.side_by_side ? fa_max(2 * L1_VECTORS / vectors, LEAST_SIDE_BY_SIDE)
                                       : fa_max(L1_VECTORS / (vectors * lines), 1);
     p.strips = (int)fa_min(fa_min(strips, MOST_STRIPS), fa_ceil_div(neighbours, p.rows_a_strip));
     vectors = fa_min(vectors, L2_VECTORS / p.strips);

@@ -39,10 +39,8 @@ INLINE vec small_square(vec x) { return mul_add(x, x, BY_PRECISION(0x1p-60, 0x1p
 /* A size up to which x, and its product with `factor`, are subnormal, so that the product may be 0.
  */
 INLINE vec vanishing_beside(vec factor) {
-    return or_zero(magnitude(factor) <= 1, (vec)((bits)splat(SMALLEST_NORMAL) - 1));
+    return where_less(1, magnitude(factor), 0, LARGEST_SUBNORMAL);
 }
-
-INLINE vec zero_below(vec x, vec size) { return where_less(magnitude(x), size, 0, x); }
 
 /* 2^n, from ROUNDER + EXPONENT_BIAS + n. It is 0 for n = -EXPONENT_BIAS. */
 INLINE vec power_of_two(vec biased) { return (vec)((bits)biased << FRACTION_BITS); }
@@ -68,10 +66,9 @@ INLINE vec root_of_normal(vec x) {
     return mul_add(mul_add(-root, root, x), half_inverse, root);
 }
 
-/* How far x may go in a product with `factor`: a factor of 0 must meet no infinity, so that the
- * product is its limit, 0. The largest finite number has the bits of infinity, less one. */
-INLINE vec reach_of(vec factor) { return (vec)((mask)splat(INF) + (factor == 0)); }
-
-INLINE vec product(vec factor, vec x) {
-    return factor * clip(x, -reach_of(factor), reach_of(factor));
+/* factor x, but 0 up to a negligible size of x, and at infinity too if the factor is 0. */
+INLINE vec product(vec factor, vec x, vec negligible) {
+    vec size = magnitude(x), zero_or_nan = at_most(size, 0);
+    return factor *
+           where_less(where_less(0, magnitude(factor), negligible, INF), size, x, zero_or_nan);
 }

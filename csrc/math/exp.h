@@ -39,12 +39,16 @@ INLINE octave nearest_octave(vec a, vec b, int lift) {
     return (octave){biased - rounder, power_of_two(biased)};
 }
 
+/* x - n ln 2 */
+INLINE vec less_octaves(vec x, vec n) {
+    return mul_add(n, -LN2_PIECES[1], mul_add(n, -LN2_PIECES[0], x));
+}
+
 /* e^x, for x from the floor up to where the scale overflows. */
 INLINE exp_parts split_exp(vec x, int options) {
     int lift = options & LIFTED ? LIFT : 0;
     octave o = nearest_octave(x, splat(LOG2_E), lift);
-    vec r = options & ROUGH ? mul_add(o.n, -LN2, x)
-                            : mul_add(o.n, -LN2_PIECES[1], mul_add(o.n, -LN2_PIECES[0], x));
+    vec r = options & ROUGH ? mul_add(o.n, -LN2, x) : less_octaves(x, o.n);
     real high = 1 << lift, low = 1 / high;
     vec ahead = mul_add(r, scaled_polynomial(low, 1, r, EXP_P), low);
     vec behind = mul_add(r, scaled_polynomial(high, -1, r, EXP_P), -high);
@@ -91,6 +95,16 @@ INLINE vec half_expm1_of_double(vec x) {
     vec r = mul_add(o.n, -LN2 / 2, x);
     vec rise = mul_add(r, r * scaled_polynomial(2, 2, r, EXP_P), r);
     return mul_add(o.scale, rise, mul_add(o.scale, 0.5, -0.5));
+}
+
+/* e^x for any x. The scale stops at the last finite power of two. A wider polynomial covers the
+ * half octave beyond, and then overflows by itself. */
+INLINE vec whole_exp(vec x) {
+    real rounder = ROUNDER + EXPONENT_BIAS;
+    x = at_least(nudged(x), EXP_FLOOR(0));
+    vec biased = at_most(mul_add(x, LOG2_E, rounder), rounder + EXPONENT_BIAS);
+    vec r = less_octaves(x, biased - rounder);
+    return power_of_two(biased) * mul_add(r, polynomial(r, WIDE_EXP_P), 1);
 }
 
 /* factor * e^x for any x. The power of two comes in halves, as it may not itself be finite. */

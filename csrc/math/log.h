@@ -25,10 +25,18 @@ typedef struct {
     vec value, doublings;
 } doubled;
 
+/* 2^BOOST a, which is normal, with no slow multiplication. Adding to a subnormal's exponent field
+ * gives half of that plus a leading bit, which the second term takes off. */
+enum { BOOST = FRACTION_BITS + 2 };
+INLINE vec boosted(vec a) {
+    vec raised = (vec)((bits)a + ((real_bits)BOOST << FRACTION_BITS));
+    return at_most(raised, mul_add(raised, 2, -SMALLEST_NORMAL * ((real_bits)1 << BOOST)));
+}
+
 /* Doubles a until it lies in (b/2, b], for 0 < a <= b <= 1. Subnormal a are welcome. */
 INLINE doubled double_up_to(vec a, vec b) {
-    real boost = BY_PRECISION(0x1p24, 0x1p53);
-    bits from = (bits)(a * boost), to = (bits)(b * boost);
+    real boost = (real_bits)1 << BOOST;
+    bits from = (bits)boosted(a), to = (bits)(b * boost);
     bits steps = (to - from) >> FRACTION_BITS << FRACTION_BITS;
     return (doubled){(vec)(from + steps) * (1 / boost), exponent_field(steps)};
 }

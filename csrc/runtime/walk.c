@@ -18,6 +18,8 @@ enum {
     SHORT_ROW = 64,            /* elements; below it, staging beats starting a row */
     DIRECT_TILE = 1 << 14,     /* elements */
     STREAMED_BYTES = 24 << 20, /* an output this large would not stay in a cache */
+    CACHED_BYTES = 512 << 10,  /* an operand this small may be in the core's own cache */
+    MEMORY_BOUND = 110,        /* the cost of a kernel that keeps up with that cache */
     MOST_SLABS = 64,
 };
 
@@ -39,7 +41,7 @@ typedef struct {
 
     bool staged[FA_MAX_OPERANDS];
     bool flat; /* every operand is dense within a tile, so the kernel sees one long row */
-    bool params_vary, stream;
+    bool params_vary, prefetch, stream;
 
     /* A row's first tile is `lead` columns short, so that the others start on a cache line. */
     ptrdiff_t tile_rows, tile_columns, lead, tiles_down, tiles_along, tiles, tasks;
@@ -70,7 +72,8 @@ static void run_tile(const walk *w, ptrdiff_t index, stage *stages, char *slab) 
 
     fa_tile tile;
     tile.rows = w->flat ? 1 : rows, tile.columns = w->flat ? rows * columns : columns;
-    tile.dtype = job->dtype, tile.params_vary = w->params_vary, tile.stream = w->stream && aligned;
+    tile.dtype = job->dtype, tile.params_vary = w->params_vary, tile.prefetch = w->prefetch;
+    tile.stream = w->stream && aligned;
 
     fa_grid user[FA_MAX_OPERANDS], dense[FA_MAX_OPERANDS];
     for (int k = 0; k < w->count; k++) {
@@ -240,6 +243,8 @@ bool fa_map(fa_map_job *job) {
     int picoseconds = fa_cost(job->activation) * FORMS[job->form].cost * real_size / 8;
     int threads = fa_threads_for(elements, picoseconds);
     choose_tiles(&w, elements, threads);
+    bool waits = fa_cost(job->activation) <= MEMORY_BOUND || elements * w.size[0] > CACHED_BYTES;
+    w.prefetch = waits && w.tile_columns * w.size[0] >= STAGING_BYTES; /* long, unstaged rows */
     w.tasks = fa_tasks_for(w.tiles, threads);
     if (sums && !allocate_slabs(&w, elements)) return false;
     fa_parallel(threads, w.tasks, run_task, &w);

@@ -37,4 +37,5 @@ enum {
 #define SIGN_BIT ((real_bits)1 << (FA_BITS - 1))
 #define LARGEST BY_PRECISION(FLT_MAX, DBL_MAX)
 #define SMALLEST_NORMAL BY_PRECISION(FLT_MIN, DBL_MIN)
+#define LARGEST_SUBNORMAL (SMALLEST_NORMAL - BY_PRECISION(FLT_TRUE_MIN, DBL_TRUE_MIN))
 #define INF ((real)__builtin_inf())
