@@ -29,6 +29,7 @@ DEFAULT_FLAGS = ["-O2", "-g0", "-Wall"]
 # These follow CFLAGS. Fusing only where the source says so gives every CPU the same bits.
 REQUIRED_FLAGS = ["-std=gnu11", "-fno-fast-math", "-ffp-contract=off", "-fno-math-errno"]
 GCC_LOOP_FLAGS = ["-fschedule-insns", "-fsched-pressure"]  # interleave the vectors of a pass
+CLANG_LOOP_FLAGS = ["-mllvm", "-disable-loop-idiom-all"]  # or its stores become a memcpy
 
 WINDOWS, MACOS = sys.platform == "win32", sys.platform == "darwin"
 if os.environ.get("FASTACT_OPENMP") == "0":
@@ -99,7 +100,7 @@ class CoreCompiler:
         isas: dict[str, list[str]] = {"baseline": []}
         for architecture in ISAS.keys() & self.macros:
             isas |= ISAS[architecture]
-        tuning = GCC_LOOP_FLAGS if self.is_gcc else []
+        tuning = GCC_LOOP_FLAGS if self.is_gcc else CLANG_LOOP_FLAGS
         units = {}
         for source in sorted(Path("csrc/loops").glob("*.c")):
             for isa, flags in isas.items():

@@ -139,7 +139,10 @@ def run_rows(
 
     job.function, job.dtype = ROW_FUNCTIONS[function], <c.fa_dtype>storage_of(x)
     job.scale, job.gradient_scale = scale, gradient_scale
-    with nogil:
+    if cnp.PyArray_SIZE(x) < LONG_ENOUGH_TO_SHARE:
         done = c.fa_rows(&job)
+    else:
+        with nogil:
+            done = c.fa_rows(&job)
     if not done:
         raise MemoryError

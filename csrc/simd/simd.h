@@ -34,8 +34,13 @@
 /* This compilation's copy of a name: fa_rows -> fa_rows_avx2_32. */
 #define PER_TARGET(name) FA_PASTE(FA_PASTE(name##_, FA_ISA), FA_PASTE(_, FA_BITS))
 
-/* A loop of a few turns, known when compiling, that leaves its vectors in registers. */
+/* A loop of a few turns, known when compiling, that leaves its vectors in registers. Told to
+ * unroll, clang would do so before it knows the count. */
+#ifdef __clang__
+#define UNROLLED(i, count) for (int i = 0; i < (count); i++)
+#else
 #define UNROLLED(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
+#endif
 
 INLINE vec splat(real x) { return x - (vec){0}; }
 INLINE vec as_it_is(vec x) { return x; }

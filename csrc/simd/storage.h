@@ -22,19 +22,11 @@ INLINE halves to_bfloat16(vec v) {
 }
 #endif
 
-/* Without this, GCC loads a vector a second time for the operations on its bits. */
-INLINE vec in_register(vec v) {
-#ifdef __AVX512F__
-    __asm__("" : "+v"(v));
-#endif
-    return v;
-}
-
 /* The dtype is tested once for all `count` vectors, so one loop serves every stored type. */
 INLINE void load(vec *v, int count, const char *p, fa_dtype dtype) {
     if (__builtin_expect(is_native(dtype), 1)) {
         UNROLLED(i, count)
-            v[i] = in_register(((const loose_vec *)p)[i]);
+            v[i] = ((const loose_vec *)p)[i];
 #if FA_BITS == 32
     } else if (dtype == FA_FLOAT16) {
         UNROLLED(i, count)
