@@ -65,7 +65,7 @@ def test_plot(pyplot, tmp_path, file, start):
         ("plot softmax -o a.png", "works along an axis"),
         ("plot elu:alpha -o a.png", "PARAMETER=NUMBER"),
         ("plot elu:beta=2 -o a.png", "no parameter 'beta'"),
-        ("plot celu:alpha=0 -o a.png", "not 0"),
+        ("plot celu:alpha=0 -o a.png", "neither 0"),
         ("plot gelu --xlim 2 1 -o a.png", "the smaller first"),
         ("plot gelu -o a", "needs an extension"),
         ("plot gelu -o a.txt", "not supported"),
