@@ -27,7 +27,7 @@ test: .venv/built .venv/group-test
 bench: .venv/built .venv/group-bench
 	$(BIN)/python -m bench $(ARGS)
 
-# Installs torch, JAX and ONNX Runtime, which the tests and the benchmark then compare with.
+# Installs torch, JAX, Keras and ONNX Runtime, for the tests and the benchmark to compare with.
 peers: .venv/group-peers
 
 sweep: .venv/built .venv/group-sweep

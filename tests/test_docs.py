@@ -3,6 +3,8 @@
 import doctest
 import re
 import runpy
+import shutil
+import subprocess
 import sys
 from contextlib import contextmanager
 
@@ -106,3 +108,14 @@ def test_the_gallery_is_current():
     gallery = runpy.run_path(str(ROOT / "tools" / "gallery.py"))
     assert read(gallery["PAGE"]) == gallery["page"](), "run tools/gallery.py"
     assert gallery["caption"]().encode() in gallery["PICTURE"].read_bytes(), "run tools/gallery.py"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs bash")
+@pytest.mark.parametrize("readme", ["# fastact\n", "```python\n```\n```sh\nfastact\n```\n"])
+def test_the_install_check_needs_an_example(tmp_path, readme):
+    (tmp_path / "README.md").write_text(readme)
+    (tmp_path / "tools").mkdir()
+    script = shutil.copy(ROOT / "tools" / "check_install.sh", tmp_path / "tools")
+    done = subprocess.run([script, "no.whl", "numpy"], capture_output=True, text=True, timeout=60)
+    assert done.returncode == 1
+    assert "python block is missing" in done.stderr

@@ -11,12 +11,16 @@ shift 2
 
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
+awk '/^```python/ { inside = 1; next } inside && /^```/ { exit } inside' \
+    "$checkout/README.md" >"$folder/example.py"
+if ! grep -q fastact "$folder/example.py"; then
+    echo "README.md's first python block is missing, or does not use fastact" >&2
+    exit 1
+fi
+
 "${PYTHON:-python3}" -m venv "$folder/env"
 cd "$folder"
 cp -r "$checkout"/{tests,pyproject.toml} .
-awk '/^```python/ { inside = 1; next } inside && /^```/ { exit } inside' \
-    "$checkout/README.md" >example.py
-
 ln -s "$(command -v env)" env/bin # the one other program that the tests run
 path=$folder/env/bin
 [[ $source == *.whl ]] || path+=:$PATH
