@@ -44,6 +44,8 @@ cpdef ndarray as_floating(value, str name):
         return np.asarray(float(value))
     cdef ndarray array = as_array(value, name)
     if storage_of(array) == NOT_FLOATING and array.dtype.kind not in "biu":
+        if array.dtype == object and not array.ndim and array.item() is value:
+            raise TypeError(f"{name} must be a number or an array, not {type(value).__name__}")
         raise TypeError(
             f"{name} has dtype {array.dtype}; fastact takes float16, bfloat16, float32, float64, "
             "integers and booleans"
@@ -76,7 +78,10 @@ cpdef tuple promoted(ndarray a, other, str name):
     if cnp.PyArray_TYPE(a) == cnp.PyArray_TYPE(b):
         return a, b
     if is_python_number(other):
-        return a, converted(b, native_dtype(a))
+        b = converted(b, native_dtype(a))
+        if isfinite(other) and not isfinite(b.item()):
+            raise ValueError(f"{name} is {other}, which overflows {b.dtype}; pass a NumPy scalar")
+        return a, b
     wide = storage_of(a) == c.FA_FLOAT64 or storage_of(b) == c.FA_FLOAT64
     cdef cnp.dtype common = FLOAT64 if wide else FLOAT32
     return (
@@ -87,7 +92,7 @@ cpdef tuple promoted(ndarray a, other, str name):
 
 def gate_and_up(gate, up):
     cdef ndarray a, b
-    a, b = pair = promoted(as_floating(gate, "gate"), up, "up")
+    a, b = pair = promoted(as_floating(gate, "gate"), as_floating(up, "up"), "up")
     if not cnp.PyArray_SAMESHAPE(a, b):
         raise ValueError(f"gate has shape {(<object>a).shape}, but up has {(<object>b).shape}")
     return pair

@@ -19,6 +19,8 @@ cpdef tuple row_axis(axis, int ndim):
 cpdef tuple row_axes(axis, int ndim):
     if axis is None:
         return tuple(range(ndim))
+    if isinstance(axis, list):
+        raise TypeError(f"axis must be an integer, a tuple or None, not the list {axis}")
     if not isinstance(axis, tuple):
         return row_axis(axis, ndim)
     axes = tuple([one_axis(each, ndim) for each in axis])

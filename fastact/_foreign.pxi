@@ -65,13 +65,14 @@ cpdef ndarray as_array(value, str name):
     """Any array's own memory as an ndarray, or a list's values."""
     if type(value) is ndarray:
         return value
-    if isinstance(value, (ndarray, list, tuple, np.generic)):
-        return np.asarray(value)
     try:
+        if isinstance(value, (ndarray, list, tuple, np.generic)):
+            return np.asarray(value)
         if hasattr(type(value), "todense"):
             raise TypeError("it is sparse; pass its .todense()")
         if is_a(value, "dask.dataframe", "DataFrame") or is_a(value, "dask.dataframe", "Series"):
             raise TypeError("it would be computed whole; use its .map_partitions()")
         return tensor_as_array(value) if is_a(value, "torch", "Tensor") else np.asarray(value)
-    except (TypeError, RuntimeError) as error:
-        raise TypeError(f"cannot read {name}, a {type(value).__name__}: {error}") from error
+    except (TypeError, ValueError, RuntimeError) as error:
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        raise kind(f"cannot read {name}, a {type(value).__name__}: {error}") from error

@@ -9,7 +9,10 @@ from ._catalog import DESCRIPTIONS, GATES, PRESETS
 
 _Found = TypeVar("_Found")
 
-_ALONG_AN_AXIS = ("softmax", "log_softmax", "sparsemax", "hardmax", "glu")
+# What `get` cannot return, and why.
+_NOT_ELEMENTWISE = dict.fromkeys(
+    ("softmax", "log_softmax", "logsumexp", "sparsemax", "hardmax", "glu"), "works along an axis"
+) | dict.fromkeys(GATES, "takes a gate and a second array")
 
 
 def _plain(name: str) -> str:
@@ -35,9 +38,9 @@ def _look_up(name: str, known: Mapping[str, _Found], kind: str) -> _Found:
     spellings = {_plain(spelling): spelling for spelling in known}
     if _plain(name) in spellings:
         return known[spellings[_plain(name)]]
-    for function in _ALONG_AN_AXIS:
+    for function, why in _NOT_ELEMENTWISE.items():
         if _plain(function) == _plain(name):
-            raise ValueError(f"{name!r} works along an axis: use fastact.{function}")
+            raise ValueError(f"{name!r} {why}: use fastact.{function}")
 
     from difflib import get_close_matches
 

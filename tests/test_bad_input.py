@@ -7,8 +7,9 @@ import pytest
 from layouts import contiguous
 from numpy.lib.stride_tricks import as_strided
 from numpy.testing import assert_array_equal
-from samples import F32, FROM_Y, LEARNABLE, forms, normal
+from samples import F16, F32, FROM_Y, LEARNABLE, forms, normal
 
+import fastact
 from fastact._catalog import ACTIVATIONS, DESCRIPTIONS, Domain
 
 X = contiguous(normal((4, 6)))
@@ -62,6 +63,27 @@ def test_an_unsupported_python_object(api, x):
         api.relu(x)
 
 
+def test_what_is_no_array_is_named():
+    refuses(TypeError, "min_val .* not NoneType", lambda out: fastact.hard_tanh(X, None, out=out))
+    refuses(TypeError, "g .* not dict", lambda out: fastact.relu.backward({}, x=X, out=out))
+    refuses(ValueError, "read where", lambda out: fastact.softmax(X, where=[[1], []], out=out))
+    refuses(TypeError, "a tuple", lambda out: fastact.softmax(X, [0, 1], out=out))
+
+
+@pytest.mark.parametrize(("dtype", "g"), [(F16, 65536), (F16, -1e5), (F32, 1e39)], ids=str)
+def test_a_python_number_that_overflows_the_dtype(api, dtype, g):
+    x = X.astype(dtype)
+    for call in (
+        lambda out: api.sigmoid.backward(g, x=x, out=out),
+        lambda out: api.softmax.backward(g, y=x, out=out),
+        lambda out: api.glu.backward(g, x=x, out=out),
+        lambda out: api.swiglu.backward(g, gate=x, up=x, out=(out, None)),
+    ):
+        refuses(ValueError, f"g is .* overflows {dtype}", call)
+    assert api.sigmoid.backward(np.float64(g), x=dtype.type(0)) == g / 4
+    assert api.sigmoid.backward(np.inf, x=dtype.type(0)) == np.inf
+
+
 def read_only():
     out = sevens()
     out.flags.writeable = False
@@ -97,6 +119,10 @@ def test_gated_backward_needs_a_pair(api):
     for wrap in (lambda out: out, lambda out: (out,), lambda out: (out, out, out)):
         with pytest.raises((TypeError, ValueError), match="pair"):
             api.swiglu.backward(X, gate=X, up=X, out=wrap(sevens()))
+
+
+def test_gated_backward_needs_separate_outs(api):
+    refuses(ValueError, "overlap", lambda a: api.swiglu.backward(X, gate=X, up=X, out=(a, a[::-1])))
 
 
 def test_a_zero_stride_that_repeats_nothing_is_fine(api):
@@ -251,3 +277,8 @@ def test_bad_labels(api, error, labels):
         "label",
         lambda out: api.softmax_cross_entropy(X, labels, ignore_index=-100, grad_out=out),
     )
+
+
+def test_an_ignore_index_that_is_no_integer(api):
+    loss = api.softmax_cross_entropy
+    refuses(TypeError, "integer", lambda out: loss(X, LABELS, ignore_index="pad", grad_out=out))

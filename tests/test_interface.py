@@ -62,12 +62,16 @@ def test_names_from_other_frameworks(api, foreign, name, params):
 def test_an_unknown_name_gets_the_nearest_ones(api):
     with pytest.raises(ValueError, match="sigmoid"):
         api.get("sigmiod")
-    with pytest.raises(ValueError, match=r"fastact\.softmax"):
-        api.get("softmax")
     with pytest.raises(ValueError, match="swiglu"):
         api.get_gated("swigloo")
     with pytest.raises(TypeError, match="str"):
         api.get(None)
+
+
+@pytest.mark.parametrize("name", [name for name in OTHERS if name != "softmax_cross_entropy"])
+def test_get_points_to_what_is_not_elementwise(api, name):
+    with pytest.raises(ValueError, match=rf"use fastact\.{name}$"):
+        api.get(name)
 
 
 @pytest.mark.parametrize(("unit", "gate"), [*GATES.items(), ("geglu_tanh", "gelu_new")])
@@ -79,6 +83,8 @@ def test_get_gated(api, unit, gate):
 def test_parameters_by_position_by_keyword_and_bound(api, name):
     params = {key: value + 0.125 for key, value in defaults(name).items()}
     plain, bound = api.get(name), api.get(name, **params)
+    assert (plain.params, bound.params) == (defaults(name), params)
+    assert eval(repr(bound)).params == params
     assert not np.array_equal(bound(X), plain(X))
     assert_same_bits(plain(X, *params.values()), bound(X))
     assert_same_bits(plain.grad(X, *params.values()), bound.grad(X))
@@ -164,6 +170,20 @@ def test_a_scalar_gives_a_numpy_scalar(api, x, dtype):
     assert results == [x, 1, x, x * x]
 
 
+def test_a_scalar_is_a_row_of_one(api):
+    assert api.softmax(3.0) == api.sparsemax(3.0) == api.hardmax(3.0) == 1
+    assert api.log_softmax(3.0) == api.softmax_cross_entropy(3.0, 0) == 0
+    assert api.logsumexp(3.0) == api.logsumexp(3.0, keepdims=True) == 3
+
+
+def test_gate_and_up_promote_alike(api):
+    assert api.reglu(np.float32(1), 2.0).dtype == api.reglu(1.0, np.float32(2)).dtype == F64
+
+
+def test_an_empty_batch_takes_an_empty_list_of_labels(api):
+    assert api.softmax_cross_entropy(np.zeros((0, 3)), []).shape == (0,)
+
+
 @pytest.mark.parametrize(
     ("first", "second", "result"),
     [
@@ -188,10 +208,10 @@ def test_two_operands_promote(api, first, second, result):
 
 @each_dtype
 def test_neither_a_python_number_nor_a_parameter_widens(api, dtype):
-    x = normal(5, dtype)
+    x = normal(50, dtype)
     assert_same_bits(api.tanh.backward(1, x=x), api.tanh.grad(x))
-    assert_same_bits(api.tanh.backward(1.0, x=x), api.tanh.grad(x))
-    for alpha in (np.float64(0.1), np.array(0.1), np.full(5, 0.1), [0.1] * 5):
+    assert_same_bits(api.tanh.backward(0.1, x=x), api.tanh.backward(dtype.type(0.1), x=x))
+    for alpha in (np.float64(0.1), np.array(0.1), np.full(50, 0.1), [0.1] * 50):
         assert_same_bits(api.prelu(x, alpha), api.prelu(x, 0.1))
 
 
@@ -201,6 +221,10 @@ def test_the_result_is_cast_into_out(api, dtype, stored):
     x = normal((7, 9), dtype)
     for function in (api.gelu, api.softmax):
         assert_same_bits(function(x, out=np.empty(x.shape, stored)), function(x).astype(stored))
+
+
+def test_out_may_be_long_double(api):
+    assert_array_equal(api.gelu(X, out=np.empty(X.shape, np.longdouble)), api.gelu(X))
 
 
 def test_a_masked_array_keeps_its_mask():

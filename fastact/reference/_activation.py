@@ -33,18 +33,23 @@ class Activation:
         self.__doc__ = f"{entry.summary}.\n\n{name}(x) = {entry.formula}"
 
     @property
+    def params(self) -> dict[str, Any]:
+        """Each parameter's value: the one bound by `get`, or its default."""
+        return {name: default for name, default, _ in self._entry.parameters} | self._bound
+
+    @property
     def __signature__(self) -> inspect.Signature:
         kind = inspect.Parameter
         parameters = [
-            kind(name, kind.POSITIONAL_OR_KEYWORD, default=self._bound.get(name, default))
-            for name, default, _ in self._entry.parameters
+            kind(name, kind.POSITIONAL_OR_KEYWORD, default=value)
+            for name, value in self.params.items()
         ]
         x, out = kind("x", kind.POSITIONAL_OR_KEYWORD), kind("out", kind.KEYWORD_ONLY, default=None)
         return inspect.Signature([x, *parameters, out])
 
     def __repr__(self) -> str:
-        bound = ", ".join(f"{name}={value!r}" for name, value in self._bound.items())
-        return f"fastact.reference.{self.name}" + (f"({bound})" if bound else "")
+        bound = "".join(f", {name}={value!r}" for name, value in self._bound.items())
+        return "fastact.reference." + (f"get({self.name!r}{bound})" if bound else self.name)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _activation, (self.name, self._bound)
@@ -148,7 +153,7 @@ def _activation(name: str, bound: Mapping[str, ArrayLike]) -> Activation:
     return Activation(name, bound) if bound else _UNBOUND[name]
 
 
-def get(name: str, **params: ArrayLike) -> Activation:
+def get(name: str, /, **params: ArrayLike) -> Activation:
     """The activation of that name in any framework, with `params` bound for every method."""
     name, preset = find_activation(name)
     return _activation(name, {**preset, **params})

@@ -73,7 +73,9 @@ def upstream(g: ArrayLike, shape: Shape, dtype: DType) -> tuple[Array, DType]:
     """The incoming gradient in float64, and the dtype of its product with an operand."""
     array = floating(g, "g")
     if type(g) in (bool, int, float):
-        array = array.astype(computed_in(dtype))
+        number, array = array, array.astype(dtype)
+        if np.isfinite(number) and not np.isfinite(array):
+            raise ValueError(f"g is {number}, which overflows {dtype}")
     else:
         dtype = promoted(dtype, array.dtype)
     return broadcast(wide(array), shape, "g"), dtype
@@ -84,7 +86,7 @@ def check_out(out: object, shape: Shape, name: str = "out") -> None:
         return
     if not isinstance(out, np.ndarray):
         raise TypeError(f"{name} must be an ndarray, not {type(out).__name__}")
-    if not _is_floating(out.dtype):
+    if not (_is_floating(out.dtype) or out.dtype.kind == "f"):
         raise TypeError(f"{name} has the unsupported dtype {out.dtype}")
     if out.shape != shape:
         raise ValueError(f"{name} has shape {out.shape}, but the result has shape {shape}")

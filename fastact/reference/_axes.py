@@ -18,7 +18,7 @@ class Rows:
 
     def __init__(self, shape: Shape, axis: Axis) -> None:
         ndim = len(shape)
-        if axis is None:
+        if axis is None or (not ndim and axis in (0, -1)):  # a scalar is a row of one
             axis = tuple(range(ndim))
         given = [operator.index(a) for a in (axis if isinstance(axis, tuple) else (axis,))]
         for a in given:

@@ -64,6 +64,8 @@ class GatedUnit:
             raise TypeError("out must be a pair of arrays")
         gate_out, up_out = out or (None, None)
         check_out(up_out, up.shape)  # before the first of the pair is written
+        if gate_out is not None and up_out is not None and np.shares_memory(gate_out, up_out):
+            raise ValueError("the two arrays of out overlap")
         d_gate, d_up = _backward(self._formula, g, gate, up)
         return deliver(d_gate, dtype, gate_out, like=gate), deliver(d_up, dtype, up_out, like=up)
 

@@ -145,12 +145,14 @@ def softmax_cross_entropy(
     logits, labels = floating(logits, "logits"), np.asarray(labels)
     rows = Rows(logits.shape, operator.index(axis))
     grad_scale = _scale("grad_scale", grad_scale, logits.dtype)
-    if labels.dtype.kind not in "iu":
+    if labels.dtype.kind not in "iu" and labels.size:
         raise TypeError(f"labels must be integers, not {labels.dtype}")
     if labels.shape != rows.outer:
         raise ValueError(f"labels has shape {labels.shape}, but the rows have shape {rows.outer}")
     labels = labels[..., None]
-    counted = np.full(labels.shape, True) if ignore_index is None else labels != ignore_index
+    counted = np.full(labels.shape, True)
+    if ignore_index is not None:
+        counted = labels != operator.index(ignore_index)
     if np.any(counted & ((labels < 0) | (labels >= rows.length))):
         raise ValueError(f"labels must be from 0 to {rows.length - 1}")
 
