@@ -63,10 +63,14 @@ def read_passages(path: Path | None) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
+    parser.add_argument(
+        "--model",
+        default="sentence-transformers/all-MiniLM-L6-v2",
+        help="a Hugging Face name, or a folder",
+    )
     parser.add_argument("--passages", type=Path, help="one a line (default: 32 from story.txt)")
     parser.add_argument("--query", default="Which animals live on the island?")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=5, help="how many times to time each")
     args = parser.parse_args()
     if not (passages := read_passages(args.passages)):
         parser.error(f"{args.passages} is empty")

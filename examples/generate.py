@@ -45,12 +45,14 @@ class GPT2(Layers):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--model", default="distilbert/distilgpt2")
+    parser.add_argument(
+        "--model", default="distilbert/distilgpt2", help="a Hugging Face name, or a folder"
+    )
     parser.add_argument("--prompt", help="default: the first 512 tokens of story.txt")
     parser.add_argument("--tokens", type=int, default=40, help="how many to add")
     parser.add_argument("--temperature", type=float, default=0.7)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=5, help="how many times to time each")
     args = parser.parse_args()
     if not args.temperature > 0:
         parser.error("--temperature must be positive")
