@@ -18,6 +18,7 @@ from samples import (
     with_specials,
 )
 
+import fastact
 from fastact._catalog import DESCRIPTIONS
 
 INF = np.inf
@@ -143,3 +144,29 @@ def test_no_result_leaves_the_range(fa, name, dtype):
     )
     assert low <= np.nanmin(y)
     assert np.nanmax(y) <= high
+
+
+@each_precision
+@pytest.mark.parametrize("name", ["celu", "sine_relu", "srelu"])
+def test_only_a_result_too_large_overflows(isa, name, dtype):
+    """Parameters at the ends of the floats, where a step on the way overflows or is clamped."""
+    big, tiny = float(np.finfo(dtype).max), float(np.finfo(dtype).tiny)
+    reach = np.log(big) - np.log(tiny)
+    params, x = {
+        "celu": ({"alpha": -tiny}, -tiny * (reach + np.array([-3, -1, -0.1, 0.1, 1e3]))),
+        "sine_relu": ({"epsilon": big}, -np.arange(20) / 3),
+        "srelu": ({"t_left": big / 2}, big * np.linspace(-1, 1, 9)),
+    }[name]
+    x, activation = x.astype(dtype), fastact.get(name, **params)
+    bound = bounds.elementwise(name, x, params)
+    bound["value"].check(activation(x), at=x)
+    bound["grad"].check(activation.grad(x), at=x)
+
+
+@each_precision
+def test_srelu_without_corners_is_the_identity_at_infinity(fa, dtype):
+    activation, x = fa.get("srelu", t_left=-INF, t_right=INF), np.array([-INF, INF], dtype)
+    assert_array_equal(activation(x), x)
+    dx, gradients = activation.backward_with_params(1, x=x)
+    assert_array_equal(dx, 1)
+    assert_array_equal(list(gradients.values()), 0)

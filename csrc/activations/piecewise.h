@@ -57,17 +57,26 @@ typedef struct {
     vec corner, slope, excess;
 } srelu_piece;
 
+/* A corner at the far end of its own side is no corner: as NaN, not even infinity reaches it. */
 INLINE srelu_piece srelu_find(vec x, vec t_left, vec a_left, vec t_right, vec a_right) {
-    mask left = x <= t_left, right = (x >= t_right) & ~left;
+    mask left = x <= nan_where(t_left == -INF, t_left);
+    mask right = (x >= nan_where(t_right == INF, t_right)) & ~left;
     vec corner = where(left, t_left, where(right, t_right, x));
     vec slope = where(left, a_left, where(right, a_right, 1));
     return (srelu_piece){left, right, corner, slope, or_zero(x != corner, x - corner)};
 }
 
+INLINE vec srelu_line(srelu_piece piece) {
+    return mul_add(piece.slope, or_zero(piece.slope != 0, piece.excess), piece.corner);
+}
+
+/* The excess may overflow where the result does not. At half the size it cannot. */
 INLINE vec srelu_value(vec x, vec t_left, vec a_left, vec t_right, vec a_right) {
-    srelu_piece piece = srelu_find(x, t_left, a_left, t_right, a_right);
-    vec excess = or_zero(piece.slope != 0, piece.excess);
-    return mul_add(piece.slope, excess, piece.corner);
+    vec y = srelu_line(srelu_find(x, t_left, a_left, t_right, a_right));
+    mask overflowed = magnitude(y) == INF;
+    if (__builtin_expect(!any(overflowed), 1)) return y;
+    vec half = srelu_line(srelu_find(x / 2, t_left / 2, a_left, t_right / 2, a_right));
+    return where(overflowed, half + half, y);
 }
 
 INLINE vec srelu_slope(vec x, vec t_left, vec a_left, vec t_right, vec a_right) {

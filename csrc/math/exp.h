@@ -13,7 +13,8 @@ typedef struct {
 } exp_parts;
 
 enum {
-    /* Save a step, for more error: what a small change of x would cause, or in base 2 an ULP. */
+    /* Save a step. Base e takes ln 2 in one piece, which errs as a small change of x would; base 2
+     * takes a shorter polynomial, which costs about an ULP. */
     ROUGH = 1,
     /* Make the scale 2^LIFT larger, and the other parts to match. They then stay normal where e^x
      * does not, so a product that takes the scale last is right. */
@@ -107,9 +108,10 @@ INLINE vec whole_exp(vec x) {
     return power_of_two(biased) * mul_add(r, polynomial(r, WIDE_EXP_P), 1);
 }
 
-/* factor * e^x for any x. The power of two comes in halves, as it may not itself be finite. */
+/* factor * e^x for any x. The power of two comes in halves, as it may not itself be finite. At the
+ * upper clamp both halves still are, and even the least normal factor overflows. */
 INLINE vec times_exp(vec factor, vec x) {
-    x = clip(nudged(x), 2 * EXP_FLOOR(0), -2 * EXP_FLOOR(0) - 2);
+    x = clip(nudged(x), 2 * EXP_FLOOR(0), -2 * EXP_FLOOR(0) + (real)0.25);
     vec n = nearest_octave(x, splat(LOG2_E), 0).n;
     octave half = nearest_octave(n, splat(0.5), 0);
     vec rest = power_of_two(n - half.n + (ROUNDER + EXPONENT_BIAS));
