@@ -13,8 +13,7 @@ INLINE vec times_sigmoid(vec x, real saturation, exp_parts e) {
     return where_less(x, saturation, x * e.scale / e.sum, x);
 }
 
-/* Its derivative, sigmoid(z) (1 + w sigmoid(-z)), where w = x dz/dx. At saturation it is exactly 1.
- */
+/* Its derivative, sigmoid(z) (1 + w sigmoid(-z)) with w = x dz/dx: exactly 1 at saturation. */
 INLINE vec times_sigmoid_derivative(vec w, exp_parts e) {
     vec sum = e.scale + e.down;
     return mul_add(w, e.down, sum) / (sum * sum) * e.scale;

@@ -29,8 +29,8 @@ typedef struct {
     char *data[FA_ROW_OPERANDS]; /* at the first row */
     int rows, strips;
     ptrdiff_t start, length; /* of the segment */
-    vec *work, *g,
-        *raw; /* scratch: each strip has the first two; they share one for stored bytes */
+    vec *work, *g;           /* scratch, with a part for each strip */
+    vec *raw; /* scratch for bytes as they are stored, which the strips use in turn */
     strip strip[MOST_STRIPS];
 } batch;
 

@@ -1,5 +1,4 @@
-/* What each compilation of the loops, one for each instruction set and precision, gives the rest.
- */
+/* What the loops give the runtime. They are compiled for each instruction set and precision. */
 #pragma once
 
 #include "../activations/table.h"

@@ -19,7 +19,8 @@ typedef struct {
     int outputs, inputs, params, terms;
 } shape;
 
-/* Where a pass is. Its few additions take turns with the vectors' on the same ports. */
+/* Where a pass is. The operands share one offset, since advancing a pointer for each would take
+ * turns from the vector arithmetic. */
 typedef struct {
     char *row[FA_MAX_OPERANDS];
     ptrdiff_t column, offset; /* the second in bytes, as stored */

@@ -77,7 +77,7 @@ INLINE const line *go_to_line(line *l, const strip *s, int j, ptrdiff_t extent) 
 enum {
     ENTRIES = 0,
     DISTANCES = 1, /* below the top */
-    NUDGED = 2,    /* distances that are never subnormal, nor exactly 0 */
+    NUDGED = 2,    /* a top near 0 is nudged, so that distances are not subnormal */
     KEPT = 4,      /* what the pass before left in `kept` */
     KEEP = 8,      /* leave first + second in `kept` */
     COUNT = 16,    /* add up the second results too; they must add exactly */

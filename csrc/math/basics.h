@@ -10,7 +10,7 @@
 /* Added to a small number, this rounds it to an integer and leaves that in the low bits. */
 #define ROUNDER ((real)BY_PRECISION(0x1.8p23, 0x1.8p52))
 
-/* factor P(rate x). Both are powers of two or their negatives, and go into the coefficients. */
+/* factor P(rate x). The factor and rate, each +-2^k, go into the coefficients when compiling. */
 INLINE vec horner(real factor, real rate, vec x, const real *coefficients, int count) {
     UNROLLED(i, count - 1)
         factor *= rate;
@@ -36,8 +36,7 @@ INLINE vec nudged(vec x) { return x + NUDGE; }
 /* x^2 as a polynomial's argument, nudged likewise. */
 INLINE vec small_square(vec x) { return mul_add(x, x, BY_PRECISION(0x1p-60, 0x1p-120)); }
 
-/* A size up to which x, and its product with `factor`, are subnormal, so that the product may be 0.
- */
+/* Up to this size, x and its product with `factor` are both subnormal, so the product may be 0. */
 INLINE vec vanishing_beside(vec factor) {
     return where_less(1, magnitude(factor), 0, LARGEST_SUBNORMAL);
 }

@@ -13,7 +13,7 @@ INLINE total plus(total t, vec term) {
     return (total){sum, t.error + ((t.sum - (sum - taken)) + (term - taken))};
 }
 
-/* An infinite sum has none. */
+/* The error of an infinite sum comes out as NaN, and counts as 0. */
 INLINE vec error_of(total t) { return where_less(magnitude(t.error), INF, t.error, 0); }
 
 INLINE vec value_of(total t) { return t.sum + error_of(t); }
