@@ -14,8 +14,8 @@ from fastact._catalog import GATES
 def operands(gate_name, dtype):
     """Gates of every size with their bounds, g and up."""
     gate, bound = bounds.on_samples(gate_name, dtype, {})
-    # Neither is below 1, so that no partial product underflows before the whole does.
-    return gate, bound, factors(len(gate), dtype, (0, 6)), factors(len(gate), dtype, (0, 6), 2)
+    g, up = (factors(len(gate), dtype, (-20, 20), seed) for seed in (1, 2))
+    return gate, bound, g, up
 
 
 @each_precision

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import bounds
 import numpy as np
 import oracle
 import pytest
@@ -177,3 +178,12 @@ def test_the_thread_count_changes_no_bit(set_threads, name, shape, own_shape, dt
         dx, gradients = fastact.get(name).backward_with_params(g, x=x, **params)
         results.append(np.concatenate([dx, *gradients.values()], axis=None))
         assert_same_bits(results[-1], results[0], f"{threads} threads")
+
+
+@each_precision
+def test_the_gradient_of_beta_keeps_its_digits_in_the_tails(isa, dtype):
+    x = np.linspace(-45, 45, 301).astype(dtype)
+    beta = np.full_like(x, 1.702)
+    _, exact = oracle.evaluate("swish", x, {"beta": float(beta[0])}, by="beta")
+    _, gradients = fastact.swish.backward_with_params(1, x=x, beta=beta)
+    bounds.of_terms(exact, abs(exact), x.dtype).check(gradients["beta"], at=x)

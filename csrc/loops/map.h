@@ -52,11 +52,17 @@ INLINE void write_span(const vec *v, int count, char *p, ptrdiff_t lanes, fa_dty
         store(p, v, count, dtype);
 }
 
+/* The larger goes first, or a small factor's product with it could underflow before the whole. */
+INLINE vec times_both(vec factor, vec a, vec b) {
+    vec a_size = magnitude(a), b_size = magnitude(b);
+    return factor * where_less(a_size, b_size, b, a) * where_less(a_size, b_size, a, b);
+}
+
 /* Every load comes before every store, so an output may be any of the inputs. */
 INLINE void pass(formula f, shape s, int count, const cursor *at, const vec *row_params) {
     int first_param = s.outputs + s.inputs, results = s.outputs + s.terms;
     ptrdiff_t offset = at->offset, native_offset = at->column * sizeof(real), lanes = at->lanes;
-    vec x[PASS], other[PASS], varying[FA_MAX_PARAMS][PASS], y[1 + FA_MAX_PARAMS][PASS];
+    vec x[PASS], last[PASS], middle[PASS], varying[FA_MAX_PARAMS][PASS], y[1 + FA_MAX_PARAMS][PASS];
 
     if (count > 1 && __builtin_expect(at->prefetch, 0))
         UNROLLED(k, first_param)
@@ -73,17 +79,13 @@ INLINE void pass(formula f, shape s, int count, const cursor *at, const vec *row
         UNROLLED(k, results)
             y[k][i] = factors[k];
     }
-    if (s.inputs > 1) {
-        read_span(other, count, at->row[first_param - 1] + offset, lanes, at->dtype);
+    if (s.inputs > 1) read_span(last, count, at->row[first_param - 1] + offset, lanes, at->dtype);
+    if (s.inputs > 2) read_span(middle, count, at->row[first_param - 2] + offset, lanes, at->dtype);
+    if (s.inputs > 1)
         UNROLLED(k, results)
             UNROLLED(i, count)
-                y[k][i] *= other[i];
-    }
-    if (s.inputs > 2) {
-        read_span(other, count, at->row[first_param - 2] + offset, lanes, at->dtype);
-        UNROLLED(i, count)
-            y[0][i] *= other[i];
-    }
+                y[k][i] = s.inputs > 2 && k == 0 ? times_both(y[k][i], last[i], middle[i])
+                                                 : y[k][i] * last[i];
     UNROLLED(k, s.outputs)
         write_span(y[k], count, at->row[k] + offset, lanes, at->dtype, at->stream);
     UNROLLED(k, s.terms)

@@ -65,6 +65,13 @@ INLINE vec root_of_normal(vec x) {
     return mul_add(mul_add(-root, root, x), half_inverse, root);
 }
 
+/* What rounding took from p = a b, with or without FMA: the upper halves multiply exactly. */
+INLINE vec lost_in_product(vec p, vec a, vec b) {
+    const real_bits upper = ~(real_bits)0 << (FRACTION_BITS / 2 + 1);
+    vec a_high = (vec)((bits)a & upper), b_high = (vec)((bits)b & upper);
+    return mul_add(a - a_high, b, mul_add(a_high, b - b_high, a_high * b_high - p));
+}
+
 /* factor x, but 0 up to a negligible size of x, and at infinity too if the factor is 0. */
 INLINE vec product(vec factor, vec x, vec negligible) {
     vec size = magnitude(x), zero_or_nan = at_most(size, 0);
