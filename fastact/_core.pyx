@@ -10,6 +10,8 @@ from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF
 from libc.float cimport DBL_MIN, FLT_MAX, FLT_MIN
 from libc.math cimport INFINITY, fabs, isfinite, isnan
+from libc.stdint cimport uint32_t
+from libc.string cimport memcpy
 from numpy cimport ndarray
 
 from . cimport _c as c

@@ -24,6 +24,16 @@ cdef inline bint in_domain(double value, int domain, bint wide) noexcept:
     return isfinite(value) and (domain == FINITE or value >= 0)
 
 
+cdef inline bint all_positive_and_normal(const char *singles, cnp.npy_intp size) noexcept:
+    """Such float32 are in every domain. Their bits are tested with no branch."""
+    cdef uint32_t bits, outside = 0
+    cdef cnp.npy_intp i
+    for i in range(size):
+        memcpy(&bits, singles + 4 * i, 4)
+        outside |= (bits - 0x800000U) | (bits + 0x800000U)
+    return not outside >> 31
+
+
 @cython.final
 cdef class Parameters:
     """What one activation's parameters are called and may be, and their values if none is given."""
@@ -100,8 +110,10 @@ cdef class Parameters:
         cdef cnp.npy_intp i, size = cnp.PyArray_SIZE(given)
         if not wide and cnp.PyArray_TYPE(given) == cnp.NPY_FLOAT:
             given = cnp.PyArray_FROM_OTF(given, cnp.NPY_FLOAT, cnp.NPY_ARRAY_IN_ARRAY)
-            for i in range(size):
-                self.check(k, (<float *>cnp.PyArray_DATA(given))[i], wide)
+            singles = <float *>cnp.PyArray_DATA(given)
+            if not all_positive_and_normal(<char *>singles, size):
+                for i in range(size):
+                    self.check(k, singles[i], wide)
             return given
 
         given = cnp.PyArray_FROM_OTF(given, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_IN_ARRAY)

@@ -160,6 +160,15 @@ static bool crosses(const walk *w) {
     return false;
 }
 
+/* Whether what lies a little past each element is wanted too, and not yet in a staging buffer. */
+static bool runs_on(const walk *w) {
+    for (int k = 0; k < w->first_param; k++) {
+        ptrdiff_t row = w->along->length * w->size[k];
+        if (w->staged[k] || (row < STAGING_BYTES && w->down->strides[k] != row)) return false;
+    }
+    return true;
+}
+
 static void choose_tiles(walk *w, ptrdiff_t elements, int threads) {
     int bytes = choose_staging(w);
     ptrdiff_t rows = w->down->length, columns = w->along->length;
@@ -244,7 +253,7 @@ bool fa_map(fa_map_job *job) {
     int threads = fa_threads_for(elements, picoseconds);
     choose_tiles(&w, elements, threads);
     bool waits = fa_cost(job->activation) <= MEMORY_BOUND || elements * w.size[0] > CACHED_BYTES;
-    w.prefetch = waits && w.tile_columns * w.size[0] >= STAGING_BYTES; /* long, unstaged rows */
+    w.prefetch = waits && runs_on(&w);
     w.tasks = fa_tasks_for(w.tiles, threads);
     if (sums && !allocate_slabs(&w, elements)) return false;
     fa_parallel(threads, w.tasks, run_task, &w);
