@@ -23,6 +23,7 @@ typedef struct {
  * turns from the vector arithmetic. */
 typedef struct {
     char *row[FA_MAX_OPERANDS];
+    ptrdiff_t row_step[FA_MAX_OPERANDS];
     ptrdiff_t column, offset; /* the second in bytes, as stored */
     ptrdiff_t lanes;          /* that exist, in a pass of a single vector */
     fa_dtype dtype;
@@ -59,23 +60,18 @@ INLINE vec times_both(vec factor, vec a, vec b) {
 }
 
 /* Every load comes before every store, so an output may be any of the inputs. */
-INLINE void pass(formula f, shape s, int count, const cursor *at, const vec *row_params) {
+INLINE void pass(formula f, shape s, int count, const cursor *at, vec params[PASS][FA_MAX_PARAMS]) {
     int first_param = s.outputs + s.inputs, results = s.outputs + s.terms;
     ptrdiff_t offset = at->offset, native_offset = at->column * sizeof(real), lanes = at->lanes;
-    vec x[PASS], last[PASS], middle[PASS], varying[FA_MAX_PARAMS][PASS], y[1 + FA_MAX_PARAMS][PASS];
+    vec x[PASS], last[PASS], middle[PASS], y[1 + FA_MAX_PARAMS][PASS];
 
     if (count > 1 && __builtin_expect(at->prefetch, 0))
         UNROLLED(k, first_param)
             if (k >= s.outputs || !at->stream) fetch_ahead(at->row[k] + offset);
     read_span(x, count, at->row[s.outputs] + offset, lanes, at->dtype);
-    if (!row_params)
-        UNROLLED(k, s.params)
-            read_span(varying[k], count, at->row[first_param + k] + native_offset, lanes, NATIVE);
     UNROLLED(i, count) {
-        vec params[FA_MAX_PARAMS], factors[1 + FA_MAX_PARAMS];
-        UNROLLED(k, s.params)
-            params[k] = row_params ? row_params[k] : varying[k][i];
-        f(factors, x[i], params);
+        vec factors[1 + FA_MAX_PARAMS];
+        f(factors, x[i], params[i]);
         UNROLLED(k, results)
             y[k][i] = factors[k];
     }
@@ -93,38 +89,59 @@ INLINE void pass(formula f, shape s, int count, const cursor *at, const vec *row
                    lanes, NATIVE, false);
 }
 
-INLINE void map_rows(formula f, shape s, const fa_tile *tile, bool params_vary) {
-    int first_param = s.outputs + s.inputs, spans = first_param + s.params + s.terms;
-    ptrdiff_t columns = tile->columns, size = stored_size(tile->dtype), steps[FA_MAX_OPERANDS];
-    ptrdiff_t whole = columns - columns % (PASS * LANES);
-    cursor at = {.dtype = tile->dtype, .prefetch = tile->prefetch, .stream = tile->stream};
-    UNROLLED(k, spans)
-        at.row[k] = tile->spans[k].data, steps[k] = tile->spans[k].row_step;
+INLINE int spans_of(shape s) { return s.outputs + s.inputs + s.params + s.terms; }
 
-    for (ptrdiff_t rows = tile->rows; rows; rows--) {
-        vec constant[FA_MAX_PARAMS];
-        if (!params_vary)
-            UNROLLED(k, s.params)
-                constant[k] = splat(*(real *)at.row[first_param + k]);
-        const vec *row_params = params_vary ? NULL : constant;
+INLINE void next_row(cursor *at, shape s) {
+    UNROLLED(k, spans_of(s))
+        at->row[k] += at->row_step[k];
+}
 
-        for (at.column = at.offset = 0; at.offset < whole * size;) {
-            pass(f, s, PASS, &at, row_params);
-            at.column += PASS * LANES, at.offset += PASS * LANES * size;
-        }
-        for (at.column = whole; __builtin_expect(at.column < columns, 0); at.column += LANES) {
-            at.offset = at.column * size, at.lanes = columns - at.column;
-            pass(f, s, 1, &at, row_params);
-        }
-        UNROLLED(k, spans)
-            at.row[k] += steps[k];
+/* Each of the next two loops runs the way that the parameters stay the same, so that whatever a
+ * formula works out from them alone is worked out once. */
+
+INLINE void along_the_row(formula f, shape s, cursor at, ptrdiff_t columns) {
+    ptrdiff_t size = stored_size(at.dtype), whole = columns - columns % (PASS * LANES);
+    vec params[PASS][FA_MAX_PARAMS];
+    UNROLLED(i, PASS)
+        UNROLLED(k, s.params)
+            params[i][k] = splat(*(real *)at.row[s.outputs + s.inputs + k]);
+    for (; at.offset < whole * size; at.column += PASS * LANES, at.offset += PASS * LANES * size)
+        pass(f, s, PASS, &at, params);
+    for (at.column = whole; __builtin_expect(at.column < columns, 0); at.column += LANES) {
+        at.offset = at.column * size, at.lanes = columns - at.column;
+        pass(f, s, 1, &at, params);
     }
 }
 
+INLINE void down_the_rows(formula f, shape s, int count, cursor at, ptrdiff_t rows) {
+    vec params[PASS][FA_MAX_PARAMS], v[PASS];
+    UNROLLED(k, s.params) {
+        char *p = at.row[s.outputs + s.inputs + k] + at.column * sizeof(real);
+        read_span(v, count, p, at.lanes, NATIVE);
+        UNROLLED(i, count)
+            params[i][k] = v[i];
+    }
+    at.offset = at.column * stored_size(at.dtype);
+    do {
+        pass(f, s, count, &at, params);
+        next_row(&at, s);
+    } while (--rows);
+}
+
 INLINE void map(formula f, shape s, const fa_tile *tile) {
-    if (s.params && tile->params_vary)
-        map_rows(f, s, tile, true);
-    else
-        map_rows(f, s, tile, false);
-    if (tile->stream) end_streaming();
+    ptrdiff_t rows = tile->rows, columns = tile->columns;
+    cursor at = {.dtype = tile->dtype, .prefetch = tile->prefetch, .stream = tile->stream};
+    UNROLLED(k, spans_of(s))
+        at.row[k] = tile->spans[k].data, at.row_step[k] = tile->spans[k].row_step;
+
+    if (s.params && tile->params_vary) {
+        for (; at.column + PASS * LANES <= columns; at.column += PASS * LANES)
+            down_the_rows(f, s, PASS, at, rows);
+        for (; (at.lanes = columns - at.column) > 0; at.column += LANES)
+            down_the_rows(f, s, 1, at, rows);
+    } else {
+        for (; rows; rows--, next_row(&at, s))
+            along_the_row(f, s, at, columns);
+    }
+    if (at.stream) end_streaming();
 }

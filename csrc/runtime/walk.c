@@ -172,7 +172,7 @@ static bool runs_on(const walk *w) {
 static void choose_tiles(walk *w, ptrdiff_t elements, int threads) {
     int bytes = choose_staging(w);
     ptrdiff_t rows = w->down->length, columns = w->along->length;
-    ptrdiff_t room = threads > 1 ? DIRECT_TILE : elements + DIRECT_TILE;
+    ptrdiff_t room = threads > 1 || w->params_vary ? DIRECT_TILE : elements + DIRECT_TILE;
     if (bytes) room = (STAGING_BYTES - w->count * CACHE_LINE) / bytes / SHORT_ROW * SHORT_ROW;
 
     w->lead = 0, w->stream = false;
@@ -191,6 +191,8 @@ static void choose_tiles(walk *w, ptrdiff_t elements, int threads) {
             w->stream &= w->job->operands[k].data != w->job->operands[0].data;
     }
     w->tile_rows = fa_max(fa_min(rows, room / w->tile_columns), 1);
+    for (int k = w->first_param; k < w->first_sum; k++)
+        if (w->params_vary && !w->flat && w->down->strides[k]) w->tile_rows = 1;
     w->tiles_down = fa_ceil_div(rows, w->tile_rows);
     w->tiles_along = fa_ceil_div(columns + w->lead, w->tile_columns);
     w->tiles =
