@@ -75,6 +75,14 @@ FITS = (
     EXP2,
     replace(EXP2, name="ROUGH_EXP2", degrees={24: (4, 0), 53: (9, 0)}),
     Fit(
+        "COTH",
+        "r coth r = 1 + z P(z), z = r^2, |r| <= ln(2)/4",
+        lambda z: (mp.sqrt(z) * mp.coth(mp.sqrt(z)) - 1) / z,
+        lambda z: z,
+        (mp.ln2 / 4 * mpf("1.001")) ** 2,
+        {24: (1, 0), 53: (4, 0)},
+    ),
+    Fit(
         "ATANH",
         "2 atanh(w/2) = w + w z P(z), z = w^2, |w| <= 2/3",
         lambda z: (2 * mp.atanh(mp.sqrt(z) / 2) / mp.sqrt(z) - 1) / z,

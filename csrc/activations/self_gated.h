@@ -1,7 +1,7 @@
 /* x times a gate that rises from 0 to 1.
  *
- * Far below 0 the gate turns subnormal before the product does. So its power of two is kept apart,
- * and multiplied in last. */
+ * Far below 0 the gate turns subnormal before the product does. So the exponential is LIFTED, and
+ * the gate itself is never formed. */
 #pragma once
 
 #include "../math/normal.h"

@@ -19,10 +19,14 @@ INLINE vec times_sigmoid_slope(real factor, vec x) {
 INLINE vec sigmoid_slope(vec x) { return times_sigmoid_slope(1, x); }
 INLINE vec sigmoid_slope_from_y(vec y) { return y * (1 - y); }
 
-/* m / (m + 1), with m = (e^(2|x|) - 1) / 2. */
+/* e^(2|x|) = 2^n (R + r) / (R - r), where R = r coth r is so flat that few terms fit it. With
+ * h = (2^n - 1) / 2, that makes tanh |x| = (h (R + r) + r) / (h (R + r) + R). */
 INLINE vec tanh_value(vec x) {
-    vec m = half_expm1_of_double(if_normal(x, at_most(magnitude(x), EXP_SATURATION / 2)));
-    return times_sign(m / (m + 1), x);
+    vec size = if_normal(x, at_most(magnitude(x), EXP_SATURATION / 2));
+    octave o = nearest_octave(size, splat(2 * LOG2_E), 0);
+    vec r = mul_add(o.n, -LN2 / 2, size), z = small_square(r);
+    vec R = mul_add(z, polynomial(z, COTH_P), 1), h = mul_add(o.scale, 0.5, -0.5);
+    return times_sign(mul_add(h, R + r, r) / mul_add(h, R + r, R), x);
 }
 INLINE vec tanh_slope(vec x) { return times_sigmoid_slope(4, x + x); }
 INLINE vec tanh_slope_from_y(vec y) { return (1 - y) * (1 + y); }

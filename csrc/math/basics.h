@@ -10,20 +10,19 @@
 /* Added to a small number, this rounds it to an integer and leaves that in the low bits. */
 #define ROUNDER ((real)BY_PRECISION(0x1.8p23, 0x1.8p52))
 
-/* factor P(rate x). The factor and rate, each +-2^k, go into the coefficients when compiling. */
-INLINE vec horner(real factor, real rate, vec x, const real *coefficients, int count) {
-    UNROLLED(i, count - 1)
-        factor *= rate;
+/* factor P(sign x). Both go into the coefficients, exactly if the factor is a power of two. */
+INLINE vec horner(real factor, int sign, vec x, const real *coefficients, int count) {
+    factor *= count % 2 ? 1 : sign;
     vec sum = splat(coefficients[count - 1] * factor);
     UNROLLED(i, count - 1) {
-        factor /= rate;
+        factor *= sign;
         sum = mul_add(sum, x, coefficients[count - 2 - i] * factor);
     }
     return sum;
 }
 
-#define scaled_polynomial(factor, rate, x, table)                                                  \
-    horner(factor, rate, x, table, (int)(sizeof table / sizeof *table))
+#define scaled_polynomial(factor, sign, x, table)                                                  \
+    horner(factor, sign, x, table, (int)(sizeof table / sizeof *table))
 #define polynomial(x, table) scaled_polynomial(1, 1, x, table)
 
 /* A multiplication that takes or gives a subnormal costs up to 150 cycles; an addition costs

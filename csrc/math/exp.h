@@ -90,14 +90,6 @@ INLINE vec expm1_of_negative(vec x) {
     return minus_one(split_exp(at_least(x, EXP_FLOOR(0)), ROUGH));
 }
 
-/* (e^(2x) - 1) / 2, for 0 <= x <= EXP_SATURATION. Both twos go into the constants. */
-INLINE vec half_expm1_of_double(vec x) {
-    octave o = nearest_octave(x, splat(2 * LOG2_E), 0);
-    vec r = mul_add(o.n, -LN2 / 2, x);
-    vec rise = mul_add(r, r * scaled_polynomial(2, 2, r, EXP_P), r);
-    return mul_add(o.scale, rise, mul_add(o.scale, 0.5, -0.5));
-}
-
 /* e^x for any x. The scale stops at the last finite power of two. A wider polynomial covers the
  * half octave beyond, and then overflows by itself. */
 INLINE vec whole_exp(vec x) {
