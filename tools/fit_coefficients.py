@@ -83,6 +83,14 @@ FITS = (
         {24: (1, 0), 53: (4, 0)},
     ),
     Fit(
+        "WIDE_COTH",
+        "r coth r - 1 = z P(z), z = r^2, |r| <= 1",
+        lambda z: (mp.sqrt(z) * mp.coth(mp.sqrt(z)) - 1) / z,
+        lambda z: 3 + z / 5,
+        mpf(1),
+        {24: (4, 0), 53: (9, 0)},
+    ),
+    Fit(
         "ATANH",
         "2 atanh(w/2) = w + w z P(z), z = w^2, |w| <= 2/3",
         lambda z: (2 * mp.atanh(mp.sqrt(z) / 2) / mp.sqrt(z) - 1) / z,
@@ -97,14 +105,6 @@ FITS = (
         lambda z: z * mp.sqrt(z),
         (mp.pi / 2 * mpf("1.001")) ** 2,
         {24: (3, 0), 53: (7, 0)},
-    ),
-    Fit(
-        "TANH_SHRINK",
-        "x - tanh x = x z P(z), z = x^2, |x| <= 1",
-        lambda z: (1 - mp.tanh(mp.sqrt(z)) / mp.sqrt(z)) / z,
-        lambda z: 3 + 6 * z / 5,
-        mpf(1),
-        {24: (6, 0), 53: (14, 0)},
     ),
     Fit(
         "MILLS",

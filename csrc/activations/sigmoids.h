@@ -31,14 +31,16 @@ INLINE vec tanh_value(vec x) {
 INLINE vec tanh_slope(vec x) { return times_sigmoid_slope(4, x + x); }
 INLINE vec tanh_slope_from_y(vec y) { return (1 - y) * (1 + y); }
 
-/* Below 1 the difference cancels, so it has a polynomial of its own; near 0, x^3/3 underflows. From
- * 1 on, it is x - 1 + 2 / (1 + e^(2x)). */
+/* The same fraction. Below 1 the difference would cancel, so there n is 0 and it is r (R - 1) / R.
+ * Near 0 that underflows. */
 INLINE vec tanh_shrink_value(vec x) {
     vec size = magnitude(x);
     vec a = where_less(BY_PRECISION(0x1p-42, 0x1p-341), size, at_most(size, EXP_SATURATION), 0);
-    exp_parts e = split_exp2(a, splat(2 * LOG2_E), ROUGH);
-    vec z = a * a, far = mul_add(e.down / (e.down + e.scale), 2, size - 1);
-    return times_sign(where_less(size, 1, a * z * polynomial(z, TANH_SHRINK_P), far), x);
+    octave o = nearest_octave(where_less(size, 1, 0, a), splat(2 * LOG2_E), 0);
+    vec r = mul_add(o.n, -LN2 / 2, a), z = r * r;
+    vec excess = z * polynomial(z, WIDE_COTH_P), R = excess + 1, h = mul_add(o.scale, 0.5, -0.5);
+    vec ratio = where_less(size, 1, r * excess, mul_add(h, R + r, r)) / mul_add(h, R + r, R);
+    return times_sign(where_less(size, 1, ratio, size - ratio), x);
 }
 INLINE vec tanh_shrink_slope(vec x) { return tanh_value(x) * tanh_value(x); }
 

@@ -18,9 +18,9 @@ typedef struct {
 typedef struct {
     ptrdiff_t rows, columns;
     fa_dtype dtype;
-    bool params_vary; /* along a row, and then not down the rows; else one element a row */
-    bool prefetch;    /* memory is what the kernel would wait for */
-    bool stream;      /* the outputs are native, aligned to a cache line, and too large to cache */
+    bool params_vary;  /* along a row, and then not down the rows; else one element a row */
+    bool stream;       /* the outputs are native, aligned to a cache line, and too large to cache */
+    unsigned prefetch; /* a bit for each span that the kernel would wait for */
     fa_span spans[FA_MAX_OPERANDS];
 } fa_tile;
 

@@ -19,15 +19,15 @@ typedef struct {
     int outputs, inputs, params, terms;
 } shape;
 
-/* Where a pass is. The operands share one offset, since advancing a pointer for each would take
- * turns from the vector arithmetic. */
+/* Where a pass is. */
 typedef struct {
     char *row[FA_MAX_OPERANDS];
     ptrdiff_t row_step[FA_MAX_OPERANDS];
     ptrdiff_t column, offset; /* the second in bytes, as stored */
     ptrdiff_t lanes;          /* that exist, in a pass of a single vector */
     fa_dtype dtype;
-    bool prefetch, stream;
+    unsigned prefetch;
+    bool stream;
 } cursor;
 
 INLINE void fetch_ahead(const char *p) {
@@ -67,7 +67,7 @@ INLINE void pass(formula f, shape s, int count, const cursor *at, vec params[PAS
 
     if (count > 1 && __builtin_expect(at->prefetch, 0))
         UNROLLED(k, first_param)
-            if (k >= s.outputs || !at->stream) fetch_ahead(at->row[k] + offset);
+            if (at->prefetch >> k & 1) fetch_ahead(at->row[k] + offset);
     read_span(x, count, at->row[s.outputs] + offset, lanes, at->dtype);
     UNROLLED(i, count) {
         vec factors[1 + FA_MAX_PARAMS];

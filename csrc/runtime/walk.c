@@ -41,7 +41,8 @@ typedef struct {
 
     bool staged[FA_MAX_OPERANDS];
     bool flat; /* every operand is dense within a tile, so the kernel sees one long row */
-    bool params_vary, prefetch, stream;
+    bool params_vary, stream;
+    unsigned prefetch;
 
     /* A row's first tile is `lead` columns short, so that the others start on a cache line. */
     ptrdiff_t tile_rows, tile_columns, lead, tiles_down, tiles_along, tiles, tasks;
@@ -160,13 +161,15 @@ static bool crosses(const walk *w) {
     return false;
 }
 
-/* Whether what lies a little past each element is wanted too, and not yet in a staging buffer. */
-static bool runs_on(const walk *w) {
-    for (int k = 0; k < w->first_param; k++) {
+/* A bit for each operand that runs on past an element, unless it is staged or streamed. */
+static unsigned worth_prefetching(const walk *w) {
+    unsigned operands = 0;
+    for (int k = w->stream ? w->outputs : 0; k < w->first_param; k++) {
         ptrdiff_t row = w->along->length * w->size[k];
-        if (w->staged[k] || (row < STAGING_BYTES && w->down->strides[k] != row)) return false;
+        if (!w->staged[k] && (row >= STAGING_BYTES || w->down->strides[k] == row))
+            operands |= 1u << k;
     }
-    return true;
+    return operands;
 }
 
 static void choose_tiles(walk *w, ptrdiff_t elements, int threads) {
@@ -255,7 +258,7 @@ bool fa_map(fa_map_job *job) {
     int threads = fa_threads_for(elements, picoseconds);
     choose_tiles(&w, elements, threads);
     bool waits = fa_cost(job->activation) <= MEMORY_BOUND || elements * w.size[0] > CACHED_BYTES;
-    w.prefetch = waits && runs_on(&w);
+    w.prefetch = waits ? worth_prefetching(&w) : 0;
     w.tasks = fa_tasks_for(w.tiles, threads);
     if (sums && !allocate_slabs(&w, elements)) return false;
     fa_parallel(threads, w.tasks, run_task, &w);
