@@ -24,13 +24,21 @@ cdef inline bint in_domain(double value, int domain, bint wide) noexcept:
     return isfinite(value) and (domain == FINITE or value >= 0)
 
 
+cdef inline uint32_t top_bit_unless_positive_and_normal(const char *single) noexcept:
+    cdef uint32_t bits
+    memcpy(&bits, single, 4)
+    return (bits - 0x800000U) | (bits + 0x800000U)
+
+
 cdef inline bint all_positive_and_normal(const char *singles, cnp.npy_intp size) noexcept:
-    """Such float32 are in every domain. Their bits are tested with no branch."""
-    cdef uint32_t bits, outside = 0
-    cdef cnp.npy_intp i
-    for i in range(size):
-        memcpy(&bits, singles + 4 * i, 4)
-        outside |= (bits - 0x800000U) | (bits + 0x800000U)
+    """Such float32 are in every domain. Blocks of a fixed length let the compiler use vectors."""
+    cdef uint32_t outside = 0
+    cdef cnp.npy_intp block, i
+    for block in range(size // 64):
+        for i in range(64):
+            outside |= top_bit_unless_positive_and_normal(singles + 4 * (64 * block + i))
+    for i in range(size - size % 64, size):
+        outside |= top_bit_unless_positive_and_normal(singles + 4 * i)
     return not outside >> 31
 
 

@@ -138,6 +138,16 @@ OUTSIDE = {
 }
 
 
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-40])
+def test_a_bad_value_anywhere_in_a_long_float32_parameter(api, bad):
+    x = np.ones(135, np.float32)
+    for place in range(len(x)):
+        beta = x.copy()
+        beta[place] = bad
+        with pytest.raises(ValueError, match="beta"):
+            api.softplus(x, beta=beta)
+
+
 @pytest.mark.parametrize(
     ("name", "parameter"),
     [(name, parameter) for name in ACTIVATIONS for parameter in DESCRIPTIONS[name].parameters],
