@@ -26,7 +26,7 @@ INLINE vec elu_slope_from_y(vec y, vec alpha) { return where(y > 0, 1, y + alpha
 
 INLINE vec selu_value(vec x) {
     x = if_normal(x + x, x);
-    return where_negative(x, SELU_DEPTH * expm1_of_negative(minus_magnitude(x)), SELU_SCALE * x);
+    return where_negative(x, SELU_DEPTH * exp_minus_one(minus_magnitude(x)), SELU_SCALE * x);
 }
 INLINE vec selu_slope(vec x) {
     return where(x > 0, SELU_SCALE, elu_left_slope(x, splat(SELU_DEPTH)));
@@ -36,7 +36,7 @@ INLINE vec selu_slope_from_y(vec y) { return where(y > 0, SELU_SCALE, y + SELU_D
 /* A negative alpha makes the exponent positive. Past saturation, the 1 no longer counts. */
 INLINE vec celu_value(vec x, vec alpha) {
     vec t = where_less(x, -vanishing_beside(1 / alpha), x, 0) * (1 / alpha);
-    vec curve = alpha * minus_one(split_exp(at_least(t, EXP_FLOOR(0)), ROUGH));
+    vec curve = alpha * exp_minus_one(t);
     if (__builtin_expect(any(t > EXP_SATURATION), 0))
         curve = where(t > EXP_SATURATION, times_exp(alpha, t), curve);
     return where_less(x, 0, curve, x);

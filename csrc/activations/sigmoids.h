@@ -19,14 +19,25 @@ INLINE vec times_sigmoid_slope(real factor, vec x) {
 INLINE vec sigmoid_slope(vec x) { return times_sigmoid_slope(1, x); }
 INLINE vec sigmoid_slope_from_y(vec y) { return y * (1 - y); }
 
-/* e^(2|x|) = 2^n (R + r) / (R - r), where R = r coth r is so flat that few terms fit it. With
- * h = (2^n - 1) / 2, that makes tanh |x| = (h (R + r) + r) / (h (R + r) + R). */
+/* e^(2a) = 2^n (R + r) / (R - r), where R = r coth r is so flat that few terms fit it. With
+ * h = (2^n - 1) / 2, that makes tanh a = (h (R + r) + r) / (h (R + r) + R). */
+typedef struct {
+    vec h, r;
+} tanh_parts;
+
+/* n is the one that suits `near`. */
+INLINE tanh_parts split_tanh(vec a, vec near) {
+    octave o = nearest_octave(near, splat(2 * LOG2_E), 0);
+    return (tanh_parts){mul_add(o.scale, 0.5, -0.5), mul_add(o.n, -LN2 / 2, a)};
+}
+INLINE vec tanh_num(tanh_parts t, vec R) { return mul_add(t.h, R + t.r, t.r); }
+INLINE vec tanh_den(tanh_parts t, vec R) { return mul_add(t.h, R + t.r, R); }
+
 INLINE vec tanh_value(vec x) {
-    vec size = if_normal(x, at_most(magnitude(x), EXP_SATURATION / 2));
-    octave o = nearest_octave(size, splat(2 * LOG2_E), 0);
-    vec r = mul_add(o.n, -LN2 / 2, size), z = small_square(r);
-    vec R = mul_add(z, polynomial(z, COTH_P), 1), h = mul_add(o.scale, 0.5, -0.5);
-    return times_sign(mul_add(h, R + r, r) / mul_add(h, R + r, R), x);
+    vec a = if_normal(x, at_most(magnitude(x), EXP_SATURATION / 2));
+    tanh_parts t = split_tanh(a, a);
+    vec z = small_square(t.r), R = mul_add(z, polynomial(z, COTH_P), 1);
+    return times_sign(tanh_num(t, R) / tanh_den(t, R), x);
 }
 INLINE vec tanh_slope(vec x) { return times_sigmoid_slope(4, x + x); }
 INLINE vec tanh_slope_from_y(vec y) { return (1 - y) * (1 + y); }
@@ -36,10 +47,9 @@ INLINE vec tanh_slope_from_y(vec y) { return (1 - y) * (1 + y); }
 INLINE vec tanh_shrink_value(vec x) {
     vec size = magnitude(x);
     vec a = where_less(BY_PRECISION(0x1p-42, 0x1p-341), size, at_most(size, EXP_SATURATION), 0);
-    octave o = nearest_octave(where_less(size, 1, 0, a), splat(2 * LOG2_E), 0);
-    vec r = mul_add(o.n, -LN2 / 2, a), z = r * r;
-    vec excess = z * polynomial(z, WIDE_COTH_P), R = excess + 1, h = mul_add(o.scale, 0.5, -0.5);
-    vec ratio = where_less(size, 1, r * excess, mul_add(h, R + r, r)) / mul_add(h, R + r, R);
+    tanh_parts t = split_tanh(a, where_less(size, 1, 0, a));
+    vec z = t.r * t.r, excess = z * polynomial(z, WIDE_COTH_P), R = excess + 1;
+    vec ratio = where_less(size, 1, t.r * excess, tanh_num(t, R)) / tanh_den(t, R);
     return times_sign(where_less(size, 1, ratio, size - ratio), x);
 }
 INLINE vec tanh_shrink_slope(vec x) { return tanh_value(x) * tanh_value(x); }

@@ -16,7 +16,7 @@ INLINE vec softplus_value(vec x, vec beta) {
 }
 INLINE vec softplus_slope(vec x, vec beta) { return sigmoid_value(beta * x); }
 INLINE vec softplus_slope_from_y(vec y, vec beta) {
-    return magnitude(expm1_of_negative(minus_magnitude(beta * y)));
+    return magnitude(exp_minus_one(minus_magnitude(beta * y)));
 }
 
 INLINE vec log_sigmoid_value(vec x) { return at_most(x, 0) - softplus_excess(nudged(x)); }

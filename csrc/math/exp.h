@@ -85,10 +85,8 @@ INLINE vec exp_of_negative(vec x, int lift) {
 /* e^x - 1. Near 0 the scale is 1, and this is the rise, which does not cancel. */
 INLINE vec minus_one(exp_parts e) { return mul_add(e.scale, e.rise, e.scale - 1); }
 
-/* e^x - 1 for x <= 0. */
-INLINE vec expm1_of_negative(vec x) {
-    return minus_one(split_exp(at_least(x, EXP_FLOOR(0)), ROUGH));
-}
+/* e^x - 1, for x up to where the scale overflows. */
+INLINE vec exp_minus_one(vec x) { return minus_one(split_exp(at_least(x, EXP_FLOOR(0)), ROUGH)); }
 
 /* e^x for any x. The scale stops at the last finite power of two. A wider polynomial covers the
  * half octave beyond, and then overflows by itself. */
