@@ -24,22 +24,26 @@ cdef inline bint in_domain(double value, int domain, bint wide) noexcept:
     return isfinite(value) and (domain == FINITE or value >= 0)
 
 
-cdef inline uint32_t top_bit_unless_positive_and_normal(const char *single) noexcept:
-    cdef uint32_t bits
+cdef inline uint32_t doubt(const char *single, uint32_t least, uint32_t sign) noexcept:
+    """The top bit is set for a float32 that is not finite, is below `least`, or has `sign`."""
+    cdef uint32_t bits, size
     memcpy(&bits, single, 4)
-    return (bits - 0x800000U) | (bits + 0x800000U)
+    size = bits & 0x7FFFFFFFU
+    return (size + 0x800000U) | (size - least) | (bits & sign)
 
 
-cdef inline bint all_positive_and_normal(const char *singles, cnp.npy_intp size) noexcept:
-    """Such float32 are in every domain. Blocks of a fixed length let the compiler use vectors."""
-    cdef uint32_t outside = 0
+cdef inline bint surely_in_domain(const char *singles, cnp.npy_intp size, int domain) noexcept:
+    """A quick look at many float32. Blocks of a fixed length let the compiler use vectors."""
+    cdef uint32_t least = 0x800000U if domain == INVERTIBLE else 0U
+    cdef uint32_t sign = 0x80000000U if domain == NON_NEGATIVE else 0U
+    cdef uint32_t doubts = 0
     cdef cnp.npy_intp block, i
     for block in range(size // 64):
         for i in range(64):
-            outside |= top_bit_unless_positive_and_normal(singles + 4 * (64 * block + i))
+            doubts |= doubt(singles + 4 * (64 * block + i), least, sign)
     for i in range(size - size % 64, size):
-        outside |= top_bit_unless_positive_and_normal(singles + 4 * i)
-    return not outside >> 31
+        doubts |= doubt(singles + 4 * i, least, sign)
+    return not doubts >> 31
 
 
 @cython.final
@@ -119,7 +123,7 @@ cdef class Parameters:
         if not wide and cnp.PyArray_TYPE(given) == cnp.NPY_FLOAT:
             given = cnp.PyArray_FROM_OTF(given, cnp.NPY_FLOAT, cnp.NPY_ARRAY_IN_ARRAY)
             singles = <float *>cnp.PyArray_DATA(given)
-            if not all_positive_and_normal(<char *>singles, size):
+            if not surely_in_domain(<char *>singles, size, self.domains[k]):
                 for i in range(size):
                     self.check(k, singles[i], wide)
             return given

@@ -138,14 +138,18 @@ OUTSIDE = {
 }
 
 
-@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-40])
-def test_a_bad_value_anywhere_in_a_long_float32_parameter(api, bad):
+@pytest.mark.parametrize(
+    ("name", "key", "bad"),
+    [("softplus", "beta", bad) for bad in (np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-40)]
+    + [("prelu", "alpha", -np.inf), ("step", "threshold", np.nan), ("squareplus", "b", -1e-40)],
+)
+def test_a_bad_value_anywhere_in_a_long_float32_parameter(api, name, key, bad):
     x = np.ones(135, np.float32)
     for place in range(len(x)):
-        beta = x.copy()
-        beta[place] = bad
-        with pytest.raises(ValueError, match="beta"):
-            api.softplus(x, beta=beta)
+        values = x.copy()
+        values[place] = bad
+        with pytest.raises(ValueError, match=key):
+            api.get(name)(x, **{key: values})
 
 
 @pytest.mark.parametrize(
