@@ -72,25 +72,40 @@ class Bound:
             sensitivity=self.sensitivity and (lambda at: self.sensitivity(at) * size[at]),
         )
 
+    @property
+    def unit(self):
+        return ulp(self.exact if self.size is None else self.size, self.dtype)
+
     @np.errstate(all="ignore")
-    def check(self, result, at=None):
-        """Assert that `result` is within the bound. A failure names the worst entry's `at`."""
-        assert (result.dtype, result.shape) == (self.dtype, np.shape(self.exact))
+    def error(self, result):
+        """Each entry's distance from the exact result; 0 for a right NaN or a permitted flush."""
         info, exact, got = np.finfo(self.dtype), self.exact, widened(result)
-        unit = ulp(exact if self.size is None else self.size, self.dtype)
         # An infinity stands for every number from one step past the largest float.
         short_of_overflow = np.maximum(info.max - np.sign(got) * exact + ulp(got, self.dtype), 0)
         error = np.where(np.isinf(got), short_of_overflow, np.abs(got - exact))
         excused = (got == exact) | (np.isnan(got) & np.isnan(exact))
         excused |= (got == 0) & ((np.abs(exact) < info.tiny) | self.flushable)
+        return np.where(excused, 0, error)
 
-        slack = 1 if has_fma(fastact.info()["isa"]) else 2
-        allowed = np.array(slack * (self.ulps * unit + self.inherited))
-        wrong = ~(excused | (error <= allowed))
+    @np.errstate(all="ignore")
+    def allowed(self, sensitive=np.False_):
+        """The error that each entry may have, counting the sensitivity of the chosen ones."""
+        allowed = np.array(self.ulps * self.unit + self.inherited)
+        if self.sensitivity and sensitive.any():
+            allowed[sensitive] += self.sensitivity(sensitive)
+        return allowed if has_fma(fastact.info()["isa"]) else 2 * allowed
+
+    @np.errstate(all="ignore")
+    def check(self, result, at=None):
+        """Assert that `result` is within the bound. A failure names the worst entry's `at`."""
+        assert (result.dtype, result.shape) == (self.dtype, np.shape(self.exact))
+        error, allowed = self.error(result), self.allowed()
+        wrong = ~((error == 0) | (error <= allowed))
         if self.sensitivity and wrong.any():
-            allowed[wrong] += slack * self.sensitivity(wrong)
+            allowed = self.allowed(wrong)
             wrong &= ~(error <= allowed)
         if wrong.any():
+            got, exact, unit = widened(result), self.exact, self.unit
             i = np.unravel_index(np.argmax(np.where(wrong, error / allowed, 0)), wrong.shape)
             place = tuple(map(int, i)) if at is None else repr(float(at[i]))
             raise AssertionError(

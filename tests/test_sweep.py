@@ -123,7 +123,7 @@ def test_long_double_agrees_with_mpmath(name):
     for form, bound in bounds.elementwise(name, x, {}).items():
         np.testing.assert_array_equal(np.isnan(wide[form]), np.isnan(bound.exact))
         at = (abs(bound.exact) <= np.finfo(F64).max) & (wide[form] != bound.exact)
-        assert np.all(abs(wide[form][at] - bound.exact[at]) <= measure.allowance(bound, at) / 100)
+        assert np.all(abs(wide[form][at] - bound.exact[at]) <= bound.allowed(at)[at] / 100)
 
 
 def test_one_wrong_half_is_found():

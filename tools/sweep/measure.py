@@ -58,37 +58,21 @@ def range_of(name: str, form: str) -> tuple[float, float]:
     return min(ends), max(ends)
 
 
-def unit(bound: bounds.Bound) -> Array:
-    return bounds.ulp(bound.exact if bound.size is None else bound.size, bound.dtype)
-
-
-def allowance(bound: bounds.Bound, where: Array) -> Array:
-    """The error that the bound allows at the chosen entries."""
-    allowed = (bound.ulps * unit(bound) + bound.inherited)[where]
-    if bound.sensitivity and allowed.size:
-        allowed += bound.sensitivity(where)
-    return allowed if bounds.has_fma(fastact.info()["isa"]) else 2 * allowed
-
-
 @np.errstate(all="ignore")
 def errors(name: str, form: str, x: Array, y: Array, bound: bounds.Bound) -> tuple[Array, Array]:
     """Each result's error in ULP, and as a share of its bound, which `Bound.check` holds to 1.
 
     The share is infinite for a wrong NaN, a missed limit, and a result outside the range.
     """
-    info, exact, got = np.finfo(x.dtype), bound.exact, bounds.widened(y)
-    short_of_overflow = np.maximum(info.max - np.sign(got) * exact + bounds.ulp(got, x.dtype), 0)
-    error = np.where(np.isinf(got), short_of_overflow, np.abs(got - exact))
+    exact, got, error = bound.exact, bounds.widened(y), bound.error(y)
     error[np.isnan(error)] = np.inf
-    error[(got == exact) | (np.isnan(got) & np.isnan(exact))] = 0
-    error[(got == 0) & (np.abs(exact) < info.tiny)] = 0
 
     shares, inexact = np.zeros_like(error), error > 0
-    shares[inexact] = error[inexact] / allowance(bound, inexact)
+    shares[inexact] = error[inexact] / bound.allowed(inexact)[inexact]
     low, high = range_of(name, form)
     missed_limit = np.isinf(x) & np.isin(np.abs(exact), (0, 1, np.inf)) & (got != exact)
     shares[missed_limit | (got < low) | (got > high)] = np.inf
-    return error / unit(bound), shares
+    return error / bound.unit, shares
 
 
 def judge(name: str, form: str, x: Array, y: Array) -> Finding:

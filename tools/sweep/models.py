@@ -9,7 +9,7 @@ import bounds
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts2, chebvander
 
-from .measure import Array, allowance, unit
+from .measure import Array
 from .native import BLOCK, TERMS
 
 # Where the reference is asked. The odd probes are Chebyshev nodes, which a model is fitted to.
@@ -54,7 +54,7 @@ def fit(bound: bounds.Bound, functions: Array) -> Models:
     coefficients = np.einsum("bn,nk->bk", exact[:, NODES], np.linalg.pinv(at_probes[:, NODES]))
     misfit = np.abs(np.einsum("bk,kp->bp", coefficients, at_probes) - exact)
 
-    units, subnormal = unit(bound), np.abs(exact) < np.finfo(np.float32).tiny
+    units, subnormal = bound.unit, np.abs(exact) < np.finfo(np.float32).tiny
     least_unit = units.min(axis=1)
     fits = (misfit.max(axis=1) <= ULP_TOLERANCE * least_unit) & _uniform(subnormal)
     # A block has one ULP. If it lies flat on a power of 2, as sigmoid'(0) does, it has the smaller.
@@ -62,7 +62,7 @@ def fit(bound: bounds.Bound, functions: Array) -> Models:
 
     ends_and_middle = np.zeros(exact.shape, bool)
     ends_and_middle[:, ::TERMS] = True
-    allowed_ulps = allowance(bound, ends_and_middle) / units[ends_and_middle]
+    allowed_ulps = bound.allowed(ends_and_middle)[ends_and_middle] / units[ends_and_middle]
     first, middle, last = 1 / (allowed_ulps.reshape(-1, 3).T * least_unit)
     fits &= np.abs((first + last) / 2 - middle) <= WEIGHT_TOLERANCE * middle
     if bound.size is None:  # the ULP vanishes at a zero between two probes
