@@ -178,6 +178,8 @@ def evaluate(name, x, params, by="x"):
     for i, point in enumerate(x.tolist()):
         point = max(-FAR, min(mpf(point), FAR))
         lost = 2 * max(0, CANCELLING.get(name, 0) * mp.frexp(point)[1])
+        if name == "squareplus":  # it cancels as x**2 / b, so a small b costs bits too
+            lost += max(0, -mp.frexp(params["b"])[1])
         with mp.workprec(140 + lost), np.errstate(all="ignore"):
             result = lift(DEFINITIONS[name](Dual(point, int(by == "x")), **duals))
             values[i], slopes[i] = to_long_double(result.v), to_long_double(result.d)
