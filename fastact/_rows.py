@@ -23,6 +23,11 @@ def _mask(where: ArrayLike, x: NDArray[Any]) -> NDArray[Any]:
             "for an additive mask, pass where=(mask == 0)"
         )
     _core.check_broadcasts(mask, x, "where")
+    if mask.dtype.kind == "i" and _core.compact(mask).min(initial=0) < 0:
+        raise ValueError(
+            "where has a negative entry, but it keeps the entries that are not 0; "
+            "for an additive mask, pass where=(mask == 0)"
+        )
     return mask if mask.itemsize == 1 else _core.converted(mask, np.bool_)
 
 

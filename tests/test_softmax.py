@@ -169,7 +169,7 @@ def test_masks(fa, mask_shape, axis, dtype):
     check_softmax(fa, x, axis, where=where)
     check_softmax(fa, x, axis, where=where, scale=-0.5)
     # Any non-zero integer keeps, even one whose low bytes are zero.
-    assert_same_bits(fa.softmax(x, axis, where=where * -(2**40)), fa.softmax(x, axis, where=where))
+    assert_same_bits(fa.softmax(x, axis, where=where * 2**40), fa.softmax(x, axis, where=where))
 
 
 @each_precision

@@ -12,6 +12,8 @@ from ._arrays import Array, Shape, broadcast
 
 Axis = int | tuple[int, ...] | None
 
+_ADDITIVE = "for an additive mask, pass where=(mask == 0)"
+
 
 class Rows:
     """Rearranges arrays of one shape so that the chosen axes become a single, last one."""
@@ -44,7 +46,9 @@ class Rows:
         """The entries that neither mask removes, gathered."""
         mask = np.asarray(True if where is None else where)
         if mask.dtype.kind not in "biu":
-            raise TypeError(f"where must be boolean or integer, not {mask.dtype}")
+            raise TypeError(f"where must be boolean or integer, not {mask.dtype}; {_ADDITIVE}")
+        if np.any(mask < 0):
+            raise ValueError(f"where has a negative entry; {_ADDITIVE}")
         keep = broadcast(mask != 0, self.shape, "where")
         if causal:
             if len(self.shape) < 2 or self.axes != [len(self.shape) - 1]:
