@@ -14,7 +14,7 @@ import os as _os
 from importlib import import_module as _import_module
 from typing import Any as _Any
 
-from . import _core, _elementwise, _threads
+from . import _core, _elementwise, _public, _threads
 from ._catalog import ACTIVATIONS
 from ._core import Activation
 from ._elementwise import get
@@ -47,6 +47,7 @@ __all__ = [
 ]
 __all__ += ACTIVATIONS
 globals().update(_elementwise.UNBOUND)
+_public.adopt_functions(globals())
 
 
 def info() -> dict[str, _Any]:

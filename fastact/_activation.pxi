@@ -128,6 +128,13 @@ cdef class Activation:
 
         return partial(get, self.name, **self.bound), ()
 
+    def __deepcopy__(self, memo):
+        from copy import deepcopy
+
+        from . import get
+
+        return get(self.name, **deepcopy(self.bound, memo))
+
     cdef apply_to_containers(self, c.fa_form form, x, g, out, list values):
         from ._containers import elementwise
 
@@ -151,7 +158,7 @@ cdef class Activation:
             raise ValueError(f"{self.name}{why} cannot find its derivative from y=; pass x=")
 
         cdef ndarray x = as_floating(given_x, "y" if form == c.FA_BACKWARD_FROM_Y else "x")
-        cdef ndarray g = None, parameter
+        cdef ndarray given = x, g = None, parameter
         if form != c.FA_VALUE and form != c.FA_SLOPE:
             x, g = promoted(x, given_g, "g")
             check_broadcasts(g, x, "g")
@@ -166,19 +173,28 @@ cdef class Activation:
             add_array(&call, g)
 
         cdef bint wide = call.job.dtype == c.FA_FLOAT64
+        cdef bint narrow_y = (
+            form == c.FA_BACKWARD_FROM_Y and cnp.PyArray_ITEMSIZE(given) < (8 if wide else 4)
+        )
+        cdef bint as_y
         cdef tuple alive = ()
         cdef double number
         cdef int k
         for k in range(self.parameters.count):
             value = values[k]
+            as_y = narrow_y and self.parameters.clips[k]
             if is_python_number(value):
                 number = value
                 self.parameters.check(k, number, wide)
+                if as_y:
+                    number = number_as_output(number, storage_of(given))
                 add_number(&call, k, number)
                 continue
             parameter = as_floating(value, self.parameters.names[k])
             check_broadcasts(parameter, x, self.parameters.names[k])
             parameter = safe_from(self.parameters.array(k, parameter, wide), result)
+            if as_y:
+                parameter = as_output(parameter, native_dtype(given), wide)
             alive += (parameter,)
             add_array(&call, parameter)
         self.parameters.check_order(values, wide)
@@ -191,7 +207,9 @@ cdef class Activation:
         for total in sums:
             add_array(&call, total)
         run_map(&call, result)
-        if cnp.PyArray_ITEMSIZE(result) == 2:
-            sums = [converted(total, native_dtype(result)) for total in sums]
+        for k in range(0 if wide else self.parameters.count):
+            if not is_python_number(values[k]):
+                if storage_of(as_floating(values[k], self.parameters.names[k])) == c.FA_FLOAT64:
+                    sums[k] = converted(sums[k], FLOAT64)
         gradients = {name: deliver(None, total) for name, total in zip(self.parameters.names, sums)}
         return deliver(out, result), gradients

@@ -22,6 +22,7 @@ class Parameter(NamedTuple):
     name: str
     default: float
     domain: Domain = Domain.FINITE
+    clips: bool = False  # the output stops at it, so a slope from y needs it rounded as y was
 
 
 class Description(NamedTuple):
@@ -170,7 +171,10 @@ _DESCRIPTIONS = (
         "A tanh of three straight pieces",
         "clip(x, min_val, max_val)",
         "[-1, 1]",
-        (Parameter("min_val", -1.0, Domain.NUMBER), Parameter("max_val", 1.0, Domain.NUMBER)),
+        (
+            Parameter("min_val", -1.0, Domain.NUMBER, clips=True),
+            Parameter("max_val", 1.0, Domain.NUMBER, clips=True),
+        ),
         from_y=True,
         ordered=True,
     ),

@@ -48,6 +48,7 @@ class Activation:
 
     @property
     def __signature__(self) -> Signature: ...
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self: ...
 
 @final
 class Parameters:

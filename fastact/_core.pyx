@@ -9,7 +9,7 @@ from cpython.number cimport PyNumber_Index
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_INCREF
 from libc.float cimport DBL_MIN, FLT_MAX, FLT_MIN
-from libc.math cimport INFINITY, fabs, isfinite, isnan
+from libc.math cimport INFINITY, fabs, frexp, isfinite, isnan, ldexp, rint
 from libc.stdint cimport uint32_t
 from libc.string cimport memcpy
 from numpy cimport ndarray

@@ -46,6 +46,24 @@ cdef inline bint surely_in_domain(const char *singles, cnp.npy_intp size, int do
     return not doubts >> 31
 
 
+cdef double number_as_output(double value, int storage) noexcept:
+    """`as_output` for one number, without arrays: the nearest multiple of the type's ULP."""
+    cdef int power
+    value = <float>value
+    if storage == c.FA_FLOAT32 or not isfinite(value):
+        return value
+    frexp(value, &power)
+    power = max(power - 11, -24) if storage == c.FA_FLOAT16 else max(power - 8, -133)
+    value = ldexp(rint(ldexp(value, -power)), power)
+    return value * INFINITY if storage == c.FA_FLOAT16 and fabs(value) > 65504 else <float>value
+
+
+cdef ndarray as_output(ndarray values, cnp.dtype dtype, bint wide):
+    """The values as a forward pass in float32 stores them, held in the type now computed in."""
+    stored = converted(converted(values, FLOAT32), dtype)
+    return converted(stored, FLOAT64 if wide else FLOAT32)
+
+
 @cython.final
 cdef class Parameters:
     """What one activation's parameters are called and may be, and their values if none is given."""
@@ -55,6 +73,7 @@ cdef class Parameters:
     cdef list defaults
     cdef int count, folding
     cdef int domains[c.FA_MAX_PARAMS]
+    cdef bint clips[c.FA_MAX_PARAMS]
     cdef bint ordered
 
     def __init__(self, description, dict bound):
@@ -66,6 +85,7 @@ cdef class Parameters:
         self.folding = self.names.index(folding) if folding else -1
         for k, parameter in enumerate(description.parameters):
             self.domains[k] = DOMAINS.index(parameter.domain)
+            self.clips[k] = parameter.clips
         self.defaults = [parameter.default for parameter in description.parameters]
         self.defaults = self.match((), bound)
         # A container may be lazy, or hide anything under a mask: each call checks it instead.

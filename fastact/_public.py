@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import SupportsIndex, TypeAlias
+from types import FunctionType
+from typing import Any, SupportsIndex, TypeAlias
 
 Axis: TypeAlias = SupportsIndex | str  # a name, for an array whose axes have them
 Axes: TypeAlias = Axis | tuple[Axis, ...] | None
@@ -21,3 +22,10 @@ class PublicObject:
 
     def __reduce__(self) -> str:
         return self.name
+
+
+def adopt_functions(package: dict[str, Any]) -> None:
+    """Makes a package's exported functions pickle under its name, wherever they are defined."""
+    for name in package["__all__"]:
+        if isinstance(package.get(name), FunctionType):
+            package[name].__module__ = package["__name__"]

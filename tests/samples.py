@@ -45,7 +45,7 @@ def as_computed(name, dtype, params):
 def _other_parameters(name):
     """Each parameter in turn made zero, negative, small, ordinary and large."""
     entry = DESCRIPTIONS[name]
-    for key, default, domain in entry.parameters:
+    for key, default, domain, _ in entry.parameters:
         for value in (0.0, -0.3, 0.001, 1.702, 1e4):
             refused = (
                 (domain is Domain.INVERTIBLE and value == 0)

@@ -2,6 +2,7 @@
 
 import bounds
 import numpy as np
+import oracle
 import pytest
 from samples import (
     CASES,
@@ -38,7 +39,6 @@ def test_derivative(fa, name, params, dtype):
 def test_backward_from_x(fa, name, params, dtype):
     x, bound = bounds.on_samples(name, dtype, params)
     g = factors(len(x), dtype, (-12, 12))
-    g[abs(bound["grad"].exact) > np.finfo(dtype).max] = 2  # an infinite factor has no finite bound
     bound["grad"].times(g).check(getattr(fa, name).backward(g, x=x, **params), at=x)
 
 
@@ -67,6 +67,20 @@ def test_backward_from_y(fa, name, params, dtype):
             size = TERMS_FROM_Y[name](bounds.widened(y), **as_computed(name, dtype, params))
     got = getattr(fa, name).backward(g, y=y, **params)
     bounds.of_terms(g * slope, g * size, dtype).check(got, at=x)
+
+
+@pytest.mark.parametrize("b", [1e-30, 1e-60, 1e-200, 1e-300])
+def test_squareplus_with_a_tiny_b(fa, b):
+    x = -np.array([1e-3, 0.7, 3.0, 1e3])
+    # This far left of the corner, only the first term of the series shows.
+    tail = b / (-4 * bounds.widened(x))
+    for got, exact in zip(
+        oracle.evaluate("squareplus", x, {"b": b}), (tail, tail / -x), strict=True
+    ):
+        bounds.Bound(exact, F64, 1).check(got.astype(F64), at=x)
+    bound = bounds.elementwise("squareplus", x, {"b": b})
+    bound["value"].check(fa.squareplus(x, b), at=x)
+    bound["grad"].check(fa.squareplus.grad(x, b), at=x)
 
 
 @each_activation

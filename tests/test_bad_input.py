@@ -158,7 +158,7 @@ def test_a_bad_value_anywhere_in_a_long_float32_parameter(api, name, key, bad):
     ids=lambda value: getattr(value, "name", value),
 )
 def test_a_bad_parameter(api, name, parameter):
-    key, default, domain = parameter
+    key, default, domain, _ = parameter
     bad = [(ValueError, value) for value in OUTSIDE[domain]]
     bad += [(ValueError, np.array([default] * 5 + [value])) for value in OUTSIDE[domain]]
     bad += [(ValueError, np.full(shape, default)) for shape in [(4,), (0,), (2, 4, 6), (1, 1, 1)]]

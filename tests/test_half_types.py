@@ -103,8 +103,9 @@ def test_rows(fa, shape, axis, dtype):
 def test_parameter_gradients(fa, name, shape, dtype):
     params = {key: np.full(shape, value) for key, value in defaults(name).items()}
 
-    def gradients(g, x):
-        dx, others = fa.get(name).backward_with_params(g, x=x, **params)
-        return np.concatenate([dx, *others.values()], axis=None)
-
-    assert_rounded_once(gradients, normal((300, 33), dtype), normal((300, 33), dtype, seed=1))
+    g, x = normal((300, 33), dtype), normal((300, 33), dtype, seed=1)
+    dx, gradients = fa.get(name).backward_with_params(g, x=x, **params)
+    single_dx, single = fa.get(name).backward_with_params(g.astype(F32), x=x.astype(F32), **params)
+    assert_same_bits(dx, single_dx.astype(dtype))
+    for key in params:  # these are not rounded to 16 bits at all
+        assert_same_bits(gradients[key], single[key], key)

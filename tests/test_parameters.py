@@ -92,6 +92,7 @@ def parameter_slopes(name, dtype, offset):
 def check_gradients(fa, name, dtype, g, picks, own_shape):
     """`picks` says which of the judged inputs each element of x is."""
     choice, params = varied(name, own_shape)
+    params = {key: value.astype(dtype) for key, value in params.items()}
     x = parameter_slopes(name, dtype, 0.0)[0][picks]
     dx, gradients = fa.get(name).backward_with_params(g, x=x, **params)
     assert_same_bits(dx, fa.get(name).backward(g, x=x, **params))
@@ -135,7 +136,7 @@ def test_scalar_parameters_get_scalar_gradients(api, name, dtype):
     x = normal((3, 4), dtype)
     _, gradients = api.get(name).backward_with_params(1.0, x=x)
     assert {key: type(value) for key, value in gradients.items()} == dict.fromkeys(
-        defaults(name), dtype.type
+        defaults(name), np.float64 if dtype == F64 else np.float32
     )
 
 
@@ -151,7 +152,7 @@ def test_bound_and_mixed_parameters(api):
 def test_no_elements_give_a_zero_gradient(fa):
     x = np.empty((0, 3), F32)
     assert_same_bits(
-        fa.prelu.backward_with_params(x, x=x, alpha=[1, 2, 3])[1]["alpha"], np.zeros(3, F32)
+        fa.prelu.backward_with_params(x, x=x, alpha=[1, 2, 3])[1]["alpha"], np.zeros(3, F64)
     )
 
 

@@ -1,7 +1,8 @@
 /* Activations made of straight lines and parabolas.
  *
  * Here and in the other families, name_value is f(x), name_slope is f'(x), name_slope_from_y is
- * f'(x) given f(x), and name_partials gives the derivative by each parameter. */
+ * f'(x) given f(x), and name_partials gives the derivative by each parameter. Where f'(x) can
+ * overflow, name_IS_STEEP says so, and name_times_steep_slope is g f'(x) at those x. */
 #pragma once
 
 #include "../math/basics.h"
@@ -37,6 +38,8 @@ INLINE vec relu2_value(vec x) {
     return ramp * ramp;
 }
 INLINE vec relu2_slope(vec x) { return relu_value(x) + relu_value(x); }
+#define relu2_IS_STEEP , YES
+INLINE vec relu2_times_steep_slope(vec g, vec x) { return g * x * 2; }
 
 /* Between the corner and 0 the product is 0 or subnormal. A flat side has the limit 0 at -inf. */
 INLINE vec leaky_relu_value(vec x, vec slope) {

@@ -74,3 +74,5 @@ INLINE vec logit_value(vec x) {
     return nan_where((x < 0) | (x > 1), times_sign(size, x - (real)0.5));
 }
 INLINE vec logit_slope(vec x) { return nan_where((x < 0) | (x > 1), 1 / magnitude(x * (1 - x))); }
+#define logit_IS_STEEP , YES
+INLINE vec logit_times_steep_slope(vec g, vec x) { return g / magnitude(x * (1 - x)); }

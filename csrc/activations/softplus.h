@@ -35,6 +35,8 @@ INLINE vec log1mexp_slope(vec x) {
     exp_parts e = split_exp(at_least(minus_magnitude(x), EXP_FLOOR(0)), 0);
     return nan_where(x < 0, e.scale * e.up / magnitude(minus_one(e)));
 }
+#define log1mexp_IS_STEEP , YES
+INLINE vec log1mexp_times_steep_slope(vec g, vec x) { return g / magnitude(x); }
 
 /* The right triangle with legs |x| and sqrt(b), shrunk by the power of two that brings the longer
  * near 1, so that no square overflows or underflows. */

@@ -15,18 +15,31 @@
 #define IF_YES(...) __VA_ARGS__
 #define IF_NO(...)
 
+/* IF_YES for an activation that defines name_IS_STEEP as ", YES", and IF_NO for the others. */
+#define SECOND_(first, second, ...) second
+#define SECOND(...) SECOND_(__VA_ARGS__)
+#define IF_STEEP(name) FA_PASTE(IF_, SECOND(name##_IS_STEEP, NO, ))
+
 /* Defines a kernel of the given shape, whose last argument sets its factors f from x and p. */
 #define KERNEL(name, outputs, inputs, params, terms, ...)                                          \
     INLINE void name##_formula(vec *f, vec x, const vec *p) { __VA_ARGS__; }                       \
     static void name(const fa_tile *tile) {                                                        \
-        map(name##_formula, (shape){outputs, inputs, params, terms}, tile);                        \
+        map(name##_formula, (shape){outputs, inputs, params, terms, NULL}, tile);                  \
     }
 
 /* clang-format off */
 #define DEFINE_KERNELS(name, n, cost, from_y, partials, gates)                                     \
     KERNEL(value_##name,    1, 1, n, 0, f[0] = name##_value(x PARAMS_##n))                         \
     KERNEL(slope_##name,    1, 1, n, 0, f[0] = name##_slope(x PARAMS_##n))                         \
-    KERNEL(backward_##name, 1, 2, n, 0, slope_##name##_formula(f, x, p))                           \
+    IF_STEEP(name)(                                                                                \
+        INLINE void steep_##name(vec *g, vec x, const vec *p) {                                    \
+            *g = name##_times_steep_slope(*g, x PARAMS_##n);                                       \
+        })                                                                                         \
+    static void backward_##name(const fa_tile *tile) {                                             \
+        shape s = {1, 2, n, 0, NULL};                                                              \
+        IF_STEEP(name)(s.steep = steep_##name;)                                                    \
+        map(slope_##name##_formula, s, tile);                                                      \
+    }                                                                                              \
     IF_##from_y(                                                                                   \
         KERNEL(from_y_##name, 1, 2, n, 0, f[0] = name##_slope_from_y(x PARAMS_##n)))               \
     IF_##partials(                                                                                 \

@@ -17,6 +17,7 @@ typedef void formula(vec *factors, vec x, const vec *params);
  * first result takes the middle one too. That covers f(x), g f'(x) and the gated units. */
 typedef struct {
     int outputs, inputs, params, terms;
+    formula *steep; /* if set: turns the last input into the result, where the factor overflowed */
 } shape;
 
 /* Where a pass is. */
@@ -53,10 +54,34 @@ INLINE void write_span(const vec *v, int count, char *p, ptrdiff_t lanes, fa_dty
         store(p, v, count, dtype);
 }
 
-/* The larger goes first, or a small factor's product with it could underflow before the whole. */
+/* The larger goes first, or a small factor's product with it could underflow before the whole. If
+ * that overflows instead, the factor is above 1, and can go last. */
 INLINE vec times_both(vec factor, vec a, vec b) {
     vec a_size = magnitude(a), b_size = magnitude(b);
-    return factor * where_less(a_size, b_size, b, a) * where_less(a_size, b_size, a, b);
+    vec part = factor * where_less(a_size, b_size, b, a);
+    vec whole = part * where_less(a_size, b_size, a, b);
+    mask overflowed = magnitude(part) == INF;
+    return __builtin_expect(any(overflowed), 0) ? where(overflowed, a * b * factor, whole) : whole;
+}
+
+/* g times each slope, which may have overflowed where the product does not. One branch serves the
+ * whole pass, so that its vectors still interleave. */
+INLINE void times_slopes(formula steep, int count, vec *slope, const vec *g, const vec *x,
+                         vec params[PASS][FA_MAX_PARAMS]) {
+    vec largest = {0}, product[PASS];
+    UNROLLED(i, count) {
+        largest = vec_max(magnitude(slope[i]), largest); /* which passes over a NaN */
+        product[i] = slope[i] * g[i];
+    }
+    if (__builtin_expect(any(largest == INF), 0))
+        UNROLLED(i, count) {
+            vec exact = g[i];
+            steep(&exact, x[i], params[i]);
+            product[i] =
+                where((magnitude(slope[i]) == INF) & (magnitude(x[i]) < INF), exact, product[i]);
+        }
+    UNROLLED(i, count)
+        slope[i] = product[i];
 }
 
 /* Every load comes before every store, so an output may be any of the inputs. */
@@ -77,7 +102,9 @@ INLINE void pass(formula f, shape s, int count, const cursor *at, vec params[PAS
     }
     if (s.inputs > 1) read_span(last, count, at->row[first_param - 1] + offset, lanes, at->dtype);
     if (s.inputs > 2) read_span(middle, count, at->row[first_param - 2] + offset, lanes, at->dtype);
-    if (s.inputs > 1)
+    if (s.steep)
+        times_slopes(s.steep, count, y[0], last, x, params);
+    else if (s.inputs > 1)
         UNROLLED(k, results)
             UNROLLED(i, count)
                 y[k][i] = s.inputs > 2 && k == 0 ? times_both(y[k][i], last[i], middle[i])

@@ -107,3 +107,13 @@ INLINE vec times_exp(vec factor, vec x) {
     vec rest = power_of_two(n - half.n + (ROUNDER + EXPONENT_BIAS));
     return factor * half.scale * split_exp(x, 0).up * rest;
 }
+
+/* The same where e^x overflows, for a factor that may be subnormal. The power of two comes in
+ * thirds: the first makes any factor normal, and at the clamp all three make it overflow. */
+INLINE vec times_huge_exp(vec factor, vec x) {
+    x = clip(x, 0, (real)-2.5 * EXP_FLOOR(0));
+    vec n = nearest_octave(x, splat(LOG2_E), 0).n;
+    octave third = nearest_octave(n, splat((real)(1.0 / 3)), 0);
+    vec rest = power_of_two(n - 2 * third.n + (ROUNDER + EXPONENT_BIAS));
+    return factor * third.scale * split_exp(x, 0).up * third.scale * rest;
+}

@@ -4,6 +4,7 @@ Everything is computed in float64 and then rounded to the result's dtype. Nothin
 and nothing is fast. Results are plain NumPy arrays, whatever kind of array came in.
 """
 
+from .. import _public
 from .._catalog import ACTIVATIONS
 from ._activation import Activation, get
 from ._gated import GatedUnit, get_gated, glu
@@ -33,6 +34,7 @@ __all__ = [
     "swiglu",
 ]
 __all__ += ACTIVATIONS
+_public.adopt_functions(globals())
 
 
 def __getattr__(name: str) -> Activation:

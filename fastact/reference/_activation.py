@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,9 +15,9 @@ from numpy.typing import ArrayLike
 from .._catalog import DESCRIPTIONS
 from .._names import find_activation
 from ._arrays import Array, DType, Shape, broadcast, deliver, floating, quiet, upstream, wide
-from ._formulas import FORMULAS, evaluate
+from ._formulas import FORMULAS, evaluate, times_slope
 from ._math import total
-from ._parameters import by_name, resolve
+from ._parameters import as_output, by_name, gradient_dtype, resolve
 
 _FLOAT64 = np.dtype(np.float64)
 
@@ -28,14 +30,19 @@ class Activation:
         self._entry = entry = DESCRIPTIONS[name]
         self._formula = FORMULAS[name]
         self._bound = by_name(entry, (), bound)
-        self.accepts_y = self._is_invertible(resolve(entry, self._bound, _FLOAT64))
+        resolve(entry, self._bound, _FLOAT64)
         self.name = self.__name__ = name
         self.__doc__ = f"{entry.summary}.\n\n{name}(x) = {entry.formula}"
 
     @property
+    def accepts_y(self) -> bool:
+        """Whether `backward` can work from the output, with the parameters that are bound."""
+        return self._is_invertible(resolve(self._entry, self._bound, _FLOAT64))
+
+    @property
     def params(self) -> dict[str, Any]:
         """Each parameter's value: the one bound by `get`, or its default."""
-        return {name: default for name, default, _ in self._entry.parameters} | self._bound
+        return {p.name: p.default for p in self._entry.parameters} | self._bound
 
     @property
     def __signature__(self) -> inspect.Signature:
@@ -52,7 +59,10 @@ class Activation:
         return "fastact.reference." + (f"get({self.name!r}{bound})" if bound else self.name)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _activation, (self.name, self._bound)
+        return partial(get, self.name, **self._bound), ()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Activation:
+        return get(self.name, **copy.deepcopy(self._bound, memo))
 
     def __call__(
         self, x: ArrayLike, *args: ArrayLike, out: Array | None = None, **params: ArrayLike
@@ -85,12 +95,16 @@ class Activation:
             raise TypeError("backward takes exactly one of x= and y=")
         g, dtype = upstream(g, at.shape, at.dtype)
         values = self._parameters((), params, at.shape, dtype)
-        slope = self._formula.slope
-        if y is not None:
-            if self._formula.slope_from_y is None or not self._is_invertible(values):
-                raise ValueError(f"y does not determine the derivative of {self.name}: pass x=")
-            slope = self._formula.slope_from_y
-        return deliver(g * evaluate(slope, wide(at), *values.values()), dtype, out, like=at)
+        if y is None:
+            dx = times_slope(self._formula, g, wide(at), *values.values())
+            return deliver(dx, dtype, out, like=at)
+        if self._formula.slope_from_y is None or not self._is_invertible(values):
+            raise ValueError(f"y does not determine the derivative of {self.name}: pass x=")
+        for parameter in self._entry.parameters:
+            if parameter.clips:
+                values[parameter.name] = as_output(values[parameter.name], at.dtype)
+        slope = evaluate(self._formula.slope_from_y, wide(at), *values.values())
+        return deliver(g * slope, dtype, out, like=at)
 
     @quiet
     def backward_with_params(
@@ -103,11 +117,11 @@ class Activation:
         g, dtype = upstream(g, x.shape, x.dtype)
         values = self._parameters((), params, x.shape, dtype)
         slopes = self._formula.parameter_slopes(wide(x), *values.values())
-        gradients = {
-            name: deliver(_sum_to(g * np.where(np.isnan(x), np.nan, slope), value.shape), dtype)
-            for (name, value), slope in zip(values.items(), slopes, strict=True)
-        }
-        dx = g * evaluate(self._formula.slope, wide(x), *values.values())
+        given, gradients = self.params | params, {}
+        for (name, value), slope in zip(values.items(), slopes, strict=True):
+            gradient = _sum_to(g * np.where(np.isnan(x), np.nan, slope), value.shape)
+            gradients[name] = deliver(gradient, gradient_dtype(name, given[name], dtype))
+        dx = times_slope(self._formula, g, wide(x), *values.values())
         return deliver(dx, dtype, out, like=x), gradients
 
     @quiet

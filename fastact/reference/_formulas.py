@@ -20,6 +20,7 @@ from ._math import (
     softplus,
     times,
     times_exp,
+    times_huge_exp,
     times_sigmoid,
     times_sigmoid_slope,
 )
@@ -30,6 +31,7 @@ class Formula(NamedTuple):
     slope: Callable[..., Any]
     slope_from_y: Callable[..., Any] | None = None
     parameter_slopes: Callable[..., tuple[Any, ...]] | None = None
+    times_steep_slope: Callable[..., Any] | None = None  # g * slope, where the slope overflows
 
 
 _SELU_SCALE = 1.0507009873554804934
@@ -166,6 +168,7 @@ FORMULAS: dict[str, Formula] = {
     "logit": Formula(
         value=_logit,
         slope=lambda x: where((x < 0) | (x > 1), np.nan, 1 / np.abs(x * (1 - x))),
+        times_steep_slope=lambda g, x: g / np.abs(x * (1 - x)),
     ),
     "tanh": Formula(
         value=np.tanh,
@@ -195,16 +198,17 @@ FORMULAS: dict[str, Formula] = {
     "sine_relu": Formula(
         value=lambda x, epsilon: where(x > 0, x, epsilon * (np.sin(x) - np.cos(x))),
         slope=lambda x, epsilon: where(x > 0, 1, epsilon * (np.cos(x) + np.sin(x))),
+        times_steep_slope=lambda g, x, epsilon: g * epsilon * (np.cos(x) + np.sin(x)),
     ),
     "elu": Formula(
         value=lambda x, alpha: where(x > 0, x, alpha * np.expm1(x)),
         slope=lambda x, alpha: where(x > 0, 1, times_exp(alpha, x)),
-        slope_from_y=lambda y, alpha: where(y > 0, 1, y + alpha),
+        slope_from_y=lambda y, alpha: where(y > 0, 1, np.maximum(y + alpha, 0)),
     ),
     "selu": Formula(
         value=lambda x: where(x > 0, _SELU_SCALE * x, _SELU_SCALE_ALPHA * np.expm1(x)),
         slope=lambda x: where(x > 0, _SELU_SCALE, times_exp(_SELU_SCALE_ALPHA, x)),
-        slope_from_y=lambda y: where(y > 0, _SELU_SCALE, y + _SELU_SCALE_ALPHA),
+        slope_from_y=lambda y: where(y > 0, _SELU_SCALE, np.maximum(y + _SELU_SCALE_ALPHA, 0)),
     ),
     "softplus": Formula(
         value=softplus,
@@ -235,6 +239,7 @@ FORMULAS: dict[str, Formula] = {
     "relu2": Formula(
         value=lambda x: np.maximum(x, 0) ** 2,
         slope=lambda x: 2 * np.maximum(x, 0),
+        times_steep_slope=lambda g, x: g * x * 2,
     ),
     "hard_tanh": Formula(
         value=np.clip,
@@ -264,6 +269,7 @@ FORMULAS: dict[str, Formula] = {
     "celu": Formula(
         value=_celu,
         slope=lambda x, alpha: where(x > 0, 1, np.exp(x / alpha)),
+        times_steep_slope=lambda g, x, alpha: times_huge_exp(g, x / alpha),
     ),
     "swish": Formula(
         value=lambda x, beta: times_sigmoid(x, times(beta, x)),
@@ -294,10 +300,12 @@ FORMULAS: dict[str, Formula] = {
         value=np.exp,
         slope=np.exp,
         slope_from_y=lambda y: y,
+        times_steep_slope=times_huge_exp,
     ),
     "log1mexp": Formula(
         value=lambda x: where(x < math.log(2), np.log(-np.expm1(-x)), np.log1p(-np.exp(-x))),
         slope=lambda x: where(x < 0, np.nan, np.exp(-x) / np.abs(np.expm1(-x))),
+        times_steep_slope=lambda g, x: g / np.abs(x),
     ),
 }
 
@@ -305,3 +313,12 @@ FORMULAS: dict[str, Formula] = {
 def evaluate(formula: Callable[..., Any], x: Array, *parameters: Array) -> Array:
     """A formula's result in float64 and in the shape of x, with NaN wherever x has one."""
     return where(np.isnan(x), x, formula(x, *parameters))
+
+
+def times_slope(formula: Formula, g: Array, x: Array, *parameters: Array) -> Array:
+    """g * f'(x), which may be in range where f'(x) is not."""
+    slope = evaluate(formula.slope, x, *parameters)
+    if formula.times_steep_slope is None:
+        return np.asarray(g * slope)
+    overflowed = np.isinf(slope) & np.isfinite(x)
+    return where(overflowed, formula.times_steep_slope(g, x, *parameters), g * slope)

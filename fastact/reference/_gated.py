@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from .._catalog import GATES
 from .._names import find_gated
 from ._arrays import Array, DType, check_out, deliver, floating, promoted, quiet, upstream, wide
 from ._formulas import FORMULAS, Formula, evaluate
+from ._math import product
 
 
 def _forward(formula: Formula, gate: Array, up: Array) -> Array:
@@ -18,7 +20,7 @@ def _forward(formula: Formula, gate: Array, up: Array) -> Array:
 
 
 def _backward(formula: Formula, g: Array, gate: Array, up: Array) -> tuple[Array, Array]:
-    d_gate = g * wide(up) * evaluate(formula.slope, wide(gate))
+    d_gate = product(g, wide(up), evaluate(formula.slope, wide(gate)))
     return d_gate, g * evaluate(formula.value, wide(gate))
 
 
@@ -81,6 +83,9 @@ class Glu:
 
     def __repr__(self) -> str:
         return "fastact.reference.glu"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return resolve_name, (repr(self),)
 
     @quiet
     def __call__(self, x: ArrayLike, axis: int = -1, *, out: Array | None = None) -> Any:

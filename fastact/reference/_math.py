@@ -23,6 +23,17 @@ def times_exp(a: Any, t: Array) -> Array:
     return np.where(np.abs(t) < 700, times(a, np.exp(t)), times(times(a, half), half))
 
 
+def times_huge_exp(a: Any, t: Array) -> Array:
+    """The same for a subnormal a, whose product may be in range where exp(t / 2) is not."""
+    return times_exp(times_exp(a, t / 2), t / 2)
+
+
+def product(*factors: Array) -> Array:
+    """The powers of two are added apart, so that only the whole can leave the range."""
+    fractions, exponents = zip(*map(np.frexp, factors), strict=True)
+    return np.asarray(np.ldexp(math.prod(fractions), sum(exponents)))
+
+
 def times_sigmoid(a: Any, t: Array) -> Array:
     """a / (1 + exp(-t)), from the exponential that cannot overflow."""
     return np.asarray(times_exp(a, np.minimum(t, 0)) / (1 + np.exp(-np.abs(t))))

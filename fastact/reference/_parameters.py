@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._catalog import Description, Domain
-from ._arrays import Array, DType, computed_in, floating, wide
+from ._arrays import Array, DType, computed_in, floating, promoted, wide
 
 _ALLOWS: dict[Domain, Callable[[Array], Any]] = {
     Domain.NUMBER: lambda p: ~np.isnan(p),
@@ -46,11 +46,23 @@ def by_name(
 def resolve(entry: Description, given: Mapping[str, ArrayLike], dtype: DType) -> dict[str, Array]:
     """Every parameter, rounded and checked, in the catalog's order."""
     values = {
-        name: rounded(name, given.get(name, default), domain, dtype)
-        for name, default, domain in entry.parameters
+        p.name: rounded(p.name, given.get(p.name, p.default), p.domain, dtype)
+        for p in entry.parameters
     }
     if entry.ordered:
         low, high = values
         if np.any(values[low] > values[high]):
             raise ValueError(f"{low} may not exceed {high}")
     return values
+
+
+def as_output(value: Array, dtype: DType) -> Array:
+    """A parameter as a forward pass stores it in a y of `dtype`, held in float64."""
+    return wide(value.astype(computed_in(dtype)).astype(dtype))
+
+
+def gradient_dtype(name: str, value: ArrayLike, dtype: DType) -> DType:
+    """The type computed in, or the parameter's own if that is wider. A Python number has none."""
+    if type(value) in (bool, int, float):
+        return computed_in(dtype)
+    return promoted(computed_in(dtype), floating(value, name).dtype)

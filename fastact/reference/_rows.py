@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,9 @@ class Softmax:
 
     def __repr__(self) -> str:
         return f"fastact.reference.{self.name}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return resolve_name, (repr(self),)
 
     @quiet
     def __call__(
@@ -170,6 +174,9 @@ class Sparsemax:
 
     def __repr__(self) -> str:
         return "fastact.reference.sparsemax"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return resolve_name, (repr(self),)
 
     @quiet
     def __call__(self, x: ArrayLike, axis: int = -1, *, out: Array | None = None) -> Any:
