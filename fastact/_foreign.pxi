@@ -6,21 +6,45 @@ cdef tuple CONTAINERS = (
     ("xarray", "xarray", "Variable"),
     ("pandas", "pandas", "DataFrame"),
     ("pandas", "pandas", "Series"),
+    ("extension", "pandas.api.extensions", "ExtensionArray"),
     ("dask", "dask.array", "Array"),
-    ("masked", "numpy.ma", "MaskedArray"),
 )
 
 cdef dict MODULES = sys.modules
+cdef object NO_OVERRIDE = np.ndarray.__array_ufunc__
+cdef object SCALAR = np.generic, MEMMAP = np.memmap
+
+cdef extern from "Python.h":
+    bint PyObject_CheckBuffer(object)
 
 
 cdef bint is_a(value, str module, str name) except -1:
     return module in MODULES and isinstance(value, getattr(MODULES[module], name, ()))
 
 
+cdef str unreadable(value):
+    if hasattr(type(value), "todense"):
+        return "it is sparse; pass its .todense()"
+    if is_a(value, "dask.dataframe", "DataFrame") or is_a(value, "dask.dataframe", "Series"):
+        return "it would be computed whole; use its .map_partitions()"
+    return None
+
+
+cdef inline bint is_plain(value) except -1:
+    """A ufunc gives an ndarray for a memmap, too."""
+    return type(value) is ndarray or type(value) is MEMMAP or isinstance(value, SCALAR)
+
+
 cpdef str container_kind(value):
+    if is_plain(value) or type(value) in (float, int, list, tuple) or value is None:
+        return None
     for kind, module, name in CONTAINERS:
         if is_a(value, module, name):
             return kind
+    if getattr(type(value), "__array_ufunc__", NO_OVERRIDE) is not NO_OVERRIDE:
+        return None if unreadable(value) else "override"
+    if isinstance(value, ndarray):
+        return "masked" if is_a(value, "numpy.ma", "MaskedArray") else "subclass"
     return None
 
 
@@ -61,18 +85,40 @@ cdef ndarray tensor_as_array(tensor):
     return tensor.view(torch.int16).numpy().view(bfloat16)
 
 
+cdef bint holds_only_numbers(items, int depth) except -1:
+    if depth > 64:
+        raise ValueError("it is nested deeper than an array can be")
+    for item in items:
+        if is_python_number(item):
+            continue
+        if isinstance(item, (list, tuple)):
+            if not holds_only_numbers(item, depth + 1):
+                return False
+        elif not is_plain(item):
+            return False
+    return True
+
+
 cpdef ndarray as_array(value, str name):
-    """Any array's own memory as an ndarray, or a list's values."""
+    """Any array's own memory as an ndarray, or a list's values. It drops no unit and no mask."""
     if type(value) is ndarray:
         return value
     try:
-        if isinstance(value, (ndarray, list, tuple, np.generic)):
+        if isinstance(value, (list, tuple)):
+            if holds_only_numbers(value, 1):
+                return np.asarray(value)
+        elif is_plain(value) or is_python_number(value):
             return np.asarray(value)
-        if hasattr(type(value), "todense"):
-            raise TypeError("it is sparse; pass its .todense()")
-        if is_a(value, "dask.dataframe", "DataFrame") or is_a(value, "dask.dataframe", "Series"):
-            raise TypeError("it would be computed whole; use its .map_partitions()")
-        return tensor_as_array(value) if is_a(value, "torch", "Tensor") else np.asarray(value)
+        elif unreadable(value):
+            raise TypeError(unreadable(value))
+        elif is_a(value, "torch", "Tensor"):
+            return tensor_as_array(value)
+        elif PyObject_CheckBuffer(value) and container_kind(value) is None:
+            return np.asarray(value)
+
+        from ._containers._protocols import bare
+
+        return bare(value)
     except (TypeError, ValueError, RuntimeError) as error:
         kind = ValueError if isinstance(error, ValueError) else TypeError
         raise kind(f"cannot read {name}, a {type(value).__name__}: {error}") from error

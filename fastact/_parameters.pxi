@@ -178,4 +178,6 @@ cdef class Parameters:
         value = values[self.folding]
         if is_python_number(value):
             return value < 0
+        if container_kind(value) == "masked":
+            value = value.filled(0)
         return np.any(self.array(self.folding, value, True) < 0)

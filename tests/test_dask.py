@@ -2,6 +2,8 @@
 
 import os
 import pickle
+import subprocess
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
@@ -117,7 +119,7 @@ def test_a_parameters_gradient_adds_up_over_the_blocks(da, shape):
 def test_the_blocks_sums_do_not_overflow_float16(da):
     x, g = np.full(4, -6e4, F16), np.array([1, 1, -1, -1], F16)
     _, lazy = fa.prelu.backward_with_params(g, x=da.from_array(x, 2))
-    assert_gives(lazy["alpha"], F16.type(0))
+    assert_gives(lazy["alpha"], fa.prelu.backward_with_params(g, x=x)[1]["alpha"])
 
 
 def test_unknown_chunk_sizes_and_empty_arrays(da):
@@ -127,6 +129,58 @@ def test_unknown_chunk_sizes_and_empty_arrays(da):
     assert_allclose(fa.softmax(rows).compute(scheduler="sync"), fa.softmax(expected), rtol=2e-5)
     assert_gives(fa.softmax(x[:0]), X[:0])
     assert_gives(fa.logsumexp(x[:, :0]), fa.logsumexp(X[:, :0]))
+
+
+EMPTY_CHUNKS = [((1, 0), (8,)), ((0, 1, 0), (3, 0, 5)), ((2, 0, 4), (0, 8)), ((6,), (0, 1))]
+
+
+@pytest.mark.parametrize("chunks", EMPTY_CHUNKS, ids=str)
+def test_empty_chunks(da, chunks):
+    x, g = (a[: sum(chunks[0]), : sum(chunks[1])] for a in (X, G))
+    lazy = da.from_array(x, chunks)
+    for call in SAME_SHAPE.values():
+        assert_gives(call(lazy, g), call(x, g))
+    assert_gives(fa.swiglu(lazy, lazy), fa.swiglu(x, x))
+    labels = np.zeros(len(x), int)
+    assert_gives(fa.softmax_cross_entropy(lazy, labels), fa.softmax_cross_entropy(x, labels))
+    assert_gives(fa.logsumexp(lazy, 0), fa.logsumexp(x, 0))
+    assert_gives(fa.softmax(lazy, causal=True), fa.softmax(x, causal=True))
+    for alpha in (g, g[0], g[:, :1]):
+        got, expected = (fa.prelu.backward_with_params(g, x=a, alpha=alpha)[1] for a in (lazy, x))
+        assert_gives(got["alpha"], expected["alpha"])
+
+
+def test_a_default_fill_value_does_not_warn(da):
+    g = np.ma.masked_greater(G.astype(F16), 1)
+    repr(g)
+    x = X.astype(F16)
+    assert_gives(fa.swiglu(da.from_array(x, CHUNKS), g), fa.swiglu(x, g))
+
+
+def test_query_planning():
+    """In a process of its own, as dask reads the setting on import."""
+    pytest.importorskip("dask.array")
+    script = """
+import dask.array as da, numpy as np, fastact as fa
+from calls import SAME_SHAPE
+x, g = np.random.default_rng(0).normal(size=(2, 6, 8))
+for call in [
+    *SAME_SHAPE.values(),
+    lambda x, g: fa.glu(x),
+    lambda x, g: fa.logsumexp(x),
+    lambda x, g: fa.logsumexp(x, None),
+    lambda x, g: fa.softmax(x, causal=True),
+    lambda x, g: fa.softmax_cross_entropy(x, np.arange(6)),
+    lambda x, g: fa.prelu.backward_with_params(g, x=x)[1]["alpha"],
+    lambda x, g: fa.prelu.backward_with_params(g, x=x, alpha=g[0])[1]["alpha"],
+]:
+    for other in (g, da.from_array(g, (2, 5))):
+        lazy = call(da.from_array(x, (4, 3)), other)
+        np.testing.assert_allclose(lazy.compute(scheduler="sync"), call(x, g))
+"""
+    path = os.pathsep.join(map(os.path.abspath, sys.path))
+    environment = os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True", "PYTHONPATH": path}
+    subprocess.run([sys.executable, "-c", script], check=True, env=environment)
 
 
 def test_joining_rows_keeps_blocks_within_dasks_chunk_size(da):

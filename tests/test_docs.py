@@ -21,7 +21,7 @@ if not DOCS.is_dir():
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 OPTIONAL = {
     *("dask", "distributed", "jax", "matplotlib", "ml_dtypes", "onnx", "onnxruntime"),
-    *("pandas", "scipy", "sklearn", "threadpoolctl", "torch", "xarray"),
+    *("pandas", "pint", "polars", "scipy", "sklearn", "threadpoolctl", "torch", "xarray"),
 }
 DOCUMENTED = {
     "fastact": fa,

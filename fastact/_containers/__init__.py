@@ -1,4 +1,4 @@
-"""Calls on xarray, pandas, dask and masked arrays, which come back as what they were.
+"""Calls on arrays that carry more than numbers, which come back as what they were.
 
 Each function here describes one family of calls as a `Call`. The module for the outermost kind of
 container among the operands unwraps it, runs the call on what was inside, and wraps the results.
@@ -12,12 +12,10 @@ from functools import partial
 from math import inf
 from typing import Any
 
-import numpy as np
-
 from .. import _core
 from .._catalog import DESCRIPTIONS
 from .._elementwise import UNBOUND
-from ._call import Call, Extent, Operands, Outs
+from ._call import Call, Extent, Operands, Outs, shape_of
 
 _Function = Callable[..., Any]
 
@@ -71,7 +69,7 @@ def _numbered(axis: Any, operands: Operands) -> tuple[Any, tuple[int, ...]]:
             raise ValueError(f"axis {each!r} is not one of {names}")
         return names.index(each)
 
-    return tuple(map(number, axis)) if isinstance(axis, tuple) else number(axis), np.shape(x)
+    return tuple(map(number, axis)) if isinstance(axis, tuple) else number(axis), shape_of(x)
 
 
 def elementwise(name: str, method: str, operands: Operands, out: Any) -> Any:

@@ -16,7 +16,12 @@ from .._core import container_kind
 Operands: TypeAlias = dict[str, Any]
 Outs: TypeAlias = tuple[Any, ...]
 
-_OUTERMOST_FIRST = ("xarray", "pandas", "dask", "masked")
+_OUTERMOST_FIRST = ("override", "extension", "subclass", "xarray", "pandas", "dask", "masked")
+
+
+def shape_of(operand: Any) -> tuple[int, ...]:
+    """`np.shape` goes through `__array_function__`, which a container need not implement."""
+    return tuple(operand.shape) if hasattr(operand, "shape") else np.shape(operand)
 
 
 class Extent(Enum):
@@ -55,11 +60,15 @@ class Call:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return np.shape(self.operands[self.x_name])
+        return shape_of(self.operands[self.x_name])
 
     @property
     def has_out(self) -> bool:
         return any(out is not None for out in self.outs)
+
+    @property
+    def along_axis(self) -> bool:
+        return "axis" in self.options
 
     def of_kind(self, kind: str) -> Operands:
         return {name: a for name, a in self.operands.items() if container_kind(a) == kind}
@@ -74,7 +83,7 @@ class Call:
 
     def axes_of(self, name: str) -> tuple[int, ...]:
         """The axis of x that each axis of an operand lies along, by NumPy's broadcasting."""
-        axes, ndim = self.axes_at(self.extent_of(name)), np.ndim(self.operands[name])
+        axes, ndim = self.axes_at(self.extent_of(name)), len(shape_of(self.operands[name]))
         if ndim > len(axes):
             raise self._misfit(name)
         return axes[len(axes) - ndim :]
@@ -91,9 +100,9 @@ class Call:
         """As the kernel would, for those who split operands before it sees them."""
         for name, operand in self.operands.items():
             extent, exact = self.extent_of(name), name in ("up", "labels")
-            if exact and np.ndim(operand) != len(self.axes_at(extent)):
+            if exact and len(shape_of(operand)) != len(self.axes_at(extent)):
                 raise self._misfit(name)
-            for axis, length in zip(self.axes_of(name), np.shape(operand), strict=True):
+            for axis, length in zip(self.axes_of(name), shape_of(operand), strict=True):
                 wanted = self.length_at(extent, axis)
                 unknown = isnan(length) or isnan(wanted)  # dask has yet to compute it
                 if not (length == wanted or (length == 1 and not exact) or unknown):
@@ -101,7 +110,7 @@ class Call:
 
     def _misfit(self, name: str) -> ValueError:
         return ValueError(
-            f"{name} has shape {np.shape(self.operands[name])}, which does not fit "
+            f"{name} has shape {shape_of(self.operands[name])}, which does not fit "
             f"{self.x_name}'s {self.shape}"
         )
 

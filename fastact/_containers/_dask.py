@@ -14,8 +14,9 @@ import dask.array as da
 import numpy as np
 from dask.utils import parse_bytes
 
-from .._core import as_floating
-from ._call import Call, Extent, Operands
+from .._core import as_array, as_floating, container_kind
+from ._call import Call, Extent, Operands, shape_of
+from ._masked import with_fill_value
 
 _Chunks = tuple[tuple[int, ...], ...]
 
@@ -34,8 +35,10 @@ def _rehearsal(call: Call) -> list[Any]:
             blank = np.zeros(shape, operand.dtype)
             if name in call.blanks:
                 blank = np.full_like(as_floating(blank, name), call.blanks[name])
-            masked = np.ma.isMA(getattr(operand, "_meta", operand))
-            blanks[name] = np.ma.asarray(blank) if masked else blank
+            block: Any = getattr(operand, "_meta", operand)
+            if container_kind(block) == "override":
+                as_array(block, name)  # blocks with a unit
+            blanks[name] = np.ma.asarray(blank) if np.ma.isMA(block) else blank
     results = call.on(blanks).run()
     masked = any(map(np.ma.isMA, blanks.values()))  # though a scalar result does not show it
     return [np.ma.asarray(results[0]) if masked else results[0], *results[1:]]
@@ -56,7 +59,8 @@ def _with_whole_rows(x: Any, axes: tuple[int, ...]) -> Any:
     if all(x.numblocks[axis] == 1 for axis in axes):
         return x
     joined = x.rechunk(dict.fromkeys(axes, -1))
-    if prod(joined.chunksize) * x.itemsize > parse_bytes(dask.config.get("array.chunk-size")):
+    largest = prod(map(max, joined.chunks)) * x.dtype.itemsize
+    if largest > parse_bytes(dask.config.get("array.chunk-size")):
         return x.rechunk({axis: -1 if axis in axes else "auto" for axis in range(x.ndim)})
     return joined
 
@@ -64,6 +68,8 @@ def _with_whole_rows(x: Any, axes: tuple[int, ...]) -> Any:
 def _split(operand: Any, chunks: _Chunks) -> Any:
     if isinstance(operand, da.Array):
         return operand if operand.chunks == chunks else operand.rechunk(chunks)
+    if np.ma.isMA(operand):  # each slice would cast the default fill value, and warn
+        operand = with_fill_value(np.ma.MaskedArray(np.ma.getdata(operand), operand.mask), operand)
     return da.from_array(operand, chunks, asarray=False)
 
 
@@ -72,11 +78,12 @@ def _split_like(call: Call, x: Any) -> Operands:
     arrays = {call.x_name: x}
     for name, operand in call.operands.items():
         if name not in arrays and _is_array(operand):
-            chunks = tuple(
-                (length,) if length == 1 or axis in call.axes else x.chunks[axis]
-                for axis, length in zip(call.axes_of(name), operand.shape, strict=True)
-            )
-            arrays[name] = _split(operand, chunks)
+            chunks = []
+            for axis, length in zip(call.axes_of(name), operand.shape, strict=True):
+                # Where x's length is 1 too, it may still have several chunks, all but one empty.
+                shared = length == 1 and (x.shape[axis] != 1 or name in call.learnt)
+                chunks.append((length,) if shared or axis in call.axes else x.chunks[axis])
+            arrays[name] = _split(operand, tuple(chunks))
     return arrays
 
 
@@ -85,8 +92,9 @@ def _causal_as_where(call: Call, x: Any) -> Call:
     queries, keys = x.shape[-2:]
     last_seen = da.arange(keys - queries, keys, chunks=(x.chunks[-2],))
     seen = da.arange(keys, chunks=-1) <= last_seen[:, None]
-    if call.operands["where"] is not None:
-        seen = seen & (call.operands["where"] != 0)
+    where = call.operands["where"]
+    if where is not None:  # a negative entry stays, for the block to refuse
+        seen = (seen | (where < 0)) * where
     return call.on({"where": seen}, options={**call.options, "causal": False})
 
 
@@ -96,16 +104,20 @@ def _run_block(call: Call, names: tuple[str, ...], dtype: Any, *blocks: Any) -> 
     values = [np.asanyarray(value) for value in call.run()]
     shapes = [call.shape_at(Extent.ONE if e is Extent.NONE else e) for e in call.results]
     shapes += [(1,) * (len(call.shape) - v.ndim) + v.shape for v in values[len(shapes) :]]
-    return [
+    results: list[Any] = [
         # The masked constant is float64 whatever it came from.
         np.ma.masked_all(shape, dtype) if value is np.ma.masked else value.reshape(shape)
         for value, shape in zip(values, shapes, strict=True)
     ]
+    for result in results:
+        if result.dtype == np.float16 and getattr(result, "_fill_value", 0) is None:
+            result.fill_value = np.inf  # dask would round the default to this, with a warning
+    return results
 
 
 def _picked(blocks: Any, position: int, chunks: _Chunks, like: Any) -> Any:
     meta = np.empty_like(like, shape=(0,) * blocks.ndim)
-    return blocks.map_blocks(getitem, position, chunks=chunks, meta=meta)
+    return da.map_blocks(getitem, blocks, position, chunks=chunks, meta=meta)
 
 
 def _result(call: Call, blocks: Any, position: int, like: Any, original: _Chunks) -> Any:
@@ -117,17 +129,19 @@ def _result(call: Call, blocks: Any, position: int, like: Any, original: _Chunks
     result = _picked(blocks, position, chunks, like)
     if extent is Extent.WHOLE:
         return _split(result, original)
-    return result.squeeze(call.axes) if extent is Extent.NONE else result
+    if extent is Extent.NONE:
+        return result[tuple(0 if axis in call.axes else slice(None) for axis in range(result.ndim))]
+    return result
 
 
 def _gradient(call: Call, blocks: Any, position: int, like: Any, name: str) -> Any:
     """The sum of the blocks' gradients, along every axis that the parameter was broadcast to."""
-    shape = np.shape(call.operands[name])
+    shape = shape_of(call.operands[name])
     padded = (1,) * (blocks.ndim - len(shape)) + shape
     summed = tuple(axis for axis, length in enumerate(padded) if length == 1)
     chunks = tuple((1,) * len(c) if axis in summed else c for axis, c in enumerate(blocks.chunks))
     parts = _picked(blocks, position, chunks, like)
-    return parts.sum(summed, np.float64).reshape(shape)
+    return parts.sum(summed, np.float64, keepdims=True)[(0,) * (blocks.ndim - len(shape))]
 
 
 def run(call: Call) -> list[Any]:
@@ -138,9 +152,9 @@ def run(call: Call) -> list[Any]:
         )
     call.check_shapes()
     likes = _rehearsal(call)
-    dtype, original = likes[0].dtype, _chunks(call)
+    dtypes, original = [like.dtype for like in likes], _chunks(call)
     x = _with_whole_rows(_split(call.operands[call.x_name], original), call.axes)
-    if call.learnt and dtype.itemsize == 2:  # the blocks' sums must not be rounded to 16 bits
+    if any(dtype.itemsize == 2 for dtype in dtypes[len(call.results) :]):
         x = x.astype(np.float32)
         likes = [like.astype(np.float32) for like in likes]
     if call.options.get("causal"):
@@ -160,4 +174,4 @@ def run(call: Call) -> list[Any]:
     count = len(call.results)
     results = [_result(call, blocks, i, likes[i], original) for i in range(count)]
     results += [_gradient(call, blocks, i, likes[i], n) for i, n in enumerate(call.learnt, count)]
-    return [result.astype(dtype) for result in results]
+    return [result.astype(dtype) for result, dtype in zip(results, dtypes, strict=True)]

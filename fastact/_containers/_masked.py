@@ -13,8 +13,7 @@ from ._call import Call, Extent, Operands
 _Mask = NDArray[np.bool_]
 
 
-def _blanked(array: Any, hidden: _Mask, value: float) -> NDArray[Any]:
-    array = np.asarray(array)
+def _blanked(array: NDArray[Any], hidden: _Mask, value: float) -> NDArray[Any]:
     return np.where(hidden, np.array(value, array.dtype), array)
 
 
@@ -35,7 +34,7 @@ def _hidden_entries(call: Call, masks: dict[str, _Mask]) -> _Mask:
 
 def _without(call: Call, hidden: _Mask, masks: dict[str, _Mask]) -> Operands:
     """Plain operands, in which whatever lies under a mask is harmless."""
-    plain = {name: call.operands[name].data for name in masks}
+    plain = {name: _core.as_array(np.ma.getdata(call.operands[name]), name) for name in masks}
     for name in masks.keys() & call.blanks.keys():
         plain[name] = _blanked(_core.as_floating(plain[name], name), masks[name], call.blanks[name])
     if "labels" in masks:
@@ -70,19 +69,34 @@ def _mask_at(call: Call, extent: Extent, hidden: _Mask) -> _Mask:
     return np.asarray(hidden.all(call.axes, keepdims=extent is Extent.ONE))
 
 
+def with_fill_value(array: Any, like: Any) -> Any:
+    """Gives `array` the fill value of `like`, if somebody chose one."""
+    # Reading the public attribute, as `repr` does, stores a default that 16 bits cannot hold.
+    # Only that default has a dtype other than its array's.
+    fill_value = like._fill_value
+    if fill_value is not None and fill_value.dtype == like.dtype:
+        array.fill_value = fill_value
+    return array
+
+
+def _is_special(array: Any) -> bool:
+    return type(array) is not np.ma.MaskedArray or type(np.ma.getdata(array)) is not np.ndarray
+
+
 def _wrapped(data: Any, mask: _Mask, like: Any) -> Any:
     result = np.ma.MaskedArray(data, mask)
-    # Reading the public attribute would make up a default that 16 bits cannot hold.
-    fill_value = getattr(like, "_fill_value", None)
-    if fill_value is not None and like.dtype == result.dtype:
-        result.fill_value = fill_value
+    if np.ma.isMA(like) and result.ndim and result.shape == like.shape and _is_special(like):
+        result = like.__array_wrap__(np.asarray(data))
+        result.mask = mask
+    elif np.ma.isMA(like) and like.dtype == result.dtype:
+        result = with_fill_value(result, like)
     return result if result.ndim else result[()]
 
 
 def _stored(out: Any, data: NDArray[Any], mask: _Mask) -> Any:
     """As in NumPy's in-place arithmetic, the values under the mask stay as they were."""
     out.mask = mask  # a hard mask only grows
-    np.copyto(out.data, data, where=~np.ma.getmaskarray(out))
+    np.copyto(np.ma.getdata(out), data, where=~np.ma.getmaskarray(out))
     return out
 
 
@@ -91,7 +105,7 @@ def run(call: Call) -> list[Any]:
     masks = {name: np.ma.getmaskarray(a) for name, a in call.of_kind("masked").items()}
     for out in call.outs:
         if isinstance(out, np.ma.MaskedArray):
-            _core.destination(out, out, call.out_name)
+            _core.destination(out, _core.as_array(np.ma.getdata(out), call.out_name), call.out_name)
         elif out is not None and masks:
             raise TypeError(
                 f"{next(iter(masks))} is a masked array, so {call.out_name} must be one too"
@@ -99,7 +113,10 @@ def run(call: Call) -> list[Any]:
 
     hidden = _hidden_entries(call, masks)
     plain = _without(call, hidden, masks)
-    outs = tuple(np.empty_like(out.data) if np.ma.isMA(out) else out for out in call.outs)
+    outs = tuple(
+        np.empty_like(np.ma.getdata(out), subok=False) if np.ma.isMA(out) else out
+        for out in call.outs
+    )
     values = call.on(plain, outs=outs).run()
     if "labels" in plain:
         hidden |= _without_a_loss(call, hidden, plain["labels"])

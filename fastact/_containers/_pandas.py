@@ -11,6 +11,7 @@ import pandas as pd  # type: ignore[import-untyped]
 from .. import _core
 from ._call import Call, Extent, Operands
 from ._labels import Labels
+from ._protocols import unwrapped
 
 
 def _lined_up(call: Call, labels: Labels) -> Operands:
@@ -40,6 +41,11 @@ def _common_dtype(table: Any, name: str) -> np.dtype[Any]:
         plain = getattr(dtype, "numpy_dtype", dtype)
         if not isinstance(plain, np.dtype):
             raise TypeError(f"{what} has dtype {dtype}; fastact takes dense numbers and booleans")
+        if not type(dtype).__module__.startswith(("numpy", "pandas")):  # it may have a unit
+            try:
+                unwrapped(pd.array([], dtype))
+            except TypeError as error:
+                raise TypeError(f"{what} has dtype {dtype}: {error}") from error
         stored.append(plain)
         floating.append(_core.as_floating(np.empty(0, plain), what).dtype)
     if not stored:
@@ -47,16 +53,18 @@ def _common_dtype(table: Any, name: str) -> np.dtype[Any]:
     return np.result_type(*(stored if all(d.kind in "biu" for d in stored) else floating))
 
 
-def _values(table: Any, name: str) -> Any:
+def values_of(table: Any, name: str) -> Any:
+    if isinstance(table, pd.api.extensions.ExtensionArray):
+        table = pd.Series(table, copy=False)
     dtype = _common_dtype(table, name)
     if not any(map(_is_nullable, _dtypes(table))):
         return table.to_numpy(dtype)
     if table.ndim == 1:
         return np.ma.MaskedArray(table.to_numpy(dtype, na_value=dtype.type(0)), table.isna().array)
-    return np.ma.stack([_values(column, name).astype(dtype) for _, column in table.items()]).T
+    return np.ma.stack([values_of(column, name).astype(dtype) for _, column in table.items()]).T
 
 
-def _wrapped(data: Any, indexes: list[Any], tables: list[Any]) -> Any:
+def wrapped(data: Any, indexes: list[Any], tables: list[Any]) -> Any:
     """A Series or DataFrame like the first of `tables`, or just `data` if an axis is unlabelled."""
     if data is np.ma.masked:
         return pd.NA
@@ -77,13 +85,21 @@ def _wrapped(data: Any, indexes: list[Any], tables: list[Any]) -> Any:
     return result
 
 
-def _run_whole(call: Call, labels: Labels, given: Operands) -> list[Any]:
-    tables = call.of_kind("pandas")
-    arrays = {name: _values(table, name) for name, table in tables.items()}
+def run_on_values(call: Call, tables: Operands) -> list[Any]:
+    arrays = {name: values_of(table, name) for name, table in tables.items()}
     outs = call.outs
     if any(map(np.ma.isMA, arrays.values())):
         outs = tuple(out if out is None or np.ma.isMA(out) else np.ma.asarray(out) for out in outs)
     values = call.on(arrays, outs=outs).run()
+    for out, data in zip(call.outs, values, strict=False):
+        if out is not None and data is not out:  # as in to_numpy, NaN stands for pd.NA
+            np.copyto(out, np.array(np.nan, out.dtype), where=np.ma.getmaskarray(data))
+    return values
+
+
+def _run_whole(call: Call, labels: Labels, given: Operands) -> list[Any]:
+    tables = call.of_kind("pandas")
+    values = run_on_values(call, tables)
 
     results = []
     for extent, out, data in zip(call.results, call.outs, values, strict=False):
@@ -94,14 +110,12 @@ def _run_whole(call: Call, labels: Labels, given: Operands) -> list[Any]:
                 else labels.at(extent, axis)
                 for axis in call.axes_at(extent)
             ]
-            results.append(_wrapped(data, indexes, list(tables.values())))
-            continue
-        if data is not out:  # as in to_numpy, NaN stands for pd.NA
-            np.copyto(out, np.array(np.nan, out.dtype), where=np.ma.getmaskarray(data))
-        results.append(out)
+            results.append(wrapped(data, indexes, list(tables.values())))
+        else:
+            results.append(out)
     for name, data in zip(call.learnt, values[len(results) :], strict=True):
         if name in tables:
-            data = _wrapped(data, tables[name].axes, [tables[name]]).reindex_like(given[name])
+            data = wrapped(data, tables[name].axes, [tables[name]]).reindex_like(given[name])
         results.append(data)
     return results
 

@@ -1,7 +1,8 @@
 """fastact's interface in plain NumPy: the readable definition of every function.
 
 Everything is computed in float64 and then rounded to the result's dtype. Nothing here is compiled,
-and nothing is fast. Results are plain NumPy arrays, whatever kind of array came in.
+and nothing is fast. Results are plain NumPy arrays, so an operand that may carry a unit, a mask or
+labels is refused.
 """
 
 from .. import _public

@@ -35,9 +35,32 @@ def _is_floating(dtype: DType) -> bool:
     return dtype.name in _FLOATING and dtype.char != "g"
 
 
+def _check_plain(operand: Any, name: str) -> None:
+    """Refuses whatever may carry a unit, a mask or a missing value."""
+    if isinstance(operand, list | tuple):
+        for item in operand:
+            if type(item) not in (float, int):
+                _check_plain(item, name)
+        return
+    default = np.ndarray.__array_ufunc__
+    special = getattr(type(operand), "__array_ufunc__", default) is not default
+    if special or np.ma.isMA(operand):
+        raise TypeError(
+            f"{name} is or holds a {type(operand).__name__}, which may carry a unit or a mask; "
+            "the reference takes plain arrays only"
+        )
+
+
+def plain(operand: ArrayLike, name: str) -> Array:
+    _check_plain(operand, name)
+    array = np.asanyarray(operand)
+    _check_plain(array, name)  # `__array__` may give a masked array
+    return np.asarray(array)
+
+
 def floating(operand: ArrayLike, name: str) -> Array:
     """An operand as a floating array in native byte order."""
-    array = np.asarray(operand)
+    array = plain(operand, name)
     if array.dtype.kind in "biu":
         return array.astype(np.float64)
     if not _is_floating(array.dtype):
@@ -86,6 +109,7 @@ def check_out(out: object, shape: Shape, name: str = "out") -> None:
         return
     if not isinstance(out, np.ndarray):
         raise TypeError(f"{name} must be an ndarray, not {type(out).__name__}")
+    _check_plain(out, name)
     if not (_is_floating(out.dtype) or out.dtype.kind == "f"):
         raise TypeError(f"{name} has the unsupported dtype {out.dtype}")
     if out.shape != shape:

@@ -8,7 +8,7 @@ import operator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, Shape, broadcast
+from ._arrays import Array, Shape, broadcast, plain
 
 Axis = int | tuple[int, ...] | None
 
@@ -44,7 +44,7 @@ class Rows:
 
     def kept(self, where: ArrayLike | None, causal: bool = False) -> Array:
         """The entries that neither mask removes, gathered."""
-        mask = np.asarray(True if where is None else where)
+        mask = plain(True if where is None else where, "where")
         if mask.dtype.kind not in "biu":
             raise TypeError(f"where must be boolean or integer, not {mask.dtype}; {_ADDITIVE}")
         if np.any(mask < 0):

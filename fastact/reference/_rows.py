@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._catalog import Domain
-from ._arrays import Array, DType, deliver, floating, quiet, upstream, wide
+from ._arrays import Array, DType, deliver, floating, plain, quiet, upstream, wide
 from ._axes import Axis, Rows
 from ._math import total
 from ._parameters import rounded
@@ -146,7 +146,7 @@ def softmax_cross_entropy(
     grad_scale: float = 1.0,
 ) -> Any:
     """-log_softmax at each row's label. `grad_out` receives grad_scale * (softmax - one-hot)."""
-    logits, labels = floating(logits, "logits"), np.asarray(labels)
+    logits, labels = floating(logits, "logits"), plain(labels, "labels")
     rows = Rows(logits.shape, operator.index(axis))
     grad_scale = _scale("grad_scale", grad_scale, logits.dtype)
     if labels.dtype.kind not in "iu" and labels.size:

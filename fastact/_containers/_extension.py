@@ -1,0 +1,31 @@
+"""pandas' extension arrays, which behave as Series that line up by position."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd  # type: ignore[import-untyped]
+
+from ._call import Call
+from ._pandas import run_on_values, wrapped
+
+
+def _wrapped(data: Any, series: list[Any]) -> Any:
+    if data is np.ma.masked:
+        return pd.NA
+    if not (isinstance(data, np.ndarray) and data.ndim == 1):
+        return data
+    return wrapped(data, [pd.RangeIndex(len(data))], series).array
+
+
+def run(call: Call) -> list[Any]:
+    series = {name: pd.Series(a, copy=False) for name, a in call.of_kind("extension").items()}
+    values = run_on_values(call, series)
+    results = [
+        _wrapped(data, list(series.values())) if out is None else out
+        for out, data in zip(call.outs, values, strict=False)
+    ]
+    for name, data in zip(call.learnt, values[len(results) :], strict=True):
+        results.append(_wrapped(data, [series[name]]) if name in series else data)
+    return results
