@@ -119,7 +119,21 @@ def test_a_parameters_gradient_adds_up_over_the_blocks(da, shape):
 def test_the_blocks_sums_do_not_overflow_float16(da):
     x, g = np.full(4, -6e4, F16), np.array([1, 1, -1, -1], F16)
     _, lazy = fa.prelu.backward_with_params(g, x=da.from_array(x, 2))
-    assert_gives(lazy["alpha"], fa.prelu.backward_with_params(g, x=x)[1]["alpha"])
+    assert_gives(lazy["alpha"], F32.type(0))
+
+
+@pytest.mark.parametrize("dtype", [F32, F64], ids=str)
+def test_a_parameters_gradient_is_as_wide_as_the_parameter(da, dtype):
+    x = da.from_array(np.full(4, -6e4, F16), 2)
+    dx, lazy = fa.prelu.backward_with_params(1.0, x=x, alpha=np.full(1, 0.5, dtype))
+    assert_gives(dx, np.full(4, 0.5, F16))
+    assert_gives(lazy["alpha"], np.full(1, -24e4, dtype))
+
+
+def test_causal_does_not_hide_an_additive_mask(da):
+    lazy = fa.softmax(da.from_array(X, CHUNKS), where=np.repeat([0, -10000], 4), causal=True)
+    with pytest.raises(ValueError, match="negative entry"):
+        lazy.compute(scheduler="synchronous")
 
 
 def test_unknown_chunk_sizes_and_empty_arrays(da):

@@ -152,11 +152,8 @@ def run(call: Call) -> list[Any]:
         )
     call.check_shapes()
     likes = _rehearsal(call)
-    dtypes, original = [like.dtype for like in likes], _chunks(call)
+    original = _chunks(call)
     x = _with_whole_rows(_split(call.operands[call.x_name], original), call.axes)
-    if any(dtype.itemsize == 2 for dtype in dtypes[len(call.results) :]):
-        x = x.astype(np.float32)
-        likes = [like.astype(np.float32) for like in likes]
     if call.options.get("causal"):
         call = _causal_as_where(call, x)
 
@@ -174,4 +171,4 @@ def run(call: Call) -> list[Any]:
     count = len(call.results)
     results = [_result(call, blocks, i, likes[i], original) for i in range(count)]
     results += [_gradient(call, blocks, i, likes[i], n) for i, n in enumerate(call.learnt, count)]
-    return [result.astype(dtype) for result, dtype in zip(results, dtypes, strict=True)]
+    return [result.astype(like.dtype) for result, like in zip(results, likes, strict=True)]
