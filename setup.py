@@ -35,7 +35,7 @@ WINDOWS, MACOS = sys.platform == "win32", sys.platform == "darwin"
 if os.environ.get("FASTACT_OPENMP") == "0":
     TEAM = "serial"
 else:
-    TEAM = "windows" if WINDOWS else "macos" if MACOS else "openmp"
+    TEAM = "windows" if WINDOWS else "macos" if MACOS else "linux"
 PRIVATE_OPENMP = "libgomp-fastact.so.1"
 
 if MACOS:  # a universal Python would otherwise ask for two architectures at once
@@ -123,7 +123,7 @@ class BuildCore(build_ext):
         self.force = True  # an earlier build's files may come from other settings
         self.cython_c_in_temp = True
         self.core = CoreCompiler()
-        openmp = self.core.find_openmp() if TEAM == "openmp" else None
+        openmp = self.core.find_openmp() if TEAM == "linux" else None
         super().run()
 
         # Under a soname of its own, no other library adopts our copy of libgomp.

@@ -107,8 +107,9 @@ int fa_current_isa(void);
 enum { FA_MAX_THREADS = 1024 };
 
 /* Loads the threading runtime, from `library` where it is one that we ship. Returns NULL, or why
- * that failed, and every call is then serial. */
-const char *fa_threads_start(const char *library);
+ * that failed, and every call is then serial. `cgroups` has the folder of each control group that
+ * may limit our threads, with a newline after it. */
+const char *fa_threads_start(const char *library, const char *cgroups);
 const char *fa_threads_runtime(void); /* its name; NULL if there is none, or it did not load */
 
 /* Use `count` threads; if `within_affinity`, no more than the calling thread has CPUs. */

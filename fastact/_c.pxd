@@ -91,7 +91,7 @@ cdef extern from "fastact.h" nogil:
         int runtime
         int creatable
 
-    const char *fa_threads_start(const char *library)
+    const char *fa_threads_start(const char *library, const char *cgroups)
     const char *fa_threads_runtime()
     void fa_threads_set(int count, bint within_affinity)
     fa_thread_limits fa_threads_limits()

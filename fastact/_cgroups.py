@@ -1,4 +1,4 @@
-"""The CPU quota that Linux control groups put on this process."""
+"""The limits that Linux control groups put on this process."""
 
 from __future__ import annotations
 
@@ -25,18 +25,18 @@ def _unescaped(field: str) -> str:
     return re.sub(r"\\([0-7]{3})", lambda octal: chr(int(octal[1], 8)), field)
 
 
-def _group_folders(proc: str) -> Iterator[str]:
-    """The folder of our CPU group and of each one above it, in either version of cgroups."""
+def _group_folders(proc: str, controller: str) -> Iterator[str]:
+    """The folder of our group and of each one above it, in either version of cgroups."""
     groups = {}
     for line in _lines(f"{proc}/cgroup"):
         _, controllers, path = line.split(":", 2)
-        if not controllers or "cpu" in controllers.split(","):
+        if not controllers or controller in controllers.split(","):
             groups["cgroup" if controllers else "cgroup2"] = path
 
     for line in _lines(f"{proc}/mountinfo"):
         mount, _, filesystem = (part.split(" ") for part in line.partition(" - "))
         kind, options = filesystem[0], filesystem[-1].split(",")
-        if kind not in groups or (kind == "cgroup" and "cpu" not in options):
+        if kind not in groups or (kind == "cgroup" and controller not in options):
             continue
         # A container may mount its own group as the root, and still name it by the host's path.
         below = os.path.relpath(groups[kind], _unescaped(mount[3])).split("/")
@@ -47,10 +47,16 @@ def _group_folders(proc: str) -> Iterator[str]:
 def cpu_quota(proc: str = "/proc/self") -> float | None:
     """The tightest quota, in CPUs, or None if there is none."""
     quotas = []
-    for folder in _group_folders(proc):
+    for folder in _group_folders(proc, "cpu"):
         fields = _read(f"{folder}/cpu.max").split() or [
             _read(f"{folder}/cpu.cfs_{name}_us").strip() for name in ("quota", "period")
         ]
         if len(fields) == 2 and all(field.isdecimal() and int(field) for field in fields):
             quotas.append(int(fields[0]) / int(fields[1]))
     return min(quotas, default=None)
+
+
+def groups_limiting_threads(proc: str = "/proc/self") -> list[str]:
+    """The folders that have a pids.max. The core reads it as it goes, since usage changes."""
+    folders = map(os.path.normpath, _group_folders(proc, "pids"))
+    return [folder for folder in dict.fromkeys(folders) if os.path.exists(f"{folder}/pids.max")]

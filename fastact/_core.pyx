@@ -44,9 +44,9 @@ def current_isa():
     return c.fa_isa_name(c.fa_current_isa())
 
 
-def start_threads(bytes library):
+def start_threads(bytes library, bytes cgroups):
     """None, or why the threading runtime did not load."""
-    cdef const char *error = c.fa_threads_start(library)
+    cdef const char *error = c.fa_threads_start(library, cgroups)
     return (<bytes>error).decode(errors="replace") if error else None
 
 

@@ -10,7 +10,7 @@ from typing import SupportsIndex
 import numpy as np
 
 from . import _core
-from ._cgroups import cpu_quota
+from ._cgroups import cpu_quota, groups_limiting_threads
 
 _source = ""  # of the count that the core was last given
 _load_error: str | None = None
@@ -30,7 +30,8 @@ def start() -> None:
     """Load the runtime, and take the count from the environment or the machine."""
     global _load_error
     library = os.path.join(os.path.dirname(_core.__file__), "libgomp-fastact.so.1")
-    if _load_error := _core.start_threads(os.fsencode(library)):
+    groups = "".join(f"{folder}\n" for folder in groups_limiting_threads())
+    if _load_error := _core.start_threads(os.fsencode(library), os.fsencode(groups)):
         warnings.warn(f"fastact will use one thread: {_load_error}", RuntimeWarning, stacklevel=2)
 
     if ours := os.environ.get("FASTACT_NUM_THREADS"):

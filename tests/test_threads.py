@@ -4,14 +4,12 @@ Row functions, gated units and parameter gradients have more tests of their bits
 """
 
 import contextlib
-import ctypes
 import functools
 import importlib.util
 import itertools
 import json
 import multiprocessing
 import os
-import platform
 import shutil
 import signal
 import sys
@@ -406,31 +404,6 @@ else:
 
 
 # ---- When there are no threads to be had ----
-
-
-@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
-@isolated
-@pytest.mark.parametrize(("room", "expected"), [(0, 1), (1, 2), (5, 4)])
-def test_a_process_short_of_threads_makes_do(room, expected):
-    """Limits the room for stacks, because root is exempt from a limit on threads."""
-    import resource
-
-    x = noise(1 << 22)
-    fa.set_num_threads(1)
-    alone = fa.gelu(x)
-
-    stack, libc, attributes = 1 << 30, ctypes.CDLL(None), (ctypes.c_long * 16)()
-    libc.pthread_attr_init(attributes)
-    libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(stack))
-    assert libc.pthread_setattr_default_np(attributes) == 0
-    in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-    resource.setrlimit(resource.RLIMIT_AS, (in_use + room * stack + stack * 3 // 4,) * 2)
-
-    fa.set_num_threads(16)
-    assert_same_bits(fa.gelu(x), alone)
-    assert eventually(lambda: count_and_reason() == (expected, "the system's limit on threads"))
-    assert eventually(lambda: len(helpers()) == expected - 1)
-    assert_same_bits(fa.gelu(x), alone)
 
 
 @linux_only

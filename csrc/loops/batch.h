@@ -31,7 +31,7 @@ typedef struct {
     ptrdiff_t start, length; /* of the segment */
     vec *work, *g;           /* scratch, with a part for each strip */
     vec *raw; /* scratch for bytes as they are stored, which the strips use in turn */
-    strip strip[MOST_STRIPS];
+    strip strip[];
 } batch;
 
 INLINE int rows_in(const batch *b, int k) {

@@ -20,6 +20,8 @@ typedef struct {
     int threads_a_batch;
     vec *scratch;
     ptrdiff_t vectors_a_seat;
+    vec *held; /* two batches a seat: a whole one, and its copy for a segment */
+    ptrdiff_t vectors_a_batch;
 } row_run;
 
 /* One sweep over the segments of a batch whose rows are long: a reduction, or else the writing. */
@@ -31,6 +33,10 @@ typedef struct {
     tally *tallies; /* for each segment and strip */
 } sweep;
 
+static batch *held_batch(const row_run *run, int seat, bool copy) {
+    return (batch *)(run->held + (2 * seat + copy) * run->vectors_a_batch);
+}
+
 static tally *take_seat(batch *b, const row_run *run, int seat) {
     ptrdiff_t strips = run->plan.strips * run->plan.strip_pitch;
     b->raw = run->scratch + seat * run->vectors_a_seat;
@@ -41,16 +47,17 @@ static tally *take_seat(batch *b, const row_run *run, int seat) {
 
 static void visit_segment(void *context, ptrdiff_t segment, int seat) {
     const sweep *job = context;
-    batch b = *job->rows;
-    take_seat(&b, job->run, job->first_seat + seat);
-    read_segment(&b, segment, !job->reduction);
-    for (int k = 0; k < b.strips; k++) {
+    batch *b = held_batch(job->run, job->first_seat + seat, true);
+    memcpy(b, job->rows, job->run->vectors_a_batch * sizeof(vec));
+    take_seat(b, job->run, job->first_seat + seat);
+    read_segment(b, segment, !job->reduction);
+    for (int k = 0; k < b->strips; k++) {
         if (job->reduction)
-            job->tallies[segment * b.strips + k] = job->reduction->measure(&b.strip[k]);
+            job->tallies[segment * b->strips + k] = job->reduction->measure(&b->strip[k]);
         else
-            write_strip(&b, k);
+            write_strip(b, k);
     }
-    if (!job->reduction) deliver_segment(&b);
+    if (!job->reduction) deliver_segment(b);
 }
 
 static tally join_segments(const sweep *job, int k) {
@@ -121,18 +128,18 @@ static void run_segments(batch *b, sweep job) {
 static void run_batch(const row_run *run, ptrdiff_t index, int seat) {
     const row_plan *p = &run->plan;
     const row_function *f = p->function;
-    batch b;
-    start_batch(&b, run, index);
-    tally *tallies = take_seat(&b, run, seat);
+    batch *b = held_batch(run, seat, false);
+    start_batch(b, run, index);
+    tally *tallies = take_seat(b, run, seat);
     if (p->segments == 1)
-        run_whole_rows(&b);
+        run_whole_rows(b);
     else
-        run_segments(&b, (sweep){run, &b, seat, .tallies = tallies});
+        run_segments(b, (sweep){run, b, seat, .tallies = tallies});
 
-    for (int k = 0; f->result && k < b.strips; k++) {
-        vec results = f->result(&b.strip[k]);
-        for (int lane = 0; lane < rows_in(&b, k); lane++)
-            *(real *)row_of(&b, FA_ROW_RESULT, k * p->rows_a_strip + lane) = results[lane];
+    for (int k = 0; f->result && k < b->strips; k++) {
+        vec results = f->result(&b->strip[k]);
+        for (int lane = 0; lane < rows_in(b, k); lane++)
+            *(real *)row_of(b, FA_ROW_RESULT, k * p->rows_a_strip + lane) = results[lane];
     }
 }
 
@@ -194,10 +201,14 @@ bool PER_TARGET(fa_rows)(fa_row_job *job) {
 
     int buffers = 1 + p->strips * (job->operands[FA_ROW_G].data ? 2 : 1);
     run.vectors_a_seat = buffers * p->strip_pitch + 2 * p->segments * p->strips;
-    char *memory = malloc((threads * run.vectors_a_seat + 1) * sizeof(vec));
+    run.vectors_a_batch = fa_ceil_div(sizeof(batch) + p->strips * sizeof(strip), sizeof(vec));
+    size_t bytes = (threads * (run.vectors_a_seat + 2 * run.vectors_a_batch) + 1) * sizeof(vec);
+    char small[3 << 10]; /* a caller's whole stack may be 32 KiB */
+    char *memory = bytes <= sizeof small ? small : malloc(bytes);
     if (!memory) return false;
     run.scratch = (vec *)(memory + -(uintptr_t)memory % sizeof(vec));
+    run.held = run.scratch + threads * run.vectors_a_seat;
     fa_parallel(within_rows ? 1 : threads, run.tasks, run_batches, &run);
-    free(memory);
+    if (memory != small) free(memory);
     return true;
 }

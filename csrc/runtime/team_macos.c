@@ -47,7 +47,7 @@ static void after_fork(void) {
 }
 
 /* The fork may have come before this library was loaded. It clears the flag that exec sets. */
-const char *fa_threads_start(const char *library) {
+const char *fa_threads_start(const char *library, const char *cgroups) {
     struct proc_bsdinfo self;
     if (proc_pidinfo(getpid(), PROC_PIDTBSDINFO, 0, &self, sizeof self) == sizeof self)
         forked = !(self.pbi_flags & PROC_FLAG_EXEC);

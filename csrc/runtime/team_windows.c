@@ -37,7 +37,7 @@ void fa_team_limit(fa_thread_limits *limits, bool within_affinity) {
     if (!work) limits->runtime = 1;
 }
 
-const char *fa_threads_start(const char *library) {
+const char *fa_threads_start(const char *library, const char *cgroups) {
     if (!work) work = CreateThreadpoolWork(help, NULL, NULL);
     return work ? NULL : "the thread pool has no room for more work";
 }

@@ -15,11 +15,12 @@
 enum {
     CACHE_LINE = 64,
     STAGING_BYTES = 16 << 10,
-    SHORT_ROW = 64,            /* elements; below it, staging beats starting a row */
-    DIRECT_TILE = 1 << 14,     /* elements */
-    STREAMED_BYTES = 24 << 20, /* an output this large would not stay in a cache */
-    CACHED_BYTES = 512 << 10,  /* an operand this small may be in the core's own cache */
-    MEMORY_BOUND = 110,        /* the cost of a kernel that keeps up with that cache */
+    STACK_STAGING_BYTES = 8 << 10, /* a caller's whole stack may be 32 KiB */
+    SHORT_ROW = 64,                /* elements; below it, staging beats starting a row */
+    DIRECT_TILE = 1 << 14,         /* elements */
+    STREAMED_BYTES = 24 << 20,     /* an output this large would not stay in a cache */
+    CACHED_BYTES = 512 << 10,      /* an operand this small may be in the core's own cache */
+    MEMORY_BOUND = 110,            /* the cost of a kernel that keeps up with that cache */
     MOST_SLABS = 64,
 };
 
@@ -46,6 +47,9 @@ typedef struct {
 
     /* A row's first tile is `lead` columns short, so that the others start on a cache line. */
     ptrdiff_t tile_rows, tile_columns, lead, tiles_down, tiles_along, tiles, tasks;
+
+    char *staging; /* a part for each seat */
+    ptrdiff_t staging_a_seat;
 
     /* Each task has a slab of running sums: for every gradient, then for their errors. */
     char *slabs;
@@ -105,16 +109,18 @@ static void run_tile(const walk *w, ptrdiff_t index, stage *stages, char *slab) 
     }
 }
 
+static ptrdiff_t stage_bytes(const walk *w, int k) {
+    if (!w->staged[k]) return 0;
+    return fa_ceil_div(w->tile_rows * w->tile_columns * w->size[k], CACHE_LINE) * CACHE_LINE;
+}
+
 static void run_task(void *context, ptrdiff_t task, int seat) {
     const walk *w = context;
-    _Alignas(CACHE_LINE) char staging[STAGING_BYTES];
     stage stages[FA_MAX_OPERANDS];
-    char *next = staging;
+    char *next = w->staging + seat * w->staging_a_seat;
     for (int k = 0; k < w->count; k++) {
         stages[k] = (stage){.buffer = next};
-        if (w->staged[k])
-            next +=
-                fa_ceil_div(w->tile_rows * w->tile_columns * w->size[k], CACHE_LINE) * CACHE_LINE;
+        next += stage_bytes(w, k);
     }
     char *slab = w->slabs ? w->slabs + task * 2 * w->sums_bytes : NULL;
     ptrdiff_t end = fa_share(w->tiles, task + 1, w->tasks);
@@ -260,8 +266,19 @@ bool fa_map(fa_map_job *job) {
     bool waits = fa_cost(job->activation) <= MEMORY_BOUND || elements * w.size[0] > CACHED_BYTES;
     w.prefetch = waits ? worth_prefetching(&w) : 0;
     w.tasks = fa_tasks_for(w.tiles, threads);
-    if (sums && !allocate_slabs(&w, elements)) return false;
-    fa_parallel(threads, w.tasks, run_task, &w);
-    if (sums) add_up_slabs(&w);
-    return true;
+
+    w.staging_a_seat = 0;
+    for (int k = 0; k < w.count; k++)
+        w.staging_a_seat += stage_bytes(&w, k);
+    char small[STACK_STAGING_BYTES + CACHE_LINE];
+    size_t bytes = threads * w.staging_a_seat + CACHE_LINE;
+    char *memory = bytes <= sizeof small ? small : malloc(bytes);
+    bool ready = memory && (!sums || allocate_slabs(&w, elements));
+    if (ready) {
+        w.staging = memory + -(uintptr_t)memory % CACHE_LINE;
+        fa_parallel(threads, w.tasks, run_task, &w);
+        if (sums) add_up_slabs(&w);
+    }
+    if (memory != small) free(memory);
+    return ready;
 }
