@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 C_FILES := $(shell find csrc tools -name '*.[ch]')
-CYTHON_FILES := $(wildcard fastact/*.pyx fastact/*.px[di])
+CYTHON_FILES := $(wildcard fastact/_binding/*.pyx fastact/_binding/*.pxd)
 SOURCES := setup.py pyproject.toml $(filter csrc/%,$(C_FILES)) $(CYTHON_FILES)
 
 # conda-forge's compiler links against glibc 2.28, whatever this machine has.

@@ -1,10 +1,13 @@
-"""Builds fastact._core: the Cython binding, the runtime, and the loops once for each target.
+"""Builds the binding and the C core, whose kernels follow from the functions' declarations.
 
-CC and CFLAGS are honoured, and FASTACT_OPENMP=0 builds without threads. See docs/platforms.md.
+Only what has changed is compiled again. CC and CFLAGS are honoured, and FASTACT_OPENMP=0 builds
+without threads. See docs/platforms.md.
 """
 
 from __future__ import annotations
 
+import hashlib
+import importlib.util
 import os
 import platform
 import shlex
@@ -14,8 +17,10 @@ import sys
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import ModuleType
 
 import numpy
+from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError, PlatformError
@@ -36,6 +41,18 @@ if os.environ.get("FASTACT_OPENMP") == "0":
     TEAM = "serial"
 else:
     TEAM = "windows" if WINDOWS else "macos" if MACOS else "linux"
+CORE, OBJECTS = "fastact._binding.core", Path("build/objects")
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "auto_pickle": False,
+    "autotestdict": False,
+    "freethreading_compatible": True,
+    "infer_types": True,
+    "c_string_type": "unicode",
+    "c_string_encoding": "utf8",
+}
 PRIVATE_OPENMP = "libgomp-fastact.so.1"
 
 if MACOS:  # a universal Python would otherwise ask for two architectures at once
@@ -56,6 +73,48 @@ build without threads."""
 
 def words(variable: str, default: str = "") -> list[str]:
     return shlex.split(os.environ.get(variable) or default, posix=not WINDOWS)
+
+
+def load_declarations() -> ModuleType:
+    """As a package of its own, since fastact cannot be imported before it is built."""
+    spec = importlib.util.spec_from_file_location("declared", "fastact/_functions/__init__.py")
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+declared = load_declarations()
+
+
+def kernel_list() -> str:
+    names = {"within": "within(2)"} | {
+        s.kernel: declared.kernel_name(s) for s in declared.SIGNATURES
+    }
+    return (
+        "#define FA_KERNELS(X)"
+        + "".join(f' \\\n    X(fa_{k}, "{name}")' for k, name in names.items())
+        + "\n"
+    )
+
+
+def sources_for_each_target() -> dict[str, list[str]]:
+    """The arguments that compile each, by a name of its own."""
+    shared = ("runtime/accumulate.c", "runtime/stage.c", "map/within.c", "rows/engine.c")
+    sources = {Path(file).stem: [f"csrc/{file}"] for file in shared}
+    kernels = {signature.kernel for signature in declared.SIGNATURES}
+    for name, entry in declared.DESCRIPTIONS.items():
+        forms = {
+            "FROM_Y": entry.from_y,
+            "STEEP": entry.steep,
+            "LEARNABLE": entry.learnable,
+            "GATES": f"{name}_gated" in kernels,
+        }
+        macros = [f"NAME={name}", f"PARAMETERS={len(entry.parameters)}", *filter(forms.get, forms)]
+        sources[name] = [*(f"-D{macro}" for macro in macros), "csrc/map/activation.c"]
+    for name, operands in declared.ROW_OPERANDS.items():
+        places = ",".join(operand.strip("_").upper() for operand in operands)
+        sources[f"rows_{name}"] = [f"-DOPERANDS={places}", f"csrc/rows/functions/{name}.c"]
+    return sources
 
 
 class CoreCompiler:
@@ -95,60 +154,89 @@ class CoreCompiler:
             raise PlatformError(NO_OPENMP.format(cc=self.name))
         return library
 
-    def units(self) -> dict[str, list[str]]:
+    def units(self, folder: Path) -> dict[str, list[str]]:
         """The name of each object file, and the arguments that compile it."""
         isas: dict[str, list[str]] = {"baseline": []}
         for architecture in ISAS.keys() & self.macros:
             isas |= ISAS[architecture]
         tuning = GCC_LOOP_FLAGS if self.is_gcc else CLANG_LOOP_FLAGS
         units = {}
-        for source in sorted(Path("csrc/loops").glob("*.c")):
+        for name, arguments in reversed(sources_for_each_target().items()):  # the longest first
             for isa, flags in isas.items():
-                for bits in (32, 64):
+                for bits in (32,) if name == "stage" else (32, 64):
                     target = [f"-DFA_ISA={isa}", f"-DFA_BITS={bits}", *flags, *tuning]
-                    units[f"{source.stem}_{isa}_{bits}"] = [*target, str(source)]
-        for source in sorted(Path("csrc/runtime").glob("*.c")):
-            if not source.stem.startswith("team_") or source.stem == f"team_{TEAM}":
-                units[source.stem] = [str(source)]
-        return units
+                    units[f"{name}_{isa}_{bits}"] = [*target, *arguments]
+        for name in ("dispatch", "layout", "sums", "threads", f"team_{TEAM}"):
+            units[name] = [f"csrc/runtime/{name}.c"]
+        return units | {"walk": ["csrc/map/walk.c"], "kernels": [f"-I{folder}", "csrc/kernels.c"]}
 
-    def compile(self, arguments: list[str], output: str) -> None:
-        command = [*self.command, "-c", *arguments, "-o", output]
+    def compile(self, arguments: list[str], stem: Path) -> Path:
+        """An object file's name has a hash of its command, so other settings never share it."""
+        command = [*self.command, "-c", *arguments]
+        key = hashlib.sha256(repr((command, self.macros["__VERSION__"])).encode()).hexdigest()[:12]
+        output, rule = stem.with_suffix(f".{key}.o"), stem.with_suffix(f".{key}.d")
+        if output.exists() and rule.exists():
+            inputs = [Path(word) for word in rule.read_text().split()[1:] if word != "\\"]
+            if all(
+                each.exists() and each.stat().st_mtime < output.stat().st_mtime for each in inputs
+            ):
+                return output
+        command += ["-MMD", "-MF", str(rule), "-o", str(output)]
         if subprocess.run(command).returncode:
             raise CompileError(f"this command failed: {shlex.join(command)}")
+        return output
 
 
 class BuildCore(build_ext):
     def run(self) -> None:
-        self.force = True  # an earlier build's files may come from other settings
-        self.cython_c_in_temp = True
-        self.core = CoreCompiler()
+        self.core, self.parallel = CoreCompiler(), True
         openmp = self.core.find_openmp() if TEAM == "linux" else None
         super().run()
 
         # Under a soname of its own, no other library adopts our copy of libgomp.
-        copy = Path(self.get_ext_fullpath("fastact._core")).with_name(PRIVATE_OPENMP)
+        copy = Path(self.get_ext_fullpath(CORE)).with_name(PRIVATE_OPENMP)
         copy.unlink(missing_ok=True)
         if openmp:
             shutil.copyfile(openmp, copy)
             subprocess.run(["patchelf", "--set-soname", PRIVATE_OPENMP, copy], check=True)
 
     def build_extension(self, ext: Extension) -> None:
-        units = self.core.units()
-        self.mkpath(self.build_temp)
-        suffix = self.compiler.obj_extension
-        ext.extra_objects = [os.path.join(self.build_temp, name + suffix) for name in units]
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            list(pool.map(self.core.compile, units.values(), ext.extra_objects))
+        if ext.name == CORE:
+            folder = OBJECTS / "core"
+            write_if_changed(folder / "kernel_list.h", kernel_list())
+            units = self.core.units(folder)
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                objects = pool.map(self.core.compile, units.values(), map(folder.joinpath, units))
+                ext.extra_objects = list(map(str, objects))
+            ext.depends += ext.extra_objects
+        # Other settings, or other objects, build the module again.
+        settings = Path(self.build_temp, f"{ext.name}.settings")
+        write_if_changed(
+            settings,
+            repr((self.compiler.__dict__.get("linker_so"), self.core.command, ext.extra_objects)),
+        )
+        ext.depends.append(str(settings))
         super().build_extension(ext)
 
 
-core = Extension(
-    "fastact._core",
-    ["fastact/_core.pyx"],
+def write_if_changed(path: Path, text: str) -> None:
+    if not (path.exists() and path.read_text() == text):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+
+
+binding = Extension(
+    "*",
+    ["fastact/_binding/*.pyx"],
     include_dirs=["csrc", numpy.get_include()],
+    depends=["csrc/fastact.h"],
     define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
     extra_compile_args=[] if WINDOWS else ["-O2", "-g0", "-fvisibility=hidden"],
     libraries=["m", "dl", "pthread"] if sys.platform == "linux" else [],
 )
-setup(ext_modules=[core], cmdclass={"build_ext": BuildCore})
+setup(
+    ext_modules=cythonize(
+        binding, build_dir=str(OBJECTS), compiler_directives=DIRECTIVES, quiet=True
+    ),
+    cmdclass={"build_ext": BuildCore},
+)

@@ -6,7 +6,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from fastact._catalog import ACTIVATIONS, GATES
+from fastact._functions.activations import ACTIVATIONS
+from fastact._functions.gated import GATES
 
 ROW_FUNCTIONS = ("softmax", "log_softmax", "sparsemax", "glu")
 FORWARD_ONLY = ("logsumexp", "softmax_cross_entropy", "hardmax")

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fastact import reference
-from fastact._catalog import DESCRIPTIONS, GATES
+from fastact._functions.activations import DESCRIPTIONS
+from fastact._functions.gated import GATES
 
 from .case import Case, Layout, Values
 

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import get_args
 
-from fastact._catalog import ACTIVATIONS, GATES
+from fastact._functions.activations import ACTIVATIONS
+from fastact._functions.gated import GATES
 
 from .case import Case, Layout, Setup, Values
 from .libraries import missing

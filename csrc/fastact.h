@@ -1,98 +1,84 @@
 /* The whole interface of the C core. It knows nothing of Python or NumPy.
  *
- * The caller has checked shapes and parameters, and that each output either is an input, element
- * for element, or shares no memory with it. Functions that return bool give false when memory
- * runs out, and have then written nothing. */
+ * A job is a kernel and its operands. The caller has checked their shapes and values, and that each
+ * output either is an input, element for element, or shares no memory with it. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-enum { FA_MAX_DIMS = 64, FA_MAX_PARAMS = 4, FA_MAX_OPERANDS = 3 + 2 * FA_MAX_PARAMS };
+enum { FA_MAX_OPERANDS = 64 };
 
-/* How elements are stored. The 16-bit types are computed in float32. */
-typedef enum { FA_FLOAT32, FA_FLOAT64, FA_FLOAT16, FA_BFLOAT16 } fa_dtype;
+/* How elements are stored. Only the first two are computed in. */
+typedef enum {
+    FA_FLOAT32,
+    FA_FLOAT64,
+    FA_FLOAT16,
+    FA_BFLOAT16,
+    FA_LONG_DOUBLE,
+    FA_BOOL,
+    FA_INT8,
+    FA_UINT8,
+    FA_INT16,
+    FA_UINT16,
+    FA_INT32,
+    FA_UINT32,
+    FA_INT64,
+    FA_UINT64,
+} fa_dtype;
 
+/* An elementwise job has only the first four, in this order. */
+typedef enum {
+    FA_OUTPUT,
+    FA_INPUT,
+    FA_PARAMETER, /* an input that is usually small, and broadcast */
+    FA_SUM,     /* an output, added up along the axes that it is broadcast to; C-contiguous then */
+    FA_MASK,    /* an entry takes no part in its row where this is 0 */
+    FA_SETTING, /* one aligned double */
+    FA_ROW_OUTPUT, /* these last four lack the axes that the rows lie along */
+    FA_ROW_INPUT,
+    FA_ROW_INDEX, /* a whole number, read exactly */
+    FA_ROW_LIMIT, /* entries from this one on take no part */
+} fa_role;
+
+/* An array that broadcasts to its job's shape. A row function's may be absent, and have no data. */
 typedef struct {
-    ptrdiff_t length;
-    ptrdiff_t strides[FA_MAX_OPERANDS]; /* in bytes; 0 where an operand is broadcast */
-} fa_axis;
-
-/* The axes that several operands are walked along together. */
-typedef struct {
+    char *data;                       /* of any alignment */
+    const ptrdiff_t *shape, *strides; /* the strides in bytes */
     int ndim;
-    fa_axis axes[FA_MAX_DIMS];
-} fa_layout;
-
-typedef struct {
-    char *data;   /* of any alignment */
-    bool swapped; /* in the other byte order */
+    fa_role role;
+    fa_dtype dtype;
+    fa_dtype precision; /* values are rounded to this type too, on their way in or out */
+    bool swapped;       /* in the other byte order */
 } fa_operand;
 
-/* ---- Elementwise activations and gated units ---- */
-
-/* What to compute. The operands come in the order given, then the parameters. */
-typedef enum {
-    FA_VALUE,           /* y, x */
-    FA_SLOPE,           /* f'(x), x */
-    FA_BACKWARD,        /* dx, x, g */
-    FA_BACKWARD_FROM_Y, /* dx, y, g */
-    FA_BACKWARD_PARAMS, /* dx, x, g; after the parameters, a gradient for each */
-    FA_GATED,           /* y, gate, up */
-    FA_GATED_BACKWARD,  /* d_gate, d_up, gate, up, g */
-    FA_FORMS
-} fa_form;
-
-/* Parameters and their gradients have the type computed in. A gradient is a dense array. */
 typedef struct {
-    int activation;
-    fa_form form;
-    fa_dtype dtype;
+    fa_dtype real; /* the type computed in */
+    int ndim, count;
+    const ptrdiff_t *shape;
+    const fa_operand *operands;
+    int cost; /* roughly picoseconds a float32 element; it decides what threads are worth */
     bool fresh_output; /* never written before, so the first touch brings it into the cache */
-    fa_operand operands[FA_MAX_OPERANDS];
-    fa_layout layout; /* the call rearranges it */
-} fa_map_job;
+    uint64_t along;    /* a bit for each axis that the rows lie along */
+    double hidden;     /* the result of an entry that takes no part */
+    void *context;     /* for the kernel alone */
+} fa_job;
 
-int fa_find_activation(const char *name); /* -1 if there is none */
-bool fa_map(fa_map_job *job);
+typedef struct fa_kernel fa_kernel;
 
-/* ---- Functions of whole rows ---- */
+/* The kernel of this name, which spells out its operands; NULL if it was not built. */
+const fa_kernel *fa_find_kernel(const char *name);
 
-typedef enum {
-    FA_SOFTMAX,
-    FA_LOG_SOFTMAX,
-    FA_LOGSUMEXP,
-    FA_CROSS_ENTROPY,
-    FA_SPARSEMAX,
-    FA_HARDMAX,
-    FA_SOFTMAX_BACKWARD,
-    FA_LOG_SOFTMAX_BACKWARD,
-    FA_SPARSEMAX_BACKWARD,
-} fa_row_function;
+/* False if memory ran out; nothing has then been written. */
+bool fa_run(const fa_kernel *kernel, const fa_job *job);
 
-/* The operands of a row job. One that is absent has no data, and strides of 0. */
-enum {
-    FA_ROW_X,      /* the logits, or y in a backward pass */
-    FA_ROW_OUT,    /* the result, or the gradient of the loss */
-    FA_ROW_G,      /* the incoming gradient */
-    FA_ROW_MASK,   /* bytes; 0 hides an entry */
-    FA_ROW_LIMIT,  /* an int64 for each row: entries from this one on are hidden */
-    FA_ROW_LABEL,  /* an int64 for each row; a negative one ignores the row */
-    FA_ROW_RESULT, /* a number for each row, of the type computed in */
-    FA_ROW_OPERANDS
-};
-
+/* The context of the kernel "within(2)", which takes values and their highest. A value passes if
+ * it is the excused one, or is from the lowest to the highest and has at least the least size. */
 typedef struct {
-    fa_row_function function;
-    fa_dtype dtype;
-    double scale, gradient_scale; /* multiply the logits, and a gradient that is written */
-    fa_operand operands[FA_ROW_OPERANDS];
-    fa_layout across; /* from one row to the next; the call rearranges both */
-    fa_layout along;  /* within a row, which is not empty */
-} fa_row_job;
-
-bool fa_rows(fa_row_job *job);
+    double lowest, least_size, excused;
+    volatile bool failed; /* only ever set, by whichever thread sees it */
+} fa_range;
 
 /* ---- Instruction sets, slowest first ---- */
 

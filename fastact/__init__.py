@@ -14,40 +14,49 @@ import os as _os
 from importlib import import_module as _import_module
 from typing import Any as _Any
 
-from . import _core, _elementwise, _public, _threads
-from ._catalog import ACTIVATIONS
-from ._core import Activation
-from ._elementwise import get
-from ._gated import GatedUnit, geglu, geglu_tanh, get_gated, glu, reglu, swiglu
-from ._rows import hardmax, log_softmax, logsumexp, softmax, softmax_cross_entropy, sparsemax
-from ._threads import get_num_threads, set_num_threads
+from . import _objects
+from ._binding import core as _core
+from ._functions import names as _names
+from ._functions.activations import ACTIVATIONS
+from ._objects import Activation, GatedUnit
+from ._runtime import threads as _threads
+from ._runtime.threads import get_num_threads, set_num_threads
 
 __version__ = "0.1.0"
+
+_FUNCTIONS = _objects.build(__name__)
+globals().update(_FUNCTIONS)
 
 __all__ = [
     "ACTIVATIONS",
     "Activation",
     "GatedUnit",
-    "geglu",
-    "geglu_tanh",
     "get",
     "get_gated",
     "get_num_threads",
-    "glu",
-    "hardmax",
     "info",
-    "log_softmax",
-    "logsumexp",
-    "reglu",
     "set_num_threads",
-    "softmax",
-    "softmax_cross_entropy",
-    "sparsemax",
-    "swiglu",
 ]
-__all__ += ACTIVATIONS
-globals().update(_elementwise.UNBOUND)
-_public.adopt_functions(globals())
+__all__ += _FUNCTIONS
+for _each in (Activation, GatedUnit, get_num_threads, set_num_threads):
+    _each.__module__ = __name__  # so that pickles name nothing private
+
+
+def get(name: str, /, **params: _Any) -> Activation:
+    """The activation of this name, with any parameters bound for all its methods.
+
+    Letter case, `_` and `-` are ignored, and the names in torch, JAX, Keras and Hugging Face
+    configs are known. An array is bound by reference, so updating it in place trains it.
+    """
+    name, implied = _names.find_activation(name)
+    found: Activation = _FUNCTIONS[name]
+    return found._with(implied | params) if implied or params else found
+
+
+def get_gated(name: str, /) -> GatedUnit:
+    """The gated unit of this name, or the one whose gate has it: "silu" gives `swiglu`."""
+    found: GatedUnit = _FUNCTIONS[_names.find_gated(name)]
+    return found
 
 
 def info() -> dict[str, _Any]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from . import Activation, get, info
-from ._catalog import DESCRIPTIONS
+from ._functions.activations import DESCRIPTIONS
 from .plot import plot
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import fastact
-from fastact import _core
+from fastact._binding import core as _core
 
 settings.register_profile(
     "fastact",

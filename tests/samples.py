@@ -7,7 +7,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from fastact._catalog import ACTIVATIONS, DESCRIPTIONS, GATES, Domain
+from fastact._functions.activations import ACTIVATIONS, DESCRIPTIONS, Domain
+from fastact._functions.gated import GATES
 
 F16, BF16, F32, F64 = map(np.dtype, (np.float16, ml_dtypes.bfloat16, np.float32, np.float64))
 FULL, HALF = (F32, F64), (F16, BF16)

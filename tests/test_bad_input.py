@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from samples import F16, F32, FROM_Y, LEARNABLE, forms, normal
 
 import fastact
-from fastact._catalog import ACTIVATIONS, DESCRIPTIONS, Domain
+from fastact._functions.activations import ACTIVATIONS, DESCRIPTIONS, Domain
 
 X = contiguous(normal((4, 6)))
 LABELS = np.array([0, 5, 2, 3])

@@ -5,7 +5,7 @@ import os
 import pytest
 from isolation import linux_only, needs_threads, run_python
 
-from fastact._cgroups import cpu_quota
+from fastact._runtime.cgroups import cpu_quota
 
 pytestmark = linux_only
 each_version = pytest.mark.parametrize("version", [1, 2])

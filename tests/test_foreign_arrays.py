@@ -12,7 +12,7 @@ from calls import SAME_SHAPE, each
 from samples import BF16, F32, each_dtype, normal
 
 import fastact as fa
-from fastact import _core
+from fastact._binding import core as _core
 
 X, G = normal((4, 6)), normal((4, 6), seed=1)
 LABELS = np.array([0, 5, 2, 3])

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from samples import each_gated_unit, each_precision, factors, normal
 
 import fastact
-from fastact._catalog import GATES
+from fastact._functions.gated import GATES
 
 
 def operands(gate_name, dtype):

@@ -22,7 +22,7 @@ from samples import (
 )
 
 import fastact
-from fastact import _core
+from fastact._binding import core as _core
 
 SUPPORTED = list(_core.supported_isas())
 WITH_FMA = [isa for isa in SUPPORTED if bounds.has_fma(isa)]

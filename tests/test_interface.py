@@ -24,7 +24,8 @@ from samples import (
 )
 
 import fastact
-from fastact._catalog import ACTIVATIONS, DESCRIPTIONS, GATES
+from fastact._functions.activations import ACTIVATIONS, DESCRIPTIONS
+from fastact._functions.gated import GATES
 
 X = np.linspace(-3, 3, 50, dtype=F32)
 OTHERS = ["softmax", "log_softmax", "logsumexp", "softmax_cross_entropy", "sparsemax", "hardmax"]

@@ -34,7 +34,7 @@ from samples import (
 )
 
 import fastact
-from fastact._catalog import GATES
+from fastact._functions.gated import GATES
 
 
 def check_against_clean_copies(data, function, operands, note=""):

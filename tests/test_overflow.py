@@ -21,7 +21,7 @@ from samples import (
     normal,
 )
 
-from fastact._catalog import GATES
+from fastact._functions.gated import GATES
 
 
 def steep_inputs(name, dtype):

@@ -29,7 +29,7 @@ from test_threads import (
 
 import fastact as fa
 from fastact import _cgroups, _core, _threads
-from fastact._catalog import GATES
+from fastact._functions.gated import GATES
 
 if sys.platform == "linux":
     import resource

@@ -19,7 +19,7 @@ from samples import (
 )
 
 import fastact
-from fastact._catalog import DESCRIPTIONS
+from fastact._functions.activations import DESCRIPTIONS
 
 INF = np.inf
 

@@ -24,7 +24,7 @@ from bounds import assert_same_bits
 from isolation import TIME_OUT, isolated, linux_only, needs_threads, run_python
 
 import fastact as fa
-from fastact._cgroups import cpu_quota
+from fastact._runtime.cgroups import cpu_quota
 
 pytestmark = needs_threads
 needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs torch")

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 import fastact
-from fastact._catalog import ACTIVATIONS, DESCRIPTIONS, GATES
+from fastact._functions.activations import ACTIVATIONS, DESCRIPTIONS
+from fastact._functions.gated import GATES
 
 ROOT = Path(__file__).resolve().parent.parent
 

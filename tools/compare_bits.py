@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 import fastact as fa
-from fastact._catalog import GATES
+from fastact._functions.gated import GATES
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from bounds import assert_same_bits

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import fastact as fa
-from fastact._catalog import DESCRIPTIONS, PRESETS, Description, Domain
+from fastact._functions.activations import DESCRIPTIONS, PRESETS, Description, Domain
 from fastact.plot import _FRAMED, _SAMPLES, _draw, _jumps, _window
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -21,7 +21,7 @@ PAGE, PICTURE = DOCS / "activations.md", DOCS / "images" / "gallery.png"
 COLUMNS = 6
 
 TEMPLATE = """\
-<!-- tools/gallery.py writes this page. Edit that script or fastact/_catalog.py, and run it. -->
+<!-- tools/gallery.py writes this page. Edit that script or fastact._functions.activations.py, and run it. -->
 
 # The activations
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from types import ModuleType
 
 import fastact
-from fastact._catalog import DESCRIPTIONS, GATES, Description
+from fastact._functions.activations import DESCRIPTIONS, Description
+from fastact._functions.gated import GATES
 
 ROOT = Path(__file__).resolve().parent.parent
 

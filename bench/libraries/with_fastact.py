@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 import fastact as fa
-from fastact._catalog import DESCRIPTIONS, GATES
+from fastact._functions.activations import DESCRIPTIONS
+from fastact._functions.gated import GATES
 
 from ..case import Case
 from ..operands import Operands

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from fastact._catalog import GATES
+from fastact._functions.gated import GATES
 
 from ..case import Case
 from ..operands import Operands

@@ -14,7 +14,7 @@ import numpy as np
 import scipy
 from scipy import special
 
-from fastact._catalog import GATES
+from fastact._functions.gated import GATES
 
 from ..case import Case
 from ..operands import Operands, aligned

@@ -12,7 +12,7 @@ import onnx
 import onnxruntime as ort
 from onnxruntime.capi import onnxruntime_pybind11_state as errors
 
-from fastact._catalog import GATES
+from fastact._functions.gated import GATES
 
 from ..case import Case
 from ..operands import Array, Operands

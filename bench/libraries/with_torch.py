@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from fastact._catalog import GATES
+from fastact._functions.gated import GATES
 
 from ..case import Case
 from ..operands import Operands, aligned, dtype_named

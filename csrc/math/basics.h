@@ -43,6 +43,12 @@ INLINE vec vanishing_beside(vec factor) {
 /* 2^n, from ROUNDER + EXPONENT_BIAS + n. It is 0 for n = -EXPONENT_BIAS. */
 INLINE vec power_of_two(vec biased) { return (vec)((bits)biased << FRACTION_BITS); }
 
+/* The normal power of two that brings a size nearest to [1, 2). */
+INLINE vec inverse_octave(vec size) {
+    bits exponent = (bits)clip(size, SMALLEST_NORMAL, LARGEST / 2) & (bits)splat(INF);
+    return (vec)((bits)splat(2 / SMALLEST_NORMAL) - exponent);
+}
+
 /* The exponent field of a positive number, as a number. */
 INLINE vec exponent_field(bits b) {
     return (vec)(b >> FRACTION_BITS | (bits)splat(ROUNDER)) - ROUNDER;
@@ -77,3 +83,6 @@ INLINE vec product(vec factor, vec x, vec negligible) {
     return factor *
            where_less(where_less(0, magnitude(factor), negligible, INF), size, x, zero_or_nan);
 }
+
+/* 1 where m holds, 0 where it does not, and NaN where x is. */
+INLINE vec indicator(mask m, vec x) { return keep_nan(x, or_zero(m, splat(1))); }

@@ -74,13 +74,14 @@ INLINE exp_parts split_exp2(vec a, vec b, int options) {
                        mul_add(f, behind, o.scale + high), f * exp2_secant(1, 1, f, options)};
 }
 
-/* 2^lift e^x for x <= 0, roughly. It may be 0 where it would be subnormal. */
-INLINE vec exp_of_negative(vec x, int lift) {
-    x = at_least(x, EXP_FLOOR(lift));
-    octave o = nearest_octave(x, splat(LOG2_E), lift);
-    vec f = mul_add(x, LOG2_E, -o.n);
+/* 2^(x rate + lift) for x <= 0 < rate, roughly. It may be 0 where it would be subnormal. */
+INLINE vec exp2_of_negative(vec x, vec rate, int lift) {
+    x = at_least(x, (real) - (EXPONENT_BIAS + lift) / rate);
+    octave o = nearest_octave(x, rate, lift);
+    vec f = mul_add(x, rate, -o.n);
     return o.scale * mul_add(f, exp2_secant(1, 1, f, ROUGH), 1);
 }
+INLINE vec exp_of_negative(vec x, int lift) { return exp2_of_negative(x, splat(LOG2_E), lift); }
 
 /* e^x - 1. Near 0 the scale is 1, and this is the rise, which does not cancel. */
 INLINE vec minus_one(exp_parts e) { return mul_add(e.scale, e.rise, e.scale - 1); }

@@ -1,13 +1,172 @@
-/* Moving elements between a user's layout and a dense buffer. */
+/* Copying a plane of elements as they are stored. Inlined with a constant size, each memcpy here is
+ * a single move of any alignment. */
 #pragma once
 
-#include "../fastact.h"
+#include "../simd/simd.h"
+#include "layout.h"
 
 /* Element (row, column) is at data + row * row_step + column * column_step. */
 typedef struct {
     char *data;
     ptrdiff_t row_step, column_step;
-} fa_grid;
+} grid;
 
-/* Copies rows x columns elements of 1, 2, 4 or 8 bytes, reversing their bytes if `swap`. */
-void fa_copy(fa_grid to, fa_grid from, ptrdiff_t rows, ptrdiff_t columns, int size, bool swap);
+enum { ROWS_AHEAD = 8 }; /* the CPU's own prefetcher does not follow long steps */
+
+typedef uint32_t block __attribute__((vector_size(16), aligned(1), may_alias));
+
+INLINE grid moved(grid g, ptrdiff_t rows, ptrdiff_t columns) {
+    g.data += rows * g.row_step + columns * g.column_step;
+    return g;
+}
+
+INLINE grid transposed(grid g) { return (grid){g.data, g.column_step, g.row_step}; }
+
+INLINE block *block_at(grid g, ptrdiff_t row, ptrdiff_t column) {
+    return (block *)moved(g, row, column).data;
+}
+
+/* The even elements of a and b, and the odd ones, for elements of 4 or 8 bytes. */
+INLINE block evens(block a, block b, int size) {
+    return size == 4 ? __builtin_shufflevector(a, b, 0, 2, 4, 6)
+                     : __builtin_shufflevector(a, b, 0, 1, 4, 5);
+}
+
+INLINE block odds(block a, block b, int size) {
+    return size == 4 ? __builtin_shufflevector(a, b, 1, 3, 5, 7)
+                     : __builtin_shufflevector(a, b, 2, 3, 6, 7);
+}
+
+INLINE void copy_each(grid to, grid from, ptrdiff_t rows, ptrdiff_t columns, int size, bool swap) {
+    if (columns < 8 && rows > columns) {
+        ptrdiff_t longer = rows;
+        to = transposed(to), from = transposed(from), rows = columns, columns = longer;
+    }
+    for (ptrdiff_t row = 0; row < rows; row++) {
+        char *target = moved(to, row, 0).data, *source = moved(from, row, 0).data;
+#pragma GCC unroll 4
+        for (ptrdiff_t i = 0; i < columns; i++) {
+            uint64_t value = 0;
+            memcpy(&value, source + i * from.column_step, size);
+            if (swap) value = __builtin_bswap64(value);
+            memcpy(target + i * to.column_step, (char *)&value + (swap ? 8 - size : 0), size);
+        }
+    }
+}
+
+/* Squares of one block a side, turned in registers. A last square overlaps the one before it. */
+INLINE void transpose(grid to, grid from, ptrdiff_t rows, ptrdiff_t columns, int size) {
+    const int side = 16 / size;
+    for (ptrdiff_t r = 0; r < rows; r += side) {
+        for (ptrdiff_t c = 0; c < columns; c += side) {
+            ptrdiff_t row = fa_min(r, rows - side), column = fa_min(c, columns - side);
+            block v[4], turned[4];
+            for (int i = 0; i < side; i++)
+                v[i] = *block_at(from, row, column + i);
+            for (int round = 1; round < side; round *= 2) {
+                for (int i = 0; i < side / 2; i++) {
+                    turned[i] = evens(v[2 * i], v[2 * i + 1], size);
+                    turned[i + side / 2] = odds(v[2 * i], v[2 * i + 1], size);
+                }
+                for (int i = 0; i < side; i++)
+                    v[i] = turned[i];
+            }
+            for (int i = 0; i < side; i++)
+                *block_at(to, row + i, column) = v[i];
+        }
+    }
+}
+
+/* Blocks stop short of the last element, as the gap after it may lie outside the array. */
+INLINE void every_other(grid to, grid from, ptrdiff_t rows, ptrdiff_t columns, int size) {
+    ptrdiff_t blocks = (columns - 1) / (16 / size), done = blocks * (16 / size);
+    for (ptrdiff_t row = 0; row < rows; row++) {
+        block *target = block_at(to, row, 0), *source = block_at(from, row, 0);
+#pragma GCC unroll 4
+        for (ptrdiff_t i = 0; i < blocks; i++)
+            target[i] = evens(source[2 * i], source[2 * i + 1], size);
+    }
+    copy_each(moved(to, 0, done), moved(from, 0, done), rows, columns - done, size, false);
+}
+
+/* Rows of adjacent bytes, in pieces of a fixed size. A last piece overlaps the one before it. */
+INLINE void copy_pieces(grid to, grid from, ptrdiff_t rows, ptrdiff_t bytes, int piece) {
+    for (ptrdiff_t row = 0; row < rows; row++, to = moved(to, 1, 0), from = moved(from, 1, 0)) {
+        ptrdiff_t i = 0;
+        for (; i < bytes - piece; i += piece) {
+            __builtin_prefetch(moved(from, ROWS_AHEAD, 0).data + i);
+            __builtin_prefetch(moved(to, ROWS_AHEAD, 0).data + i);
+            memcpy(to.data + i, from.data + i, piece);
+        }
+        __builtin_prefetch(moved(from, ROWS_AHEAD, 0).data + i);
+        __builtin_prefetch(moved(to, ROWS_AHEAD, 0).data + i);
+        memcpy(to.data + bytes - piece, from.data + bytes - piece, piece);
+    }
+}
+
+static void copy_rows(grid to, grid from, ptrdiff_t rows, ptrdiff_t bytes) {
+    if (bytes >= (ptrdiff_t)sizeof(vec))
+        copy_pieces(to, from, rows, bytes, sizeof(vec));
+    else if (bytes >= 16)
+        copy_pieces(to, from, rows, bytes, 16);
+    else if (bytes >= 8)
+        copy_pieces(to, from, rows, bytes, 8);
+    else
+        copy_pieces(to, from, rows, bytes, 2);
+}
+
+/* Rows of at least one block, each from a single element. */
+INLINE void fill_rows(grid to, grid from, ptrdiff_t rows, ptrdiff_t columns, int size) {
+    ptrdiff_t last = columns * size - 16;
+    for (ptrdiff_t row = 0; row < rows; row++) {
+        char *target = moved(to, row, 0).data;
+        block repeated;
+        for (int i = 0; i < 16; i += size)
+            memcpy((char *)&repeated + i, moved(from, row, 0).data, size);
+#pragma GCC unroll 4
+        for (ptrdiff_t i = 0; i < last; i += 16)
+            *(block *)(target + i) = repeated;
+        *(block *)(target + last) = repeated;
+    }
+}
+
+/* Rare enough to take a byte at a time. */
+static void copy_long_doubles(grid to, grid from, ptrdiff_t rows, ptrdiff_t columns, int size,
+                              bool swap) {
+    for (ptrdiff_t row = 0; row < rows; row++)
+        for (ptrdiff_t column = 0; column < columns; column++)
+            for (int i = 0; i < size; i++)
+                moved(to, row, column).data[i] =
+                    moved(from, row, column).data[swap ? size - 1 - i : i];
+}
+
+INLINE void copy_sized(grid to, grid from, ptrdiff_t rows, ptrdiff_t columns, int size, bool swap) {
+    bool blockwise = to.column_step == size && columns * size >= 16;
+    if (swap)
+        copy_each(to, from, rows, columns, size, true);
+    else if (to.column_step == size && from.column_step == size && columns > 1)
+        copy_rows(to, from, rows, columns * size);
+    else if (blockwise && from.column_step == 0)
+        fill_rows(to, from, rows, columns, size);
+    else if (blockwise && size >= 4 && from.row_step == size && rows * size >= 16)
+        transpose(to, from, rows, columns, size);
+    else if (blockwise && size >= 4 && from.column_step == 2 * size)
+        every_other(to, from, rows, columns, size);
+    else
+        copy_each(to, from, rows, columns, size, false);
+}
+
+/* Reverses each element's bytes if `swap`. */
+static void copy(grid to, grid from, ptrdiff_t rows, ptrdiff_t columns, int size, bool swap) {
+    if (rows > 1 && to.row_step == size) {
+        ptrdiff_t dense = rows;
+        to = transposed(to), from = transposed(from), rows = columns, columns = dense;
+    }
+    switch (size) {
+    case 1: copy_sized(to, from, rows, columns, 1, false); break;
+    case 2: copy_sized(to, from, rows, columns, 2, swap); break;
+    case 4: copy_sized(to, from, rows, columns, 4, swap); break;
+    case 8: copy_sized(to, from, rows, columns, 8, swap); break;
+    default: copy_long_doubles(to, from, rows, columns, size, swap);
+    }
+}

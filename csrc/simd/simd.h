@@ -32,7 +32,7 @@
 #include FA_QUOTE(FA_ISA.h)
 
 /* This compilation's copy of a name: fa_rows -> fa_rows_avx2_32. */
-#define PER_TARGET(name) FA_PASTE(FA_PASTE(name##_, FA_ISA), FA_PASTE(_, FA_BITS))
+#define PER_TARGET(name) FA_PASTE(FA_PASTE(name, FA_PASTE(_, FA_ISA)), FA_PASTE(_, FA_BITS))
 
 /* A loop of a few turns, known when compiling, that leaves its vectors in registers. Told to
  * unroll, clang would do so before it knows the count. */

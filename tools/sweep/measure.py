@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import fastact
-from fastact._catalog import DESCRIPTIONS
+from fastact._functions.activations import DESCRIPTIONS
 
 Array = NDArray[Any]
 Kernels = dict[str, Callable[..., Array]]  # an activation's "value" and "grad"

@@ -1,0 +1,24 @@
+/* The tanh approximation of the GELU, as in GPT-2. */
+#pragma once
+
+#include "../math/logistic.h"
+
+/* z = x (LINEAR + CUBIC x^2). At the two ends it is at the floor and just saturated. */
+#define GELU_LINEAR 1.5957691216057307118 /* 2 sqrt(2/pi) */
+#define GELU_CUBIC (GELU_LINEAR * 0.044715)
+#define GELU_TANH_LOW ((real)BY_PRECISION(-10.706, -21.322))
+#define GELU_TANH_HIGH ((real)BY_PRECISION(6, 7.75))
+
+INLINE exp_parts gelu_tanh_odds(vec x, int options) {
+    vec rate = mul_add(small_square(x), GELU_CUBIC * WIDE_LOG2_E, GELU_LINEAR * WIDE_LOG2_E);
+    return split_exp2(x, rate, options | LIFTED);
+}
+INLINE vec gelu_tanh_value(vec x) {
+    x = if_normal(x, at_least(x, GELU_TANH_LOW));
+    return times_sigmoid(x, GELU_TANH_HIGH, gelu_tanh_odds(x, 0));
+}
+INLINE vec gelu_tanh_slope(vec x) {
+    x = clip(nudged(x), GELU_TANH_LOW, GELU_TANH_HIGH);
+    vec w = x * mul_add(small_square(x), 3 * GELU_CUBIC, GELU_LINEAR);
+    return times_sigmoid_derivative(w, gelu_tanh_odds(x, ROUGH));
+}

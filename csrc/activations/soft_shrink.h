@@ -1,0 +1,7 @@
+/* Every input moves towards 0, and stops there. */
+#pragma once
+
+#include "hard_shrink.h"
+
+INLINE vec soft_shrink_value(vec x, vec lambd) { return x - clip(x, -lambd, lambd); }
+#define soft_shrink_slope hard_shrink_slope

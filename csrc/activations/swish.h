@@ -1,0 +1,27 @@
+/* The SiLU with a sharpness that can be learnt. */
+#pragma once
+
+#include "../math/exp.h"
+#include "linear.h"
+#include "sigmoid.h"
+#include "silu.h"
+
+/* Here x may be of any size beside z. So the scale goes in as two factors: the first keeps the gate
+ * between 1/4 and 1, and the second is at most 1. */
+INLINE vec swish_value(vec x, vec beta) {
+    vec z = product(beta, x, splat(LARGEST_SUBNORMAL));
+    exp_parts e = split_exp(clip(z, EXP_FLOOR(LIFT), EXP_SATURATION), LIFTED);
+    real half = 1 << (LIFT - 1);
+    vec gate = at_least(e.scale, half) / e.sum;
+    return if_normal(x, where_less(z, EXP_FLOOR(LIFT), 0, x)) * gate *
+           at_most(e.scale * (1 / half), 1);
+}
+INLINE vec swish_slope(vec x, vec beta) { return silu_slope(linear_value(x, beta)); }
+
+/* x^2 sigmoid'(z). In the tails that goes as e^-|z|, which magnifies the rounding of z. */
+INLINE void swish_partials(vec *by, vec x, vec beta) {
+    vec z = linear_value(x, beta), slope = sigmoid_slope(z);
+    vec lost = where_less(2, magnitude(z), times_sign(lost_in_product(z, beta, x), z), 0);
+    slope = where_less(0, slope, mul_add(-slope, lost, slope), slope);
+    by[0] = or_zero(slope != 0, x * slope * x);
+}

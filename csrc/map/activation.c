@@ -1,0 +1,55 @@
+/* The kernels of one activation. The build compiles this for each, and sets from its declaration:
+ *
+ *   NAME, PARAMETERS   activations/NAME.h has NAME_value and NAME_slope, which take x and so many
+ * more FROM_Y             it has NAME_slope_from_y, which is f'(x) given f(x) STEEP              it
+ * has NAME_times_steep_slope, which is g f'(x) where f'(x) overflows LEARNABLE          it has
+ * NAME_partials, which gives the derivative by each parameter GATES              a gated unit is
+ * made of it */
+#include "loop.h"
+
+#include FA_QUOTE(../ activations / NAME.h)
+
+#define PARAMS_0
+#define PARAMS_1 , p[0]
+#define PARAMS_2 PARAMS_1, p[1]
+#define PARAMS_3 PARAMS_2, p[2]
+#define PARAMS_4 PARAMS_3, p[3]
+#define APPLY(function, ...) function(__VA_ARGS__)
+#define FORMULA(form, ...) APPLY(FA_PASTE(NAME, _##form), __VA_ARGS__ FA_PASTE(PARAMS_, PARAMETERS))
+
+/* A kernel, from its formula and the rest of its shape. */
+#define KERNEL(form, formula, ...)                                                                 \
+    static void form##_loop(const fa_tile *tile) {                                                 \
+        map(formula, (shape){.params = PARAMETERS, __VA_ARGS__}, tile);                            \
+    }                                                                                              \
+    bool PER_TARGET(FA_PASTE(FA_PASTE(fa_, NAME), _##form))(const fa_job *job) {                   \
+        return fa_walk(job, form##_loop);                                                          \
+    }
+
+INLINE void value(vec *f, vec x, const vec *p) { f[0] = FORMULA(value, x); }
+INLINE void slope(vec *f, vec x, const vec *p) { f[0] = FORMULA(slope, x); }
+KERNEL(value, value, .outputs = 1, .inputs = 1)
+KERNEL(grad, slope, .outputs = 1, .inputs = 1)
+
+#ifdef STEEP
+INLINE void steep(vec *g, vec x, const vec *p) { *g = FORMULA(times_steep_slope, *g, x); }
+KERNEL(backward, slope, .outputs = 1, .inputs = 2, .steep = steep)
+#else
+KERNEL(backward, slope, .outputs = 1, .inputs = 2)
+#endif
+
+#ifdef FROM_Y
+INLINE void slope_from_y(vec *f, vec y, const vec *p) { f[0] = FORMULA(slope_from_y, y); }
+KERNEL(backward_from_y, slope_from_y, .outputs = 1, .inputs = 2)
+#endif
+
+#ifdef LEARNABLE
+INLINE void slopes(vec *f, vec x, const vec *p) { slope(f, x, p), FORMULA(partials, f + 1, x); }
+KERNEL(backward_with_params, slopes, .outputs = 1, .inputs = 2, .terms = PARAMETERS)
+#endif
+
+#ifdef GATES
+INLINE void slope_and_value(vec *f, vec x, const vec *p) { slope(f, x, p), value(f + 1, x, p); }
+KERNEL(gated, value, .outputs = 1, .inputs = 2)
+KERNEL(gated_backward, slope_and_value, .outputs = 2, .inputs = 3)
+#endif

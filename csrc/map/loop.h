@@ -1,0 +1,177 @@
+/* The one elementwise loop. Inlined with a formula and a shape, it becomes a kernel. */
+#pragma once
+
+#include "../simd/storage.h"
+#include "walk.h"
+
+enum { MOST_PARAMS = 4, MOST_SPANS = 3 + 2 * MOST_PARAMS };
+
+/* Vectors a pass. A formula is one long chain, and it takes several to fill the pipelines. */
+enum { PASS = 4 };
+
+/* The CPU's own prefetcher is late for stores, and stops at each page. */
+enum { BYTES_AHEAD = 2048 };
+
+/* From x and the parameters, a factor for each output, and then for each parameter's gradient. */
+typedef void formula(vec *factors, vec x, const vec *params);
+
+/* Each result is its factor, times the last input if there are several; with three inputs, the
+ * first result takes the middle one too. That covers f(x), g f'(x) and the gated units. */
+typedef struct {
+    int outputs, inputs, params, terms;
+    formula *steep; /* if set: turns the last input into the result, where the factor overflowed */
+} shape;
+
+/* Where a pass is. */
+typedef struct {
+    char *row[MOST_SPANS];
+    ptrdiff_t row_step[MOST_SPANS];
+    ptrdiff_t column, offset; /* the second in bytes, as stored */
+    ptrdiff_t lanes;          /* that exist, in a pass of a single vector */
+    fa_dtype dtype;
+    unsigned prefetch;
+    bool stream;
+} cursor;
+
+INLINE void fetch_ahead(const char *p) {
+    UNROLLED(line, PASS * (int)sizeof(vec) / 64)
+        __builtin_prefetch(p + BYTES_AHEAD + line * 64);
+}
+
+INLINE void read_span(vec *v, int count, const char *p, ptrdiff_t lanes, fa_dtype dtype) {
+    if (count == 1)
+        v[0] = load_some(p, lanes, dtype);
+    else
+        load(v, count, p, dtype);
+}
+
+INLINE void write_span(const vec *v, int count, char *p, ptrdiff_t lanes, fa_dtype dtype,
+                       bool stream) {
+    if (count == 1)
+        store_some(p, v[0], lanes, dtype);
+    else if (__builtin_expect(stream, 0))
+        UNROLLED(i, count)
+            store_streaming(p + i * sizeof(vec), v[i]);
+    else
+        store(p, v, count, dtype);
+}
+
+/* The larger goes first, or a small factor's product with it could underflow before the whole. If
+ * that overflows instead, the factor is above 1, and can go last. */
+INLINE vec times_both(vec factor, vec a, vec b) {
+    vec a_size = magnitude(a), b_size = magnitude(b);
+    vec part = factor * where_less(a_size, b_size, b, a);
+    vec whole = part * where_less(a_size, b_size, a, b);
+    mask overflowed = magnitude(part) == INF;
+    return __builtin_expect(any(overflowed), 0) ? where(overflowed, a * b * factor, whole) : whole;
+}
+
+/* g times each slope, which may have overflowed where the product does not. One branch serves the
+ * whole pass, so that its vectors still interleave. */
+INLINE void times_slopes(formula steep, int count, vec *slope, const vec *g, const vec *x,
+                         vec params[PASS][MOST_PARAMS]) {
+    vec largest = {0}, product[PASS];
+    UNROLLED(i, count) {
+        largest = vec_max(magnitude(slope[i]), largest); /* which passes over a NaN */
+        product[i] = slope[i] * g[i];
+    }
+    if (__builtin_expect(any(largest == INF), 0))
+        UNROLLED(i, count) {
+            vec exact = g[i];
+            steep(&exact, x[i], params[i]);
+            product[i] =
+                where((magnitude(slope[i]) == INF) & (magnitude(x[i]) < INF), exact, product[i]);
+        }
+    UNROLLED(i, count)
+        slope[i] = product[i];
+}
+
+/* Every load comes before every store, so an output may be any of the inputs. */
+INLINE void pass(formula f, shape s, int count, const cursor *at, vec params[PASS][MOST_PARAMS]) {
+    int first_param = s.outputs + s.inputs, results = s.outputs + s.terms;
+    ptrdiff_t offset = at->offset, native_offset = at->column * sizeof(real), lanes = at->lanes;
+    vec x[PASS], last[PASS], middle[PASS], y[1 + MOST_PARAMS][PASS];
+
+    if (count > 1 && __builtin_expect(at->prefetch, 0))
+        UNROLLED(k, first_param)
+            if (at->prefetch >> k & 1) fetch_ahead(at->row[k] + offset);
+    read_span(x, count, at->row[s.outputs] + offset, lanes, at->dtype);
+    UNROLLED(i, count) {
+        vec factors[1 + MOST_PARAMS];
+        f(factors, x[i], params[i]);
+        UNROLLED(k, results)
+            y[k][i] = factors[k];
+    }
+    if (s.inputs > 1) read_span(last, count, at->row[first_param - 1] + offset, lanes, at->dtype);
+    if (s.inputs > 2) read_span(middle, count, at->row[first_param - 2] + offset, lanes, at->dtype);
+    if (s.steep)
+        times_slopes(s.steep, count, y[0], last, x, params);
+    else if (s.inputs > 1)
+        UNROLLED(k, results)
+            UNROLLED(i, count)
+                y[k][i] = s.inputs > 2 && k == 0 ? times_both(y[k][i], last[i], middle[i])
+                                                 : y[k][i] * last[i];
+    UNROLLED(k, s.outputs)
+        write_span(y[k], count, at->row[k] + offset, lanes, at->dtype, at->stream);
+    UNROLLED(k, s.terms)
+        write_span(y[s.outputs + k], count, at->row[first_param + s.params + k] + native_offset,
+                   lanes, NATIVE, false);
+}
+
+INLINE int spans_of(shape s) { return s.outputs + s.inputs + s.params + s.terms; }
+
+INLINE void next_row(cursor *at, shape s) {
+    UNROLLED(k, spans_of(s))
+        at->row[k] += at->row_step[k];
+}
+
+/* Each of the next two loops runs the way that the parameters stay the same, so that whatever a
+ * formula works out from them alone is worked out once. */
+
+INLINE void along_the_row(formula f, shape s, cursor at, ptrdiff_t columns) {
+    ptrdiff_t size = stored_size(at.dtype), whole = columns - columns % (PASS * LANES);
+    vec params[PASS][MOST_PARAMS];
+    UNROLLED(i, PASS)
+        UNROLLED(k, s.params)
+            params[i][k] = splat(*(loose_real *)at.row[s.outputs + s.inputs + k]);
+    for (; at.offset < whole * size; at.column += PASS * LANES, at.offset += PASS * LANES * size)
+        pass(f, s, PASS, &at, params);
+    for (at.column = whole; __builtin_expect(at.column < columns, 0); at.column += LANES) {
+        at.offset = at.column * size, at.lanes = columns - at.column;
+        pass(f, s, 1, &at, params);
+    }
+}
+
+INLINE void down_the_rows(formula f, shape s, int count, cursor at, ptrdiff_t rows) {
+    vec params[PASS][MOST_PARAMS], v[PASS];
+    UNROLLED(k, s.params) {
+        char *p = at.row[s.outputs + s.inputs + k] + at.column * sizeof(real);
+        read_span(v, count, p, at.lanes, NATIVE);
+        UNROLLED(i, count)
+            params[i][k] = v[i];
+    }
+    at.offset = at.column * stored_size(at.dtype);
+    do {
+        pass(f, s, count, &at, params);
+        next_row(&at, s);
+    } while (--rows);
+}
+
+INLINE void map(formula f, shape s, const fa_tile *tile) {
+    ptrdiff_t rows = tile->rows, columns = tile->columns;
+    cursor at = {.dtype = tile->dtype, .stream = tile->stream};
+    at.prefetch = tile->prefetch & ((1u << (s.outputs + s.inputs)) - 1);
+    UNROLLED(k, spans_of(s))
+        at.row[k] = tile->spans[k].data, at.row_step[k] = tile->spans[k].row_step;
+
+    if (s.params && tile->params_vary) {
+        for (; at.column + PASS * LANES <= columns; at.column += PASS * LANES)
+            down_the_rows(f, s, PASS, at, rows);
+        for (; (at.lanes = columns - at.column) > 0; at.column += LANES)
+            down_the_rows(f, s, 1, at, rows);
+    } else {
+        for (; rows; rows--, next_row(&at, s))
+            along_the_row(f, s, at, columns);
+    }
+    if (at.stream) end_streaming();
+}

@@ -1,0 +1,26 @@
+/* The walk cuts an elementwise job into tiles, and a loop computes each. */
+#pragma once
+
+#include "../fastact.h"
+
+/* Rows of adjacent elements. */
+typedef struct {
+    char *data;
+    ptrdiff_t row_step;
+} fa_span;
+
+/* A rectangle of work, with a span for each of the job's operands. That of a sum takes its terms.
+ */
+typedef struct {
+    ptrdiff_t rows, columns;
+    fa_dtype dtype;    /* of the outputs and inputs; the others have the type computed in */
+    bool params_vary;  /* along a row, and then not down the rows; else one element a row */
+    bool stream;       /* the outputs are native, aligned to a cache line, and too large to cache */
+    uint64_t prefetch; /* a bit for each span that the loop would wait for */
+    const fa_span *spans;
+    void *context; /* the job's */
+} fa_tile;
+
+typedef void fa_loop(const fa_tile *tile);
+
+bool fa_walk(const fa_job *job, fa_loop *loop);

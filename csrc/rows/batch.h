@@ -1,0 +1,72 @@
+/* What a row function is given: a batch of rows as lines of numbers, whatever the user's layout.
+ *
+ * Either each row is a line, or the rows lie side by side, one to a lane, and a line holds a
+ * vector's worth of them. Both ways, what is known of LANES rows, a strip, is one vector with a
+ * lane for each, so they share each division and logarithm. */
+#pragma once
+
+#include "../simd/storage.h"
+
+enum { MOST_OPERANDS = 12, MOST_SUMS = 3, MOST_MAXIMA = 2, MOST_KEEPERS = 3 };
+
+/* What the last reduction found. A function's facts about a strip begin with one. */
+typedef struct {
+    vec sum[MOST_SUMS], largest[MOST_MAXIMA];
+} tally;
+
+/* One operand's lines. An absent operand has no data. */
+typedef struct {
+    char *data;
+    ptrdiff_t line_step, vector_step; /* the second counts only side by side */
+    ptrdiff_t ahead;                  /* bytes on to memory that is worth fetching meanwhile */
+} lines;
+
+typedef struct batch batch;
+
+/* Visits the entries that the batch now holds. True if it has kept something in operand 0's place.
+ */
+typedef bool pass(batch *b);
+
+struct batch {
+    int rows, strips;
+    ptrdiff_t row_length;
+    void *known;                   /* the function's facts, for each strip */
+    lines operands[MOST_OPERANDS]; /* one for each row, or a setting, is a plain array */
+
+    /* Rows too long for the cache are visited a segment at a time. */
+    bool side_by_side;
+    ptrdiff_t segments, segment, start, length;
+    lines current,
+        kept;   /* operand 0 until a pass keeps something in its place, and where that goes */
+    lines mask; /* bytes */
+    const double *limits;
+    real hidden;
+
+    /* The rest is the engine's own. */
+    const struct plan *plan;
+    int seat, keeper_count, lines_to_add;
+    pass *keepers[MOST_KEEPERS];
+    char *scratch, *origins[MOST_OPERANDS];
+    struct {
+        char *source;
+        ptrdiff_t rows, length;
+    } held[MOST_OPERANDS];
+};
+
+/* Runs a pass over whole rows, which leaves its tally in each strip's facts. */
+void PER_TARGET(fa_reduce)(batch *b, pass *p);
+#define reduce PER_TARGET(fa_reduce)
+
+/* Runs the one pass that writes outputs. They may lie where the inputs do, so it comes last. */
+void PER_TARGET(fa_finish)(batch *b, pass *p);
+#define finish PER_TARGET(fa_finish)
+
+/* Calls `function` on each batch of a job, with `fact_bytes` for each strip. */
+bool PER_TARGET(fa_run_rows)(const fa_job *job, void function(batch *), size_t fact_bytes);
+
+/* How many entries of a row, in this segment, come before its limit. */
+INLINE ptrdiff_t extent_of(const batch *b, int row) {
+    if (!b->limits) return b->length;
+    ptrdiff_t visible = (ptrdiff_t)b->limits[row] - b->start;
+    return visible < 0 ? 0 : visible < b->length ? visible : b->length;
+}

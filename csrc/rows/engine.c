@@ -1,0 +1,162 @@
+/* Runs a row function on each batch, and each of its passes on each segment, on several threads.
+ *
+ * A segment is read afresh for each pass, and the passes that kept something are run on it again.
+ * So a function is written as if its rows were always whole. Compiled for each target. */
+#include <stdlib.h>
+
+#include "../math/sum.h"
+#include "../runtime/threads.h"
+#include "transfer.h"
+
+/* One pass over the segments of a batch. */
+typedef struct {
+    batch *rows;
+    pass *pass;
+    bool writes, kept;
+} sweep;
+
+INLINE batch *batch_at(const plan *p, int seat) {
+    return (batch *)(fa_aligned(p->scratch) + seat * p->bytes_a_seat);
+}
+
+INLINE tally *found_in(const batch *b, int strip) {
+    return (tally *)((char *)b->known + strip * b->plan->fact_bytes);
+}
+
+INLINE tally *tally_of(const batch *b, ptrdiff_t segment, int strip) {
+    return (tally *)(b->scratch + b->plan->tallies) + segment * b->strips + strip;
+}
+
+INLINE bool run_pass(batch *b, pass *p) {
+    bool kept = p(b);
+    if (kept) b->current = b->kept;
+    return kept;
+}
+
+static void visit_segment(void *context, ptrdiff_t segment, int seat) {
+    sweep *s = context;
+    batch *b = batch_at(s->rows->plan, s->rows->seat + seat);
+    char *places[MOST_OPERANDS];
+    read_segment(b, segment, places);
+    for (int i = 0; i < b->keeper_count; i++)
+        run_pass(b, b->keepers[i]);
+    if (run_pass(b, s->pass) && segment == 0) s->kept = true;
+    if (s->writes) return deliver_segment(b, places);
+    for (int strip = 0; strip < b->strips; strip++)
+        *tally_of(s->rows, segment, strip) = *found_in(b, strip);
+}
+
+static void visit_segments(batch *b, pass *visitor, bool writes) {
+    const plan *p = b->plan;
+    for (int strip = 0; strip < b->strips; strip++)
+        *found_in(b, strip) = (tally){0};
+    for (int seat = 1; seat < p->threads_a_batch; seat++) {
+        batch *helper = batch_at(p, seat);
+        *helper = *b;
+        helper->scratch = (char *)helper, helper->known = helper->scratch + p->known;
+        memcpy(helper->known, b->known, b->strips * p->fact_bytes);
+        memset(helper->held, 0, sizeof helper->held);
+    }
+    sweep s = {b, visitor, writes};
+    fa_parallel(p->threads_a_batch, p->segments, visit_segment, &s);
+    if (s.kept) b->keepers[b->keeper_count++] = visitor;
+}
+
+static void join_segments(const batch *b, int strip) {
+    total sums[MOST_SUMS] = {0};
+    tally *joined = found_in(b, strip);
+    *joined = *tally_of(b, 0, strip);
+    for (ptrdiff_t segment = 0; segment < b->segments; segment++) {
+        const tally *t = tally_of(b, segment, strip);
+        UNROLLED(i, MOST_SUMS)
+            joined->sum[i] = (sums[i] = settled(plus(sums[i], t->sum[i]))).sum;
+        UNROLLED(i, MOST_MAXIMA)
+            joined->largest[i] = vec_max(t->largest[i], joined->largest[i]);
+    }
+}
+
+void reduce(batch *b, pass *p) {
+    if (b->segments == 1) return (void)run_pass(b, p);
+    visit_segments(b, p, false);
+    for (int strip = 0; strip < b->strips; strip++)
+        join_segments(b, strip);
+}
+
+void finish(batch *b, pass *p) {
+    if (b->row_length == 0) return;
+    if (b->segments > 1) return visit_segments(b, p, true);
+    p(b);
+    deliver_segment(b, b->origins);
+}
+
+static void run_batch(batch *b, char *const *origins, ptrdiff_t index) {
+    const plan *p = b->plan;
+    char *places[MOST_OPERANDS];
+    ptrdiff_t row = 0;
+    memcpy(b->origins, origins, sizeof b->origins);
+    if (index) {
+        index = fa_seek(b->origins, &p->across, p->row_axis + 1, p->across.ndim, index);
+        row = index % p->batches_a_run * p->batch_rows;
+        fa_advance(b->origins, &p->across, p->row_axis, row);
+        fa_seek(b->origins, &p->across, 0, p->row_axis, index / p->batches_a_run);
+    }
+    b->rows = (int)fa_min(p->batch_rows, p->across.axes[p->row_axis].length - row);
+    b->strips = (b->rows + LANES - 1) / LANES, b->keeper_count = 0;
+    move_row_numbers(b, FA_GATHER);
+    if (p->segments == 1) read_segment(b, 0, places);
+    p->function(b);
+    move_row_numbers(b, FA_SCATTER);
+}
+
+static void run_task(void *context, ptrdiff_t task, int seat) {
+    const plan *p = context;
+    batch *b = batch_at(p, seat);
+    char *origins[MOST_OPERANDS];
+    b->plan = p, b->seat = seat, b->scratch = (char *)b, b->known = b->scratch + p->known;
+    b->row_length = p->length, b->segments = p->segments, b->side_by_side = p->side_by_side;
+    b->mask.data = NULL, b->limits = NULL, b->hidden = (real)p->job->hidden, b->lines_to_add = 0;
+    for (int k = 0; k < p->job->count; k++) {
+        const fa_operand *operand = &p->job->operands[k];
+        b->operands[k] = (lines){origins[k] = operand->data}, b->held[k].source = NULL;
+        if (operand->role == FA_SUM && operand->data)
+            memset(b->scratch + p->buffers[k], 0, buffer_entries(p) * sizeof(real));
+    }
+    if (p->sums) fa_enter_slab(&p->slabs, p->job, task, origins);
+    ptrdiff_t end = fa_share(p->batches, task + 1, p->tasks);
+    for (ptrdiff_t index = fa_share(p->batches, task, p->tasks); index < end; index++)
+        run_batch(b, origins, index);
+    if (p->sums) add_terms(b, origins, true);
+}
+
+bool PER_TARGET(fa_run_rows)(const fa_job *job, void function(batch *), size_t fact_bytes) {
+    FA_LAY_OUT(across, job, ~job->along, 1);
+    FA_LAY_OUT(along, job, job->along, 1);
+    plan p;
+    p.job = job, p.function = function, p.fact_bytes = fact_bytes, p.across = across,
+    p.along = along;
+    p.length = fa_positions(&along, 0, along.ndim), p.sums = false;
+    ptrdiff_t rows = fa_positions(&across, 0, across.ndim);
+    if (rows == 0) return true;
+    if (p.length == 0) p.along.ndim = 1, p.along.axes[0].length = 0;
+
+    bool limited = false;
+    for (const fa_operand *operand = job->operands; operand < job->operands + job->count;
+         operand++) {
+        limited |= operand->role == FA_ROW_LIMIT && operand->data;
+        p.sums |= operand->role == FA_SUM && operand->data && p.length;
+    }
+    choose_direction(&p, limited);
+    cut_rows(&p);
+    lay_out_scratch(&p);
+
+    int threads = fa_threads_for(rows * p.length, job->cost * (FA_BITS / 32));
+    bool within_rows = p.batches < 4 * threads && p.segments > p.batches && !p.sums;
+    p.threads_a_batch = within_rows ? threads : 1;
+    if (!(p.scratch = malloc(threads * p.bytes_a_seat + FA_CACHE_LINE))) return false;
+    bool ready = !p.sums || fa_open_slabs(&p.slabs, job, p.batches);
+    p.tasks = p.sums ? p.slabs.count : fa_tasks_for(p.batches, within_rows ? 1 : threads);
+    if (ready) fa_parallel(within_rows ? 1 : threads, p.tasks, run_task, &p);
+    if (ready && p.sums) fa_close_slabs(&p.slabs, job);
+    free(p.scratch);
+    return ready;
+}

@@ -1,0 +1,100 @@
+/* The words that a row function is written in.
+ *
+ * Its file first defines `facts`: a `tally found`, and then a vector for each thing that it works
+ * out about a row. The build names its operands, from its declaration, in OPERANDS.
+ *
+ * A pass applies a formula to every entry. Masks, limits and the ends of rows are dealt with here:
+ * an entry that takes no part adds to no sum, is no maximum, and gets the hidden result. */
+#pragma once
+
+#include "../math/sum.h"
+#include "batch.h"
+
+enum { OPERANDS, OPERAND_COUNT };
+_Static_assert((int)OPERAND_COUNT <= MOST_OPERANDS, "too many operands");
+
+/* A vector of entries, and the facts of each lane's row. */
+typedef struct {
+    const batch *b;
+    const facts *row;
+    vec x; /* operand 0, or what a pass kept in its place */
+    bool side_by_side;
+    ptrdiff_t line, index, lanes; /* the index counts vectors; lanes from `lanes` on do not exist */
+} entry;
+
+/* What a formula gives for an entry. Its pass says which parts count. */
+typedef struct {
+    vec sum[MOST_SUMS], largest[MOST_MAXIMA]; /* to reduce along the row; NaNs are no maxima */
+    vec kept;                                 /* to be x in later passes */
+    vec out[2], term[2];                      /* for outputs, and for sums across rows */
+} yield;
+
+typedef yield formula(entry e);
+
+typedef struct {
+    int sums, maxima;
+    bool keeps;
+    int out[2], term[2]; /* the operands that receive those, where they are present */
+} pass_shape;
+
+/* Defines a pass, from its formula and its shape. */
+#define PASS(name, formula, ...)                                                                   \
+    static __attribute__((unused)) bool name(batch *restrict b) {                                  \
+        return run_lines(b, formula, (pass_shape){__VA_ARGS__});                                   \
+    }
+
+/* Makes `name`, which takes a batch, the kernel of that name. */
+#define ROW_FUNCTION(name)                                                                         \
+    bool PER_TARGET(fa_##name)(const fa_job *job) {                                                \
+        return PER_TARGET(fa_run_rows)(job, name, sizeof(facts));                                  \
+    }
+
+/* ---- Between passes ---- */
+
+#define EACH_STRIP(row, b)                                                                         \
+    for (facts *row = (b)->known; row < (facts *)(b)->known + (b)->strips; row++)
+
+INLINE bool has(const batch *b, int k) { return b->operands[k].data; }
+INLINE double setting(const batch *b, int k) { return *(const double *)b->operands[k].data; }
+
+/* A strip's part of an operand that has one number for each row. */
+INLINE vec *for_rows(const batch *b, int k, const facts *row) {
+    return (vec *)b->operands[k].data + (row - (const facts *)b->known);
+}
+INLINE const double *indexes(const batch *b, int k) { return (const double *)b->operands[k].data; }
+
+/* One entry of a row, by its position in the whole row; NULL if it is not in this segment. */
+INLINE loose_real *single_entry(const batch *b, lines l, int row, double position) {
+    if (!(position >= b->start && position < b->start + b->length)) return NULL;
+    ptrdiff_t i = (ptrdiff_t)position - b->start;
+    if (!b->side_by_side) return (loose_real *)(l.data + row * l.line_step) + i;
+    return (loose_real *)(l.data + row / LANES * l.line_step + i * l.vector_step) + row % LANES;
+}
+
+/* ---- In a formula ---- */
+
+INLINE char *address(entry e, const lines *l, ptrdiff_t size) {
+    return l->data + e.line * l->line_step +
+           e.index * (e.side_by_side ? l->vector_step : LANES * size);
+}
+
+INLINE vec read_lanes(entry e, const lines *l) {
+    const char *p = address(e, l, sizeof(real));
+    if (e.lanes < LANES) return load_first(p, (int)e.lanes, splat(0));
+    return *(const loose_vec *)p;
+}
+
+INLINE vec operand(entry e, int k) { return read_lanes(e, &e.b->operands[k]); }
+
+/* Within the segment, where a float32 still counts exactly. */
+INLINE vec position(entry e) {
+    return e.side_by_side ? splat((real)e.index) : lane_numbers() + (real)(e.index * LANES);
+}
+
+/* In a pass that is busy with arithmetic, asks for an output, or for an input's next batch. */
+INLINE void fetch_ahead(entry e, int k) {
+    if (!e.side_by_side)
+        __builtin_prefetch(address(e, &e.b->operands[k], sizeof(real)) + e.b->operands[k].ahead);
+}
+
+#include "lines.h"

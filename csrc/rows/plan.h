@@ -1,0 +1,125 @@
+/* How a job is cut into batches and segments. That depends on the layout alone, so a row's bits do
+ * not depend on the number of threads. */
+#pragma once
+
+#include "../runtime/layout.h"
+#include "../runtime/sums.h"
+#include "batch.h"
+
+enum {
+    MOST_ROWS = 256,
+    BATCH_ENTRIES = (8 << 10) / sizeof(real),   /* so that its few operands fit the first cache */
+    WHOLE_ENTRIES = (256 << 10) / sizeof(real), /* the most that is kept whole, in the second */
+    SEGMENT_ENTRIES = (32 << 10) / sizeof(real),
+    LEAST_SIDE_BY_SIDE = 128 / sizeof(real), /* rows, to take whole cache lines */
+    FEW_STREAMS = 8,                         /* entries that a core can follow far apart */
+    PLAIN_TERMS = 16,                        /* lines that are added without compensation */
+};
+
+typedef struct plan {
+    const fa_job *job;
+    void (*function)(batch *);
+    size_t fact_bytes;
+    fa_layout across, along;
+    bool side_by_side, sums;
+
+    int row_axis; /* across; a batch is some steps along it */
+    ptrdiff_t batch_rows, batches_a_run, batches, tasks;
+
+    int cut_axis; /* along; a segment is `piece` steps along it, times the `inner` entries inside */
+    ptrdiff_t length, piece, inner, pieces, segments;
+
+    /* Scratch for a line of entries, or side by side for an entry of each row. */
+    ptrdiff_t pitch;
+    bool direct[MOST_OPERANDS]; /* it can be used where it lies */
+    ptrdiff_t buffers[MOST_OPERANDS], spare, known, tallies, bytes_a_seat;
+
+    char *scratch;
+    int threads_a_batch;
+    fa_slabs slabs;
+} plan;
+
+INLINE ptrdiff_t row_step(const plan *p, int k) { return p->across.axes[p->row_axis].steps[k]; }
+INLINE ptrdiff_t entry_step(const plan *p, int k) {
+    return p->along.axes[p->along.ndim - 1].steps[k];
+}
+
+INLINE fa_dtype staged_type(const fa_operand *operand) {
+    return operand->role == FA_MASK ? FA_BOOL : operand->role >= FA_ROW_INDEX ? FA_FLOAT64 : NATIVE;
+}
+
+/* Rows go side by side if neighbours are nearer than entries, or entries too few for a vector. */
+static void choose_direction(plan *p, bool limited) {
+    const fa_axis *axes = p->across.axes;
+    p->row_axis = p->across.ndim - 1;
+    for (int d = p->row_axis - 1; d >= 0 && axes[p->row_axis].length < LANES / 2; d--)
+        if (axes[d].length > axes[p->row_axis].length) p->row_axis = d;
+    ptrdiff_t neighbours = axes[p->row_axis].length;
+    bool nearer = fa_abs(row_step(p, 0)) < fa_abs(entry_step(p, 0));
+    p->side_by_side =
+        (nearer || p->length <= LANES / 4) && neighbours > 1 && neighbours >= LANES / 2 && !limited;
+
+    ptrdiff_t padded = p->side_by_side ? p->length : (p->length + LANES - 1) & -LANES;
+    ptrdiff_t rows = neighbours == 1 ? 1 : fa_min(BATCH_ENTRIES / fa_max(padded, 1), MOST_ROWS);
+    if (rows > LANES) rows &= -LANES;
+    p->batch_rows = fa_min(fa_max(rows, p->side_by_side ? LEAST_SIDE_BY_SIDE : 1), neighbours);
+    p->batches_a_run = p->batch_rows == neighbours ? 1 : fa_ceil_div(neighbours, p->batch_rows);
+    p->batches = fa_positions(&p->across, 0, p->row_axis) * p->batches_a_run *
+                 fa_positions(&p->across, p->row_axis + 1, p->across.ndim);
+}
+
+static void cut_rows(plan *p) {
+    const fa_axis *axes = p->along.axes;
+    p->cut_axis = 0, p->piece = axes[0].length, p->pieces = p->segments = 1;
+    p->inner = fa_positions(&p->along, 1, p->along.ndim);
+    if (p->length * p->batch_rows > WHOLE_ENTRIES) {
+        ptrdiff_t most = SEGMENT_ENTRIES / p->batch_rows;
+        while (p->inner > most)
+            p->inner /= axes[++p->cut_axis].length;
+        p->piece = fa_min(most / p->inner, axes[p->cut_axis].length);
+        p->pieces = fa_ceil_div(axes[p->cut_axis].length, p->piece);
+        p->segments = fa_positions(&p->along, 0, p->cut_axis) * p->pieces;
+    }
+    /* An odd number of vectors, or the lines would share cache sets. */
+    ptrdiff_t width = p->side_by_side ? p->batch_rows : p->piece * p->inner;
+    p->pitch = ((width + LANES - 1) / LANES | 1) * LANES;
+}
+
+static bool can_stay(const plan *p, int k) {
+    const fa_operand *operand = &p->job->operands[k];
+    if (operand->role > FA_PARAMETER || !fa_stored_as(operand, NATIVE)) return false;
+    if (p->side_by_side)
+        return row_step(p, k) == sizeof(real) && p->along.ndim == 1 && p->length <= FEW_STREAMS;
+    ptrdiff_t step = sizeof(real);
+    for (int d = p->along.ndim - 1; d >= p->cut_axis; step *= p->along.axes[d--].length)
+        if (p->along.axes[d].steps[k] != step && p->along.axes[d].length > 1) return false;
+    return true;
+}
+
+INLINE ptrdiff_t buffer_entries(const plan *p) {
+    return p->pitch * (p->side_by_side ? p->piece * p->inner : p->batch_rows);
+}
+
+/* Operand 0, what is kept in its place and the first output take turns in one buffer. */
+static void lay_out_scratch(plan *p) {
+    ptrdiff_t entries = buffer_entries(p), strips = (p->batch_rows + LANES - 1) / LANES;
+    ptrdiff_t next = fa_whole_lines(sizeof(batch)), spare_size = 0;
+    bool shared = false;
+    for (int k = 0; k < p->job->count; k++) {
+        const fa_operand *operand = &p->job->operands[k];
+        p->direct[k] = !operand->data || operand->role == FA_SETTING || can_stay(p, k);
+        if (k && p->direct[k] && !(p->side_by_side && operand->data)) continue;
+        p->buffers[k] = next;
+        spare_size = fa_max(spare_size, fa_spare_size(operand, staged_type(operand)));
+        if (operand->role == FA_OUTPUT && !shared)
+            p->buffers[k] = p->buffers[0], shared = true;
+        else
+            next += fa_whole_lines((operand->role >= FA_SETTING ? strips * LANES : entries) *
+                                   fa_size_of(staged_type(operand)));
+    }
+    p->spare = next;
+    p->known = p->spare + fa_whole_lines(entries * spare_size);
+    p->tallies = p->known + strips * p->fact_bytes;
+    p->bytes_a_seat =
+        fa_whole_lines(p->tallies + (p->segments > 1) * p->segments * strips * sizeof(tally));
+}

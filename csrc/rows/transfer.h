@@ -1,0 +1,148 @@
+/* How a batch's operands become lines, and its results reach the user.
+ *
+ * Dense native rows are used where they lie. Anything else is staged through scratch. */
+#pragma once
+
+#include "plan.h"
+
+INLINE fa_transfer transfer_of(const batch *b, int k, char *user) {
+    const fa_operand *operand = &b->plan->job->operands[k];
+    return (fa_transfer){operand, user, b->scratch + b->plan->buffers[k], staged_type(operand),
+                         b->scratch + b->plan->spare};
+}
+
+INLINE lines scratch_lines(const batch *b, int k) {
+    const plan *p = b->plan;
+    ptrdiff_t size = p->job->operands[k].role == FA_MASK ? 1 : sizeof(real);
+    char *buffer = b->scratch + p->buffers[k];
+    return p->side_by_side ? (lines){buffer, LANES * size, p->pitch * size}
+                           : (lines){buffer, p->pitch * size};
+}
+
+/* The part of an operand that so many rows have in this segment. */
+static void describe_box(fa_box *box, const batch *b, int k, ptrdiff_t rows) {
+    const plan *p = b->plan;
+    ptrdiff_t spacing = p->side_by_side ? p->pitch : 1, inner = p->inner;
+    box->ndim = 0;
+    if (!p->side_by_side) fa_add_side(box, rows, row_step(p, k), p->pitch);
+    for (int d = p->cut_axis; d < p->along.ndim; d++) {
+        ptrdiff_t length = d == p->cut_axis ? b->length / inner : p->along.axes[d].length;
+        if (d > p->cut_axis) inner /= length;
+        fa_add_side(box, length, p->along.axes[d].steps[k], inner * spacing);
+    }
+    if (p->side_by_side) fa_add_side(box, rows, row_step(p, k), 1);
+}
+
+/* Whether every row adds to the same sums, few enough at a time to share one line of terms. */
+INLINE bool shares_terms(const plan *p, int k) {
+    for (int d = 0; d < p->across.ndim; d++)
+        if (p->across.axes[d].steps[k]) return false;
+    return !p->side_by_side && p->segments == 1 && p->batch_rows <= PLAIN_TERMS;
+}
+
+static void gather(batch *b, int k, char *user) {
+    const plan *p = b->plan;
+    lines *to = &b->operands[k];
+    ptrdiff_t rows = b->rows;
+    if (k && !p->side_by_side && !row_step(p, k)) rows = 1, to->line_step = 0;
+    if (k && b->held[k].source == user && b->held[k].rows == rows && b->held[k].length == b->length)
+        return;
+    b->held[k].source = user, b->held[k].rows = rows, b->held[k].length = b->length;
+
+    /* Lanes without a row must not hold what an earlier batch left: it could steer the function. */
+    if (p->side_by_side && rows % LANES) memset(to->data, 0, b->length * to->vector_step);
+    fa_box box;
+    describe_box(&box, b, k, rows);
+    if (b->length) fa_stage(transfer_of(b, k, user), &box, FA_GATHER);
+}
+
+/* Moves to a segment, and leaves each operand's place there in `places`. */
+INLINE void read_segment(batch *b, ptrdiff_t segment, char **places) {
+    const plan *p = b->plan;
+    memcpy(places, b->origins, sizeof b->origins);
+    b->segment = segment, b->start = 0, b->length = p->length;
+    if (p->segments > 1) {
+        ptrdiff_t whole = p->along.axes[p->cut_axis].length, first = segment % p->pieces * p->piece;
+        fa_seek(places, &p->along, 0, p->cut_axis, segment / p->pieces);
+        fa_advance(places, &p->along, p->cut_axis, first);
+        b->start = (segment / p->pieces * whole + first) * p->inner;
+        b->length = fa_min(p->piece, whole - first) * p->inner;
+    }
+    for (int k = 0; k < p->job->count; k++) {
+        fa_role role = p->job->operands[k].role;
+        lines *l = &b->operands[k];
+        if (!p->job->operands[k].data || role >= FA_SETTING) continue;
+        if (p->direct[k] && !p->side_by_side) {
+            ptrdiff_t ahead =
+                p->segments > 1 ? b->length * (ptrdiff_t)sizeof(real) : b->rows * row_step(p, k);
+            *l = (lines){places[k], row_step(p, k), 0, role == FA_OUTPUT ? 0 : ahead};
+        } else if (p->direct[k] && b->rows % LANES == 0) {
+            *l = (lines){places[k], sizeof(vec), entry_step(p, k)};
+        } else {
+            *l = scratch_lines(b, k);
+            if (role == FA_SUM && shares_terms(p, k)) l->line_step = 0;
+            if (role != FA_OUTPUT && role != FA_SUM) gather(b, k, places[k]);
+            if (role == FA_MASK) b->mask = *l;
+        }
+    }
+    b->current = b->operands[0], b->kept = scratch_lines(b, 0);
+}
+
+/* Adds the terms that have gathered to their sums; shared lines wait until they are full. */
+static void add_terms(batch *b, char *const *places, bool last) {
+    const plan *p = b->plan;
+    bool full = last || (b->lines_to_add += b->rows) + p->batch_rows > PLAIN_TERMS;
+    for (int k = 0; k < p->job->count; k++) {
+        if (p->job->operands[k].role != FA_SUM || !p->job->operands[k].data) continue;
+        bool shared = shares_terms(p, k);
+        if (shared ? !full : last) continue;
+        fa_box box;
+        describe_box(&box, b, k, shared ? 1 : b->rows);
+        fa_accumulate(&p->slabs, NATIVE, places[k], b->operands[k].data, &box);
+        memset(b->operands[k].data, 0, (shared ? p->pitch : buffer_entries(p)) * sizeof(real));
+    }
+    if (full) b->lines_to_add = 0;
+}
+
+static void hide_past_limits(const batch *b, lines out) {
+    vec filler = splat(b->hidden);
+    for (int row = 0; row < b->rows; row++) {
+        real *line = (real *)(out.data + row * out.line_step);
+        ptrdiff_t i = extent_of(b, row);
+        for (; i + LANES <= b->length; i += LANES)
+            *(loose_vec *)(line + i) = filler;
+        if (i < b->length) store_first((char *)(line + i), filler, (int)(b->length - i));
+    }
+}
+
+INLINE void deliver_segment(batch *b, char *const *places) {
+    const plan *p = b->plan;
+    for (int k = 1; k < p->job->count; k++) {
+        if (p->job->operands[k].role != FA_OUTPUT || !p->job->operands[k].data) continue;
+        if (b->limits) hide_past_limits(b, b->operands[k]);
+        if (b->operands[k].data == places[k]) continue;
+        fa_box box;
+        describe_box(&box, b, k, b->rows);
+        fa_stage(transfer_of(b, k, places[k]), &box, FA_SCATTER);
+    }
+    if (p->sums) add_terms(b, places, false);
+}
+
+/* Moves the operands that have one number for each row. */
+INLINE void move_row_numbers(batch *b, fa_direction way) {
+    const plan *p = b->plan;
+    for (int k = 1; k < p->job->count; k++) {
+        const fa_operand *operand = &p->job->operands[k];
+        if (operand->role < FA_ROW_OUTPUT || !operand->data) continue;
+        fa_transfer t = transfer_of(b, k, b->origins[k]);
+        b->operands[k].data = t.dense;
+        if (operand->role == FA_ROW_LIMIT) b->limits = (const double *)t.dense;
+        if ((operand->role == FA_ROW_OUTPUT) != (way == FA_SCATTER)) continue;
+        ptrdiff_t strip = LANES * fa_size_of(t.dense_type);
+        if (way == FA_GATHER) memset(t.dense + (b->strips - 1) * strip, 0, strip);
+        fa_box box;
+        box.ndim = 0;
+        fa_add_side(&box, b->rows, row_step(p, k), 1);
+        fa_stage(t, &box, way);
+    }
+}

@@ -1,0 +1,74 @@
+/* Adds a box of terms into compensated sums. Compiled for each target. */
+#include "../math/sum.h"
+#include "../simd/storage.h"
+#include "sums.h"
+
+/* `count` lanes, up to a vector's, that lie `step` bytes apart. */
+INLINE vec gather(const void *p, ptrdiff_t step, ptrdiff_t count) {
+    if (step == sizeof(real) && count >= LANES) return *(const loose_vec *)p;
+    if (step == sizeof(real)) return load_first(p, (int)count, splat(0));
+    vec v = {0};
+    for (int i = 0; i < LANES && i < count; i++)
+        v[i] = *(const real *)((const char *)p + i * step);
+    return v;
+}
+
+INLINE void scatter(void *p, vec v, ptrdiff_t step, ptrdiff_t count) {
+    if (step == sizeof(real) && count >= LANES)
+        *(loose_vec *)p = v;
+    else if (step == sizeof(real))
+        store_first(p, v, (int)count);
+    else
+        for (int i = 0; i < LANES && i < count; i++)
+            *(real *)((char *)p + i * step) = v[i];
+}
+
+INLINE vec next_terms(const real *terms, ptrdiff_t count) {
+    return gather(terms, sizeof(real), count);
+}
+
+INLINE void add_lanes(char *sums, ptrdiff_t errors, ptrdiff_t step, vec terms, ptrdiff_t count) {
+    total t = {gather(sums, step, count), gather(sums + errors, step, count)};
+    t = settled(plus(t, terms));
+    scatter(sums, t.sum, step, count);
+    scatter(sums + errors, t.error, step, count);
+}
+
+static vec sum_of_all(const real *terms, ptrdiff_t count) {
+    total t = {0};
+    ptrdiff_t i = 0;
+    for (vec v[4]; i + 4 * LANES <= count; i += 4 * LANES) {
+        load(v, 4, (const char *)(terms + i), NATIVE);
+        t = plus(t, sum_of(v, 4));
+    }
+    for (; i < count; i += LANES)
+        t = plus(t, next_terms(terms + i, count - i));
+    return fold(value_of(t), vec_add);
+}
+
+/* Leaves the sum of a side's slices in the first. Adding halves keeps the error at O(log n). */
+static void fold_side(real *terms, fa_side side) {
+    for (ptrdiff_t left = side.length; left > 1; left -= left / 2) {
+        ptrdiff_t count = left / 2 * side.dense_step;
+        const real *upper = terms + (left - left / 2) * side.dense_step;
+        for (ptrdiff_t i = 0; i < count; i += LANES)
+            scatter(terms + i, next_terms(terms + i, count - i) + next_terms(upper + i, count - i),
+                    sizeof(real), count - i);
+    }
+}
+
+void PER_TARGET(fa_add)(char *sums, ptrdiff_t errors, void *data, const fa_side *sides, int ndim) {
+    real *terms = data;
+    fa_side side = ndim ? *sides : (fa_side){1, 0, 1};
+    if (ndim > 1 || side.dense_step != 1) {
+        if (side.step == 0) fold_side(terms, side);
+        for (ptrdiff_t i = 0; i < (side.step ? side.length : 1); i++)
+            PER_TARGET(fa_add)(sums + i * side.step, errors, terms + i * side.dense_step, sides + 1,
+                               ndim - 1);
+    } else if (side.step == 0) {
+        add_lanes(sums, errors, 0, sum_of_all(terms, side.length), 1);
+    } else {
+        for (ptrdiff_t i = 0, left = side.length; left > 0; i += LANES, left -= LANES)
+            add_lanes(sums + i * side.step, errors, side.step, next_terms(terms + i, left), left);
+    }
+}

@@ -1,0 +1,316 @@
+"""Reads and checks each argument by its role, and puts it in its place among the job's operands."""
+
+cimport numpy as cnp
+from cpython.number cimport PyNumber_Index
+from libc.float cimport DBL_MAX, DBL_MIN, FLT_MAX, FLT_MIN
+from libc.math cimport INFINITY, NAN, fabs, isfinite
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport uint64_t
+from numpy cimport ndarray
+
+from . cimport arrays, c, core
+from .arrays cimport Shape, as_tuple, fits, is_floating, is_python_number, storage_of
+from .call cimport Number, axes_in, hold, hold_number, without_kept_axes
+from .form cimport NOWHERE, Argument, Extent, Role
+
+import numpy as np
+
+cnp.import_array()
+
+cdef const c.fa_kernel *WITHIN = core.find_kernel("within(2)")
+cdef str ADDITIVE_MASK = "for an additive mask, pass where=(mask == 0)"
+
+
+cdef inline ndarray numbers_in(value, name):
+    if type(value) is ndarray and cnp.NPY_FLOAT <= cnp.PyArray_TYPE(<ndarray>value) <= cnp.NPY_DOUBLE:
+        return <ndarray>value
+    return arrays.as_numbers(value, name)
+
+
+# ---- The dtype and the shapes ----
+
+cdef inline int promoted(int a, int b) noexcept:
+    if a == NOWHERE or a == b:
+        return b
+    return c.FA_FLOAT64 if a == c.FA_FLOAT64 or b == c.FA_FLOAT64 else c.FA_FLOAT32
+
+
+cdef inline int read_data(Call *call, Form form) except -1:
+    cdef Argument *argument
+    cdef int storage
+    call.dtype = NOWHERE
+    for k in range(form.count):
+        argument, value = &form.arguments[k], <object>call.values[k]
+        if argument.role > Role.GRADIENT or (value is None and argument.optional):
+            continue
+        if not is_python_number(value):
+            hold(call, argument.place, numbers_in(value, form.names[k]), c.FA_INPUT)
+            storage = call.operands[argument.place].dtype
+            call.dtype = promoted(call.dtype, storage if is_floating(storage) else c.FA_FLOAT64)
+        elif k == form.first or argument.exact:
+            call.dtype = c.FA_FLOAT64
+    call.job.real = c.FA_FLOAT64 if call.dtype == c.FA_FLOAT64 else c.FA_FLOAT32
+    cdef c.fa_operand *first = &call.operands[form.arguments[form.first].place]
+    call.shapes[<int>Extent.WHOLE] = Shape(first.ndim, first.shape)
+    return 0
+
+
+cdef int one_axis(axis, int ndim) except -1:
+    try:
+        number = PyNumber_Index(axis)
+    except TypeError:
+        raise TypeError(f"axis must be an integer, not {axis!r}") from None
+    if not -ndim <= number < ndim:
+        raise np.exceptions.AxisError(number, ndim)
+    return number % ndim
+
+
+cdef uint64_t axis_bits(axis, int ndim, bint several) except? 0:
+    """As in NumPy's reductions, a scalar passes for a row of one."""
+    cdef uint64_t bits = 0, bit
+    if several and isinstance(axis, list):
+        raise TypeError(f"axis must be an integer, a tuple or None, not the list {axis}")
+    if not (several and (axis is None or isinstance(axis, tuple))):
+        return <uint64_t>(ndim > 0) << one_axis(axis, ndim or 1)
+    for each in range(ndim) if axis is None else axis:
+        bit = <uint64_t>1 << one_axis(each, ndim)
+        if bits & bit:
+            raise ValueError(f"repeated axis in {axis}")
+        bits |= bit
+    return bits
+
+
+def row_axes(Form form, axis, tuple shape):
+    """The axes that a call works along, checked as the call would."""
+    cdef uint64_t bits = axis_bits(axis, len(shape), form.arguments[form.axis].role == Role.AXES)
+    axes = axes_in(bits, len(shape))
+    if form.halves:
+        length = shape[one_axis(axis, len(shape))]
+        if length % 2 == 1:
+            raise ValueError(f"{form.owner} needs an even length along axis {axes[0]}, but it is {length}")
+    return axes
+
+
+cdef int read_axes(Call *call, Form form) except -1:
+    cdef Shape whole = call.shapes[<int>Extent.WHOLE]
+    cdef int kept = 0
+    axis = <object>call.values[form.axis]
+    call.job.along = axis_bits(axis, whole.ndim, form.arguments[form.axis].role == Role.AXES)
+    for d in range(whole.ndim):
+        if not call.job.along >> d & 1:
+            call.lengths[kept] = whole.lengths[d]
+            kept += 1
+        elif form.halves and whole.lengths[d] % 2 == 0:
+            call.lengths[kept] = whole.lengths[d] // 2
+            kept += 1
+    if form.halves and (kept < whole.ndim or not kept):
+        row_axes(form, axis, as_tuple(whole))
+    call.shapes[<int>Extent.HALF] = call.shapes[<int>Extent.ROW] = Shape(kept, &call.lengths[0])
+    return 0
+
+
+cdef inline int check_shape(Call *call, Form form, int k) except -1:
+    cdef Argument *argument = &form.arguments[k]
+    cdef c.fa_operand *operand = &call.operands[argument.place]
+    cdef Shape own = Shape(operand.ndim, operand.shape), target = call.shapes[<int>argument.extent]
+    cdef Shape whole = call.shapes[<int>Extent.WHOLE]
+    if argument.per_entry and own.ndim == 1 and own.lengths[0] > 1 and whole.ndim:
+        if not call.job.along >> (whole.ndim - 1) & 1:
+            shape = tuple([whole.lengths[d] if call.job.along >> d & 1 else 1 for d in range(whole.ndim)])
+            raise ValueError(
+                f"a 1-D {form.names[k]} lines up with the last axis, which is not among those of "
+                f"the rows; for one along them pass the shape {shape}, or else (1, {own.lengths[0]})"
+            )
+    if not fits(own, target, argument.exact):
+        relation = "is not" if argument.exact else "does not broadcast to"
+        raise ValueError(f"{form.names[k]} has shape {as_tuple(own)}, which {relation} {as_tuple(target)}")
+    return 0
+
+
+# ---- Values ----
+
+cdef bint all_within(c.fa_operand values, c.fa_operand highest, Shape shape, c.fa_dtype real, c.fa_range limits) except -1:
+    cdef c.fa_operand operands[2]
+    values.role, values.precision = c.FA_INPUT, values.dtype
+    highest.role, highest.precision = c.FA_PARAMETER, highest.dtype
+    operands[0], operands[1] = values, highest
+    cdef c.fa_job job = c.fa_job(real, shape.ndim, 2, shape.lengths, &operands[0], 50, False, 0, 0, &limits)
+    core.run(WITHIN, &job)
+    return not limits.failed
+
+
+cdef bint all_between(c.fa_operand *values, c.fa_dtype real, double lowest, double highest, double least_size, double excused) except -1:
+    cdef Number number
+    if real == c.FA_FLOAT64:
+        number.double_ = highest
+    else:
+        number.single = <float>highest
+    cdef c.fa_operand bound = c.fa_operand(<char *>&number, NULL, NULL, 0, c.FA_INPUT, real, real, False)
+    cdef c.fa_range limits = c.fa_range(lowest, least_size, excused, False)
+    return all_within(values[0], bound, Shape(values.ndim, values.shape), real, limits)
+
+
+cdef inline (double, double, double) limits_of(Argument *argument, bint wide) noexcept:
+    """The lowest value, the highest, and the least size."""
+    cdef double largest = INFINITY if not argument.finite else DBL_MAX if wide else FLT_MAX
+    cdef double least = 0 if not argument.invertible else DBL_MIN if wide else FLT_MIN
+    return max(argument.lowest, -largest), min(argument.highest, largest), least
+
+
+cdef inline bint in_domain(double value, Argument *argument, bint wide) noexcept:
+    lowest, highest, least = limits_of(argument, wide)
+    if not wide:
+        value = <float>value
+    return lowest <= value <= highest and fabs(value) >= least
+
+
+cdef inline int check_number(Call *call, Form form, int k, double value) except -1:
+    cdef Argument *argument = &form.arguments[k]
+    if not argument.checked or in_domain(value, argument, call.job.real == c.FA_FLOAT64):
+        return 0
+    rounded = " in float32" if in_domain(value, argument, True) else ""
+    words = form.signature.arguments[k].domain.words
+    raise ValueError(f"{form.owner}'s {form.names[k]} is {value}, but{rounded} must be {words}")
+
+
+cdef int check_array(Call *call, Form form, int k) except -1:
+    cdef Argument *argument = &form.arguments[k]
+    lowest, highest, least = limits_of(argument, call.job.real == c.FA_FLOAT64)
+    if not all_between(&call.operands[argument.place], call.job.real, lowest, highest, least, NAN):
+        for value in (<object>call.held[argument.place]).flat:
+            check_number(call, form, k, value)
+    return 0
+
+
+cdef int check_order(Call *call, Form form, int k) except -1:
+    cdef int other = form.arguments[k].at_most
+    cdef c.fa_operand *low = &call.operands[form.arguments[k].place]
+    cdef c.fa_operand *high = &call.operands[form.arguments[other].place]
+    cdef ptrdiff_t lengths[64]
+    cdef int ndim = max(low.ndim, high.ndim)
+    for d in range(1, ndim + 1):
+        lengths[ndim - d] = high.shape[high.ndim - d] if d <= high.ndim else 1
+        if d <= low.ndim and low.shape[low.ndim - d] != 1:
+            lengths[ndim - d] = low.shape[low.ndim - d]
+    if not all_within(low[0], high[0], Shape(ndim, &lengths[0]), call.job.real, c.fa_range(-INFINITY, 0, NAN, False)):
+        raise ValueError(f"{form.owner}'s {form.names[k]} must not exceed {form.names[other]}")
+    return 0
+
+
+cdef inline int read_parameter(Call *call, Form form, int k, value) except -1:
+    cdef Argument *argument = &form.arguments[k]
+    cdef c.fa_role role = c.FA_ROW_INPUT if argument.extent == Extent.ROW else c.FA_PARAMETER
+    cdef int rounding = call.job.real
+    cdef double number
+    if argument.clips:
+        rounding = call.operands[form.arguments[form.first].place].dtype
+        rounding = rounding if is_floating(rounding) else c.FA_FLOAT64
+    if is_python_number(value):
+        number = value
+        check_number(call, form, k, number)
+        if argument.clips and rounding != c.FA_FLOAT64:
+            number = arrays.rounded(<float>number, rounding)
+        hold_number(call, argument.place, number, role)
+        return argument.exact and check_shape(call, form, k)
+    hold(call, argument.place, numbers_in(value, form.names[k]), role)
+    call.operands[argument.place].precision = <c.fa_dtype>rounding
+    check_shape(call, form, k)
+    return argument.checked and check_array(call, form, k)
+
+
+cdef int read_setting(Call *call, Form form, int k, value) except -1:
+    if not is_python_number(value):
+        array = arrays.as_numbers(value, form.names[k])
+        if array.ndim:
+            raise TypeError(f"{form.names[k]} must be a single number, but has shape {np.shape(array)}")
+    check_number(call, form, k, value)
+    hold_number(call, form.arguments[k].place, value, c.FA_SETTING)
+    return 0
+
+
+cdef int read_mask(Call *call, Form form, int k, value) except -1:
+    cdef ndarray mask = arrays.as_array(value, form.names[k])
+    cdef int place = form.arguments[k].place
+    if storage_of(mask) < c.FA_BOOL:
+        raise TypeError(f"{form.names[k]} must be a boolean or integer mask, but has dtype {mask.dtype}; {ADDITIVE_MASK}")
+    hold(call, place, mask, c.FA_MASK)
+    check_shape(call, form, k)
+    if cnp.PyArray_ISSIGNED(mask) and not all_between(&call.operands[place], c.FA_FLOAT32, 0, INFINITY, 0, NAN):
+        raise ValueError(f"{form.names[k]} has a negative entry, but it keeps the entries that are not 0; {ADDITIVE_MASK}")
+    return 0
+
+
+cdef int read_labels(Call *call, Form form, int k, value) except -1:
+    cdef ndarray labels = arrays.as_array(value, form.names[k])
+    cdef int place = form.arguments[k].place
+    cdef Shape whole = call.shapes[<int>Extent.WHOLE]
+    cdef double ignored = NAN
+    cdef ptrdiff_t classes = 1
+    if storage_of(labels) <= c.FA_BOOL and cnp.PyArray_SIZE(labels):
+        raise TypeError(f"{form.names[k]} must be integers, but have dtype {labels.dtype}")
+    hold(call, place, labels if cnp.PyArray_SIZE(labels) else labels.astype(np.int64), c.FA_ROW_INDEX)
+    check_shape(call, form, k)
+    for other in range(form.count):
+        index = <object>call.values[other]
+        if form.arguments[other].role == Role.IGNORED_LABEL and index is not None:
+            if not isinstance(index, int) and not isinstance(index, np.integer):
+                raise TypeError(f"{form.names[other]} must be an integer or None, not {index!r}")
+            ignored = index
+            hold_number(call, form.arguments[other].place, ignored, c.FA_SETTING)
+    for d in range(whole.ndim):
+        classes *= whole.lengths[d] if call.job.along >> d & 1 else 1
+    if not all_between(&call.operands[place], c.FA_FLOAT64, 0, classes - 1, 0, ignored):
+        wrong = labels[((labels < 0) | (labels >= classes)) & (labels != ignored)][0]
+        raise ValueError(f"label {wrong} is out of range for {classes} classes")
+    return 0
+
+
+cdef int read_causal(Call *call, int place) except -1:
+    cdef Shape whole = call.shapes[<int>Extent.WHOLE]
+    if whole.ndim < 2 or call.job.along != <uint64_t>1 << (whole.ndim - 1):
+        raise ValueError("causal needs at least two axes, queries by keys, and the last as axis")
+    queries, keys = whole.lengths[whole.ndim - 2], whole.lengths[whole.ndim - 1]
+    return hold(call, place, cnp.PyArray_Arange(keys - queries + 1, keys + 1, 1, cnp.NPY_DOUBLE), c.FA_ROW_LIMIT)
+
+
+cdef inline int place_data(Call *call, Form form, int k, value) except -1:
+    cdef Argument *argument = &form.arguments[k]
+    cdef c.fa_role role = c.FA_ROW_INPUT if argument.extent == Extent.ROW else c.FA_INPUT
+    cdef double number
+    if not call.held[argument.place]:  # a Python number takes the others' dtype, as in NumPy
+        number = arrays.rounded(value, call.dtype)
+        if not isfinite(number) and isfinite(value):
+            dtype = arrays.new_array(Shape(0, NULL), call.dtype, None).dtype
+            raise ValueError(f"{form.names[k]} is {value}, which overflows {dtype}; pass a NumPy scalar")
+        hold_number(call, argument.place, number, role)
+    elif role == c.FA_ROW_INPUT:
+        hold(call, argument.place, without_kept_axes(call, <ndarray>call.held[argument.place]), role)
+    call.operands[argument.place].precision = call.operands[argument.place].dtype
+    return k != form.first and check_shape(call, form, k)
+
+
+cdef int read(Call *call, Form form) except -1:
+    cdef Role role
+    read_data(call, form)
+    if form.axis != NOWHERE:
+        read_axes(call, form)
+    for k in range(form.count):
+        role, value = form.arguments[k].role, <object>call.values[k]
+        if value is None and form.arguments[k].optional:
+            continue
+        if role <= Role.GRADIENT:
+            place_data(call, form, k, value)
+        elif role <= Role.TARGET:
+            read_parameter(call, form, k, value)
+        elif role == Role.SETTING:
+            read_setting(call, form, k, value)
+        elif role == Role.MASK:
+            read_mask(call, form, k, value)
+        elif role == Role.LABELS:
+            read_labels(call, form, k, value)
+        elif role == Role.CAUSAL and value:
+            read_causal(call, form.arguments[k].place)
+    for k in range(form.count):
+        if form.arguments[k].at_most != NOWHERE:
+            check_order(call, form, k)
+    return 0

@@ -1,0 +1,67 @@
+# csrc/fastact.h, which documents all of this.
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport uint64_t
+
+
+cdef extern from "fastact.h" nogil:
+    enum:
+        FA_MAX_OPERANDS
+        FA_MAX_THREADS
+
+    ctypedef enum fa_dtype:
+        FA_FLOAT32, FA_FLOAT64, FA_FLOAT16, FA_BFLOAT16, FA_LONG_DOUBLE, FA_BOOL
+        FA_INT8, FA_UINT8, FA_INT16, FA_UINT16, FA_INT32, FA_UINT32, FA_INT64, FA_UINT64
+
+    ctypedef enum fa_role:
+        FA_OUTPUT, FA_INPUT, FA_PARAMETER, FA_SUM, FA_MASK, FA_SETTING
+        FA_ROW_OUTPUT, FA_ROW_INPUT, FA_ROW_INDEX, FA_ROW_LIMIT
+
+    ctypedef struct fa_operand:
+        char *data
+        const ptrdiff_t *shape
+        const ptrdiff_t *strides
+        int ndim
+        fa_role role
+        fa_dtype dtype
+        fa_dtype precision
+        bint swapped
+
+    ctypedef struct fa_job:
+        fa_dtype real
+        int ndim
+        int count
+        const ptrdiff_t *shape
+        const fa_operand *operands
+        int cost
+        bint fresh_output
+        uint64_t along
+        double hidden
+        void *context
+
+    ctypedef struct fa_kernel
+
+    const fa_kernel *fa_find_kernel(const char *name)
+    bint fa_run(const fa_kernel *kernel, const fa_job *job)
+
+    ctypedef struct fa_range:
+        double lowest
+        double least_size
+        double excused
+        bint failed
+
+    int fa_isa_count()
+    const char *fa_isa_name(int isa)
+    bint fa_isa_supported(int isa)
+    void fa_use_isa(int isa)
+    int fa_current_isa()
+
+    ctypedef struct fa_thread_limits:
+        int requested
+        int affinity
+        int runtime
+        int creatable
+
+    const char *fa_threads_start(const char *library, const char *cgroups)
+    const char *fa_threads_runtime()
+    void fa_threads_set(int count, bint within_affinity)
+    fa_thread_limits fa_threads_limits()

@@ -1,0 +1,54 @@
+cimport cython
+from cpython.object cimport PyObject
+
+from . cimport c
+
+
+cdef enum:
+    MOST_ARGUMENTS = 32
+    MOST_RESULTS = 32
+    NOWHERE = -1
+
+# fastact._functions.vocabulary has their meanings. The import checks that the two agree.
+cpdef enum Role:
+    DATA, GRADIENT, PARAMETER, TARGET, MASK, LABELS, SETTING, IGNORED_LABEL
+    AXIS, AXES, CAUSAL, KEEPDIMS, FLAG, OUT, UNUSED
+
+cpdef enum Extent:
+    WHOLE, HALF, ROW
+
+
+cdef struct Argument:
+    Role role
+    Extent extent
+    int place  # among the kernel's operands
+    int at_most  # an argument
+    bint optional, exact, clips, per_entry
+    bint checked, finite, invertible
+    double lowest, highest
+
+
+cdef struct Result:
+    Extent extent
+    int place
+    int out, gradient_of, when  # arguments
+    int part  # of a tuple that `out` is
+    bint returned
+
+
+@cython.final
+cdef class Form:
+    cdef readonly object signature
+    cdef str owner
+    cdef tuple names, out_names
+    cdef Form instead
+    cdef const c.fa_kernel *kernel
+    cdef int count, positional, result_count, places, first, axis, instead_if, parts, cost
+    cdef bint rows, halves, single
+    cdef double hidden
+    cdef Argument *arguments
+    cdef Result *results
+
+    cdef Form match(self, PyObject **values, tuple defaults, PyObject *const *args, Py_ssize_t count, tuple keywords)
+    cdef int find_outs(self, PyObject **values, PyObject **outs) except -1
+    cpdef pack(self, list results)

@@ -1,0 +1,162 @@
+"""A signature in C structures: it matches a call's arguments to their places, and packs results."""
+
+cimport cython
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+
+from .core cimport find_kernel
+
+import sys
+
+from .._functions import kernel_name, kernel_operands, vocabulary
+
+cdef object REQUIRED = vocabulary.REQUIRED
+
+for ours, declared in (Role, vocabulary.Role), (Extent, vocabulary.Extent):
+    if dict(ours.__members__) != dict(declared.__members__):
+        raise ImportError(f"{declared.__name__} has changed; build fastact again")
+
+
+cdef int index_in(tuple names, name) except -2:
+    return names.index(name) if name in names else NOWHERE
+
+
+@cython.final
+cdef class Form:
+    def __cinit__(self, str owner, signature):
+        operands = kernel_operands(signature)
+        self.owner, self.signature = owner, signature
+        self.names = tuple([sys.intern(argument.name) for argument in signature.arguments])
+        self.count, self.result_count = len(self.names), len(signature.results)
+        self.positional, self.places = signature.positional, len(operands)
+        if max(self.count, self.result_count) > MOST_ARGUMENTS or self.places > c.FA_MAX_OPERANDS:
+            raise ValueError(f"{owner} has too many arguments and results")
+        self.rows, self.halves = signature.source is not None, signature.halves
+        self.cost, self.hidden = signature.cost, signature.hidden
+        if not signature.refusal:
+            self.kernel = find_kernel(kernel_name(signature))
+        if signature.instead:
+            self.instead_if = self.names.index(signature.instead[0])
+            self.instead = Form(owner, signature.instead[1])
+
+        self.arguments = <Argument *>PyMem_Malloc(self.count * sizeof(Argument))
+        self.results = <Result *>PyMem_Malloc(self.result_count * sizeof(Result))
+        if not self.arguments or not self.results:
+            raise MemoryError
+        self.first = self.axis = NOWHERE
+        for k, given in enumerate(signature.arguments):
+            domain = given.domain or vocabulary.NUMBER
+            self.arguments[k] = Argument(
+                role=given.role,
+                extent=given.extent,
+                place=NOWHERE if given.role == OUT else index_in(operands, given.name),
+                at_most=index_in(self.names, given.at_most),
+                optional=given.default is None,
+                exact=given.exact,
+                clips=given.clips,
+                per_entry=given.per_entry,
+                checked=given.domain is not None,
+                finite=domain.finite,
+                invertible=domain.invertible,
+                lowest=domain.lowest,
+                highest=domain.highest,
+            )
+            if given.role == DATA and self.first == NOWHERE:
+                self.first = k
+            if given.role in (AXIS, AXES):
+                self.axis = k
+
+        outs, out_names = [result.out for result in signature.results], []
+        for k, result in enumerate(signature.results):
+            part = outs[:k].count(result.out) if result.out and outs.count(result.out) > 1 else NOWHERE
+            out_names.append(result.out if part == NOWHERE else f"{result.out}[{part}]")
+            self.parts = max(self.parts, part + 1)
+            self.results[k] = Result(
+                extent=result.extent,
+                place=operands.index(result.name),
+                out=index_in(self.names, result.out),
+                gradient_of=index_in(self.names, result.gradient_of),
+                when=index_in(self.names, result.when),
+                part=part,
+                returned=result.returned,
+            )
+        self.out_names = tuple(out_names)
+        self.single = self.result_count == 1 and self.results[0].gradient_of == NOWHERE
+
+    def __dealloc__(self):
+        PyMem_Free(self.arguments)
+        PyMem_Free(self.results)
+
+    cdef Form match(self, PyObject **values, tuple defaults, PyObject *const *args, Py_ssize_t count, tuple keywords):
+        """Gives each argument its value, and returns the form that holds for them."""
+        cdef int k
+        if count > self.positional:
+            raise TypeError(f"{self.owner} got too many arguments by position; {usage(self)}")
+        for k in range(self.count):
+            values[k] = args[k] if k < count else <PyObject *>defaults[k]
+        for i in range(0 if keywords is None else len(keywords)):
+            for k in range(self.count):
+                if <PyObject *>self.names[k] == <PyObject *>keywords[i]:
+                    break
+            else:
+                k = index_in(self.names, keywords[i])
+            if k == NOWHERE:
+                raise TypeError(f"{self.owner} has no parameter {keywords[i]!r}; {usage(self)}")
+            if k < count:
+                raise TypeError(f"{self.owner} got multiple values for {keywords[i]!r}")
+            values[k] = args[count + i]
+
+        cdef Form form = self
+        if self.instead is not None and values[self.instead_if] != <PyObject *>None:
+            form = self.instead
+        for k in range(self.count):
+            if form.arguments[k].role == UNUSED:
+                if values[k] == <PyObject *>REQUIRED:
+                    values[k] = <PyObject *>None
+                if values[k] != <PyObject *>None:
+                    raise misuse(self, k)
+            elif values[k] == <PyObject *>REQUIRED or (k == form.first and values[k] == <PyObject *>None):
+                raise misuse(self, k)
+        if not form.kernel:
+            raise ValueError(form.signature.refusal)
+        return form
+
+    cdef int find_outs(self, PyObject **values, PyObject **outs) except -1:
+        """For each result, the array that is to receive it, or None."""
+        for k in range(self.result_count):
+            outs[k] = <PyObject *>None if self.results[k].out == NOWHERE else values[self.results[k].out]
+            if self.results[k].part == NOWHERE or outs[k] == <PyObject *>None:
+                continue
+            several = <object>outs[k]
+            if type(several) not in (tuple, list) or len(several) != self.parts:
+                count = "a pair of" if self.parts == 2 else f"a tuple of {self.parts}"
+                raise TypeError(f"{self.names[self.results[k].out]} must be {count} arrays")
+            outs[k] = <PyObject *>several[self.results[k].part]
+        return 0
+
+    cpdef pack(self, list results):
+        """What a call returns: its results, and then a dict of any gradients."""
+        cdef list returned = []
+        cdef dict gradients = None
+        for k in range(self.result_count):
+            if self.results[k].gradient_of == NOWHERE:
+                if self.results[k].returned and results[k] is not None:
+                    returned.append(results[k])
+                continue
+            if gradients is None:
+                gradients = {}
+                returned.append(gradients)
+            if results[k] is not None:
+                gradients[self.names[self.results[k].gradient_of]] = results[k]
+        return returned[0] if len(returned) == 1 else tuple(returned)
+
+
+cdef str usage(Form form):
+    by_keyword = [name for name in form.names[form.positional:] if not name.startswith("_")]
+    return f"it takes {', '.join(form.names[:form.positional])}, and by keyword {', '.join(by_keyword)}"
+
+
+cdef misuse(Form form, int k):
+    if form.instead is not None and k == form.first and form.instead.first != k:
+        choices = f"{form.names[k]}= and {form.names[form.instead.first]}="
+        return TypeError(f"{form.owner} takes exactly one of {choices}")
+    return TypeError(f"{form.owner} needs a number or an array for {form.names[k]}; {usage(form)}")

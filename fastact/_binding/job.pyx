@@ -1,0 +1,189 @@
+"""From a call's plain arguments to its results: every check, then one job for the C core."""
+
+cimport numpy as cnp
+from cpython.ref cimport Py_XDECREF
+from numpy cimport ndarray
+
+from . cimport arguments, arrays, c, core
+from .arrays cimport Shape, as_tuple, fits, is_floating, shape_of
+from .call cimport Call, axes_in, hold, without_kept_axes
+from .form cimport NOWHERE, Extent, Result, Role
+
+import numpy as np
+
+cnp.import_array()
+
+
+# ---- Results ----
+
+cdef inline bint is_wanted(Call *call, Form form, Result *result) except -1:
+    if result.when == NOWHERE:
+        return True
+    value = <object>call.values[result.when]
+    return bool(value) if form.arguments[result.when].role == Role.FLAG else value is not None
+
+
+cdef tuple kept_shape(Call *call, Form form):
+    """The shape of a result for each row, if the call asks to keep the axes."""
+    cdef Shape whole = call.shapes[<int>Extent.WHOLE]
+    for k in range(form.count):
+        if form.arguments[k].role == Role.KEEPDIMS and <object>call.values[k]:
+            return tuple([1 if call.job.along >> d & 1 else whole.lengths[d] for d in range(whole.ndim)])
+    return None
+
+
+cdef int make_gradient(Call *call, Form form, Result *result) except -1:
+    """It is never narrower than its operand, nor than the type computed in."""
+    cdef int place = form.arguments[result.gradient_of].place, storage = call.job.real
+    cdef c.fa_operand *operand = &call.operands[place]
+    if operand.dtype == c.FA_FLOAT64 or not is_floating(operand.dtype):
+        storage = c.FA_FLOAT64
+    gradient = arrays.new_array(Shape(operand.ndim, operand.shape), storage, None)
+    cnp.PyArray_FILLWBYTE(gradient, 0)
+    return hold(call, result.place, gradient, c.FA_SUM)
+
+
+cdef inline int make_result(Call *call, Form form, int k, out) except -1:
+    cdef Result *result = &form.results[k]
+    cdef Shape shape = call.shapes[<int>result.extent]
+    cdef PyObject *like = call.held[form.arguments[form.first].place]
+    cdef ndarray array = None
+    cdef tuple kept = None
+    if result.gradient_of != NOWHERE:
+        return make_gradient(call, form, result)
+    if out is not None:
+        direct = arrays.can_receive(out, form.out_names[k])
+        array = <ndarray>out
+        if result.extent == Extent.ROW:
+            kept = kept_shape(call, form)
+        if not (fits(shape_of(array), shape, True) if kept is None else out.shape == kept):
+            raise ValueError(f"{form.out_names[k]} has shape {out.shape}, but the result has {kept or as_tuple(shape)}")
+        array = None if not direct else array if kept is None else without_kept_axes(call, array)
+    if array is None:
+        array = arrays.new_array(shape, call.dtype, <ndarray>like if like else None)
+        call.job.fresh_output = True
+    hold(call, result.place, array, c.FA_ROW_OUTPUT if result.extent == Extent.ROW else c.FA_OUTPUT)
+    call.operands[result.place].precision = <c.fa_dtype>call.dtype
+    return 0
+
+
+cdef void halve(Call *call, Form form, int place) noexcept:
+    """Puts an operand's second half in its place, and its first half in the next."""
+    cdef c.fa_operand *second = &call.operands[place]
+    second.shape = call.lengths
+    second[1] = second[0]
+    for d in range(second.ndim):
+        if call.job.along >> d & 1:
+            second.data += call.lengths[d] * second.strides[d]
+
+
+cdef inline bint is_halved(Call *call, Form form, int place) noexcept:
+    return form.halves and place + 1 < form.places and not call.operands[place + 1].data
+
+
+cdef bint lies_on(Call *call, Form form, int place, int target) except -1:
+    """Whether an output is an input, or one of its halves, element for element."""
+    cdef c.fa_operand operand = call.operands[place]
+    if cnp.PyArray_ITEMSIZE(<ndarray>call.held[place]) != cnp.PyArray_ITEMSIZE(<ndarray>call.held[target]):
+        return False
+    if arrays.same_elements(&operand, &call.operands[target]):
+        return True
+    if not is_halved(call, form, place):
+        return False
+    halve(call, form, place)
+    found = arrays.same_elements(&call.operands[place], &call.operands[target]) or arrays.same_elements(&call.operands[place + 1], &call.operands[target])
+    call.operands[place], call.operands[place + 1].data = operand, NULL
+    return found
+
+
+cdef inline int protect_inputs(Call *call, Form form, PyObject **outs) except -1:
+    """Copies each input that an output could change before it is read."""
+    cdef int place, target
+    for k in range(form.result_count):
+        if outs[k] == <PyObject *>None:
+            continue
+        for j in range(k):
+            if outs[j] != <PyObject *>None and arrays.share_memory(<ndarray>outs[j], <ndarray>outs[k]):
+                raise ValueError(f"{form.out_names[j]} and {form.out_names[k]} overlap")
+        target = form.results[k].place
+        for j in range(form.count):
+            place = form.arguments[j].place
+            if place == NOWHERE or not call.held[place] or call.held[place] == call.held[target]:
+                continue
+            if arrays.share_memory(<ndarray>call.held[place], <ndarray>call.held[target]) and not lies_on(call, form, place, target):
+                hold(call, place, arrays.copy_of(<ndarray>call.held[place]), call.operands[place].role)
+                if j == form.first:
+                    call.shapes[<int>Extent.WHOLE].lengths = call.operands[place].shape
+    return 0
+
+
+cdef inline delivered(Call *call, Form form, int k, out):
+    cdef PyObject *held = call.held[form.results[k].place]
+    if not held:
+        return None
+    cdef ndarray result = <ndarray>held
+    if out is not None:
+        if cnp.PyArray_BYTES(result) != cnp.PyArray_BYTES(<ndarray>out):
+            with np.errstate(all="ignore"):
+                np.copyto(out, result.reshape(out.shape), casting="unsafe")
+        return out
+    if form.results[k].extent == Extent.ROW and (kept := kept_shape(call, form)):
+        return result.reshape(kept)
+    return result if result.ndim else cnp.PyArray_ToScalar(cnp.PyArray_DATA(result), result)
+
+
+# ---- The job ----
+
+cdef inline int run(Call *call, Form form) except -1:
+    cdef Shape shape = call.shapes[<int>(Extent.HALF if form.halves else Extent.WHOLE)]
+    for place in range(form.places if form.halves else 0):
+        if is_halved(call, form, place):
+            halve(call, form, place)
+    call.job.ndim, call.job.shape = shape.ndim, shape.lengths
+    call.job.count, call.job.operands = form.places, call.operands
+    call.job.cost, call.job.hidden, call.job.context = form.cost, form.hidden, NULL
+    return core.run(form.kernel, &call.job)
+
+
+cdef int run_in_python(Call *call, Form form, runner) except -1:
+    """Hands the checked arguments by name, and the arrays to fill, to the reference."""
+    cdef PyObject *held
+    given = {}
+    for k in range(form.count):
+        place, role = form.arguments[k].place, form.arguments[k].role
+        held = call.held[place] if role <= Role.LABELS else NULL
+        given[form.names[k]] = <object>(held if held else call.values[k])
+    if form.axis != NOWHERE:
+        given[form.names[form.axis]] = axes_in(call.job.along, call.shapes[<int>Extent.WHOLE].ndim)
+    results = []
+    for k in range(form.result_count):
+        held = call.held[form.results[k].place]
+        results.append(<object>held if held else None)
+    runner(form.signature, given, results, arrays.new_array(Shape(0, NULL), call.dtype, None).dtype)
+    return 0
+
+
+cdef compute(Form form, PyObject **values, PyObject **outs, runner, bint packed):
+    """Nothing is written until every check has passed."""
+    cdef Call call
+    call.values, call.job.along, call.job.fresh_output = values, 0, False
+    for k in range(form.places):
+        call.held[k] = NULL
+        call.operands[k] = c.fa_operand(NULL, NULL, NULL, 0, c.FA_INPUT, c.FA_FLOAT64, c.FA_FLOAT64, False)
+    try:
+        arguments.read(&call, form)
+        for k in range(form.result_count):
+            if is_wanted(&call, form, &form.results[k]):
+                make_result(&call, form, k, <object>outs[k])
+        protect_inputs(&call, form, outs)
+        if runner is None:
+            run(&call, form)
+        else:
+            run_in_python(&call, form, runner)
+        if packed and form.single:
+            return delivered(&call, form, 0, <object>outs[0])
+        results = [delivered(&call, form, k, <object>outs[k]) for k in range(form.result_count)]
+        return form.pack(results) if packed else results
+    finally:
+        for k in range(form.places):
+            Py_XDECREF(call.held[k])

@@ -1,0 +1,60 @@
+"""One declaration for each public function. The build reads them too, so they import nothing else."""
+
+from __future__ import annotations
+
+from . import gated, norms, softmax
+from .activations import DESCRIPTIONS
+from .vocabulary import Declaration, Signature
+
+DECLARATIONS: dict[str, Declaration] = {
+    declaration.name: declaration
+    for declaration in (
+        *(description.declaration() for description in DESCRIPTIONS.values()),
+        *gated.DECLARATIONS,
+        *softmax.DECLARATIONS,
+        *norms.DECLARATIONS,
+    )
+}
+
+SIGNATURES: list[Signature] = [
+    variant
+    for declaration in DECLARATIONS.values()
+    for signature in declaration.methods.values()
+    for variant in signature.variants()
+    if not variant.refusal
+]
+
+
+def _row_operands() -> dict[str, tuple[str, ...]]:
+    """The functions of one C file share their operands' places. The first is always called x."""
+    names: dict[str, dict[str, None]] = {}
+    for signature in SIGNATURES:
+        if signature.source:
+            names.setdefault(signature.source, {"x": None}).update(
+                dict.fromkeys(signature.operands[1:])
+            )
+    return {source: tuple(found) for source, found in names.items()}
+
+
+ROW_OPERANDS = _row_operands()
+
+
+def kernel_operands(signature: Signature) -> tuple[str, ...]:
+    """What is in each of a kernel's places. The second half of an operand is named after the first."""
+    names = signature.operands
+    if signature.source:
+        return (names[0], *ROW_OPERANDS[signature.source][1:])
+    if signature.halves:
+        halved = {a.name for a in signature.arguments if a.extent} | {
+            r.name for r in signature.results if r.extent
+        }
+        return tuple(
+            part for name in names for part in (name, name + " again")[: 1 if name in halved else 2]
+        )
+    return names
+
+
+def kernel_name(signature: Signature) -> str:
+    """It spells out the operands, so that a build from other declarations is refused."""
+    operands = kernel_operands(signature)
+    return f"{signature.kernel}({', '.join(operands) if signature.source else len(operands)})"

@@ -1,0 +1,63 @@
+"""From a name as any framework spells it to ours."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+from . import DECLARATIONS
+from .activations import DESCRIPTIONS, PRESETS
+from .gated import GATES
+
+_Found = TypeVar("_Found")
+
+# What `get` cannot return, and why.
+_NOT_ELEMENTWISE = {
+    name: "takes a gate and a second array"
+    if name in GATES
+    else "is not an activation of one array"
+    for name in DECLARATIONS.keys() - DESCRIPTIONS.keys()
+}
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("_", "").replace("-", "")
+
+
+_ACTIVATIONS: dict[str, tuple[str, dict[str, float]]] = {
+    spelling: (entry.name, {})
+    for entry in DESCRIPTIONS.values()
+    for spelling in (entry.name, *entry.aliases)
+} | PRESETS
+
+_GATED = {
+    spelling: unit
+    for unit, gate in GATES.items()
+    for spelling in (unit, gate, *DESCRIPTIONS[gate].aliases)
+} | {"swish": "swiglu", "gated_gelu": "geglu_tanh", "gated_silu": "swiglu"}  # T5's last two
+
+
+def _look_up(name: str, known: Mapping[str, _Found], kind: str) -> _Found:
+    if not isinstance(name, str):
+        raise TypeError(f"the name of {kind} is a str, not {type(name).__name__}")
+    spellings = {_plain(spelling): spelling for spelling in known}
+    if _plain(name) in spellings:
+        return known[spellings[_plain(name)]]
+    for function, why in _NOT_ELEMENTWISE.items():
+        if _plain(function) == _plain(name):
+            raise ValueError(f"{name!r} {why}: use fastact.{function}")
+
+    from difflib import get_close_matches
+
+    nearest = [spellings[match] for match in get_close_matches(_plain(name), spellings, cutoff=0)]
+    raise ValueError(f"{name!r} is not {kind}; the nearest names are {', '.join(nearest)}")
+
+
+def find_activation(name: str) -> tuple[str, dict[str, float]]:
+    """Our name for an activation, and the parameters that the given name implies."""
+    return _look_up(name, _ACTIVATIONS, "an activation")
+
+
+def find_gated(name: str) -> str:
+    """Our name for a gated unit, from its own name or its gate's."""
+    return _look_up(name, _GATED, "a gated unit")

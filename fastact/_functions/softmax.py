@@ -1,0 +1,156 @@
+"""Softmax and its family."""
+
+from __future__ import annotations
+
+from math import inf
+
+from .vocabulary import (
+    AXES,
+    AXIS,
+    FINITE,
+    OUT,
+    RESULT,
+    WHERE,
+    Argument,
+    Declaration,
+    Extent,
+    G,
+    Result,
+    Role,
+    Signature,
+    X,
+)
+
+_LOGITS = X._replace(absent=-inf)
+_SCALE = Argument("scale", Role.SETTING, 1.0, "1 / temperature; -1 gives softmin.", domain=FINITE)
+_CAUSAL = Argument(
+    "causal", Role.CAUSAL, False, "Row i of the last two axes, Q by K, sees columns 0 to i + K - Q."
+)
+
+
+def _backward(name: str, hidden: float, cost: int, summary: str, *more: Argument) -> Signature:
+    y = Argument("y", Role.DATA, text="The forward pass's output.", absent=hidden)
+    arguments = (G, y, *more, OUT)
+    return Signature(f"{name}_backward", arguments, 1, (RESULT,), cost, summary, "softmax_backward")
+
+
+def _softmax(name: str, formula: str, hidden: float, backward_cost: int) -> Declaration:
+    arguments = (X, AXES, _SCALE, WHERE, _CAUSAL, OUT)
+    summary = "The gradient for x, from the output y. Masked entries neither get nor give one."
+    return Declaration(
+        name,
+        f"{formula}, with z = scale * x.\n\nMasked entries give {hidden:g}. So does a row with none left.",
+        f"y = fa.{name}(np.ones((4, 4)), scale=0.125, causal=True)\n"
+        f"dx = fa.{name}.backward(np.eye(4), y=y, scale=0.125)",
+        {
+            "__call__": Signature(
+                name, arguments, 2, (RESULT,), 300, source="softmax", hidden=hidden
+            ),
+            "backward": _backward(name, hidden, backward_cost, summary, AXES, _SCALE),
+        },
+    )
+
+
+_SPARSEMAX = Declaration(
+    "sparsemax",
+    "The probabilities nearest to x: max(x - t, 0), with the t that makes each row add up to 1.\n"
+    "Unlike softmax, it gives exact zeros.",
+    "y = fa.sparsemax([1.0, 1.5, -2.0])\ndx = fa.sparsemax.backward([1.0, 0.0, 0.0], y=y)",
+    {
+        "__call__": Signature(
+            "sparsemax", (_LOGITS, AXIS, OUT), 2, (RESULT,), 500, source="sparsemax"
+        ),
+        "backward": _backward(
+            "sparsemax",
+            0.0,
+            200,
+            "The gradient for x: g less its mean, both where y is not 0.",
+            AXIS,
+        ),
+    },
+)
+
+_HARDMAX = Declaration(
+    "hardmax",
+    "1 at the first maximum along the axis, and 0 elsewhere.",
+    "one_hot = fa.hardmax([1.0, 3.0, 2.0])",
+    {"__call__": Signature("hardmax", (_LOGITS, AXIS, OUT), 2, (RESULT,), 150, source="hardmax")},
+)
+
+_LOGSUMEXP = Declaration(
+    "logsumexp",
+    "log(sum(exp(x))) along the axis, over the entries that `where` keeps; -inf if none.",
+    "total = fa.logsumexp(np.log([[1.0, 2.0], [3.0, 4.0]]))",
+    {
+        "__call__": Signature(
+            "logsumexp",
+            (
+                X,
+                AXES,
+                WHERE,
+                Argument("keepdims", Role.KEEPDIMS, False, "Keep the axes, with length 1."),
+            ),
+            2,
+            (Result("out", extent=Extent.ROW),),
+            300,
+            source="logsumexp",
+        )
+    },
+)
+
+_CROSS_ENTROPY = Declaration(
+    "softmax_cross_entropy",
+    "The loss -log_softmax(logits)[label] of each row, and its gradient in the same pass.",
+    "logits = np.zeros((2, 5))\nlosses = fa.softmax_cross_entropy(logits, [3, 0], grad_out=logits)",
+    {
+        "__call__": Signature(
+            "softmax_cross_entropy",
+            (
+                _LOGITS._replace(name="logits"),
+                Argument(
+                    "labels",
+                    Role.LABELS,
+                    text="A class for each row.",
+                    extent=Extent.ROW,
+                    exact=True,
+                ),
+                AXIS,
+                Argument(
+                    "ignore_index",
+                    Role.IGNORED_LABEL,
+                    None,
+                    "Rows with this label have no loss and no gradient.",
+                ),
+                Argument(
+                    "grad_out",
+                    Role.OUT,
+                    None,
+                    "Receives grad_scale * (softmax - one-hot). It may be logits.",
+                ),
+                Argument(
+                    "grad_scale",
+                    Role.SETTING,
+                    1.0,
+                    "1 / rows, for the gradient of the mean loss.",
+                    domain=FINITE,
+                ),
+            ),
+            2,
+            (
+                Result("loss", extent=Extent.ROW),
+                Result("gradient", "grad_out", when="grad_out", returned=False),
+            ),
+            350,
+            source="cross_entropy",
+        )
+    },
+)
+
+DECLARATIONS = (
+    _softmax("softmax", "exp(z) / sum(exp(z))", 0.0, 200),
+    _softmax("log_softmax", "z - log(sum(exp(z)))", -inf, 400),
+    _SPARSEMAX,
+    _HARDMAX,
+    _LOGSUMEXP,
+    _CROSS_ENTROPY,
+)

@@ -1,0 +1,44 @@
+"""Docstrings, from declarations."""
+
+from __future__ import annotations
+
+from .vocabulary import REQUIRED, Argument, Declaration, Role, Signature
+
+_KINDS = {
+    Role.PARAMETER: "number or array that broadcasts",
+    Role.SETTING: "number",
+    Role.IGNORED_LABEL: "int",
+    Role.AXIS: "int",
+    Role.AXES: "int, tuple of ints or None",
+    Role.CAUSAL: "bool",
+    Role.KEEPDIMS: "bool",
+    Role.FLAG: "bool",
+    Role.OUT: "ndarray",
+}
+
+
+def _spelled(argument: Argument) -> str:
+    default = argument.default
+    if default is REQUIRED:
+        return argument.name
+    return (
+        f"{argument.name}={default:.6g}"
+        if isinstance(default, float)
+        else f"{argument.name}={default}"
+    )
+
+
+def docstring(name: str, signature: Signature, declaration: Declaration | None = None) -> str:
+    arguments = [argument for argument in signature.arguments if not argument.name.startswith("_")]
+    spelled = [_spelled(argument) for argument in arguments]
+    spelled.insert(signature.positional, "*")
+    text = declaration.text if declaration else signature.summary
+    lines = [f"{name}({', '.join(spelled)})", "", text, "", "Parameters", "----------"]
+    for argument in arguments:
+        rule = f" Must be {argument.domain.words}." if argument.domain else ""
+        lines.append(f"{argument.name} : {_KINDS.get(argument.role, 'array_like')}")
+        lines.append(f"    {(argument.text + rule).strip()}")
+    if declaration and declaration.example:
+        example = ["import numpy as np, fastact as fa", *declaration.example.splitlines()]
+        lines += ["", "Examples", "--------", *(f">>> {line}" for line in example)]
+    return "\n".join(lines)

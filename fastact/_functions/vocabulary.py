@@ -1,0 +1,134 @@
+"""The words in which a function is declared."""
+
+from __future__ import annotations
+
+from enum import Enum, IntEnum
+from math import inf
+from typing import Any, NamedTuple
+
+
+class Role(IntEnum):
+    """What an argument is for. The first six are operands, which may be arrays."""
+
+    DATA = 0  # decides the result's dtype; the first one gives the call its shape
+    GRADIENT = 1  # the same, but a Python number takes the others' dtype
+    PARAMETER = 2  # is rounded to the type computed in, and checked against its domain
+    TARGET = 3  # a parameter of the data's own size, such as soft labels
+    MASK = 4  # keeps the entries where it is not 0
+    LABELS = 5  # a position along the axis, for each row
+    SETTING = 6  # a parameter that is a single number
+    IGNORED_LABEL = 7
+    AXIS = 8
+    AXES = 9  # one, a tuple, or None for all
+    CAUSAL = 10  # a flag: row i of the last two axes, Q by K, ends after entry i + K - Q
+    KEEPDIMS = 11  # a flag: results for each row keep the axes, with length 1
+    FLAG = 12  # asks for a result
+    OUT = 13
+    UNUSED = 14  # must be None in this signature
+
+
+class Extent(IntEnum):
+    """An array's length along the axes that a call works along, beside the first operand's."""
+
+    WHOLE = 0
+    HALF = 1
+    ROW = 2  # it lacks those axes
+
+
+class Domain(NamedTuple):
+    """The values that a parameter may take in the type computed in. NaN is never one."""
+
+    words: str  # for an error message
+    lowest: float = -inf
+    highest: float = inf
+    finite: bool = True
+    invertible: bool = False
+
+
+NUMBER = Domain("a number, not NaN", finite=False)
+FINITE = Domain("finite")
+INVERTIBLE = Domain("finite, and neither 0 nor subnormal", invertible=True)
+NON_NEGATIVE = Domain("finite and not negative", lowest=0)
+
+
+class Missing(Enum):
+    REQUIRED = "required"
+
+
+REQUIRED = Missing.REQUIRED
+
+
+class Argument(NamedTuple):
+    name: str
+    role: Role
+    default: Any = REQUIRED  # an operand whose default is None may be absent
+    text: str = ""
+    extent: Extent = Extent.WHOLE
+    exact: bool = False  # it has the shape of its extent, and is not broadcast to it
+    domain: Domain | None = None
+    at_most: str | None = None  # another parameter, which this one may not exceed
+    clips: bool = False  # the output stops at it, so a slope from y needs it rounded as y was
+    per_entry: bool = False  # if it is 1-D, the last axis must be among those of the rows
+    absent: float | None = None  # of the first operand: the value that takes no part in a row
+
+
+class Result(NamedTuple):
+    name: str
+    out: str | None = None  # the argument that may receive it; a tuple if several name the same
+    extent: Extent = Extent.WHOLE
+    gradient_of: str | None = None  # it has that operand's shape, and is returned in a dict
+    when: str | None = None  # it is made only if this argument is given, or this flag set
+    returned: bool = True
+
+
+class Signature(NamedTuple):
+    """One way to call a function: the function itself, or one of its methods."""
+
+    kernel: str  # its name in the C core
+    arguments: tuple[Argument, ...]
+    positional: int  # so many of them may be given by position
+    results: tuple[Result, ...]
+    cost: int  # roughly picoseconds per float32 element; it decides how much is worth threads
+    summary: str = ""
+    source: str | None = None  # a row function's file in csrc/rows/functions
+    hidden: float = 0.0  # the result of an entry that takes no part
+    halves: bool = False  # the kernel takes each whole operand as its second half and its first
+    # A signature with the same arguments, which holds if the named one is given.
+    instead: tuple[str, Signature] | None = None
+    refusal: str | None = None  # why this one cannot be computed
+
+    @property
+    def operands(self) -> tuple[str, ...]:
+        """The arguments and results that the kernel takes, in an elementwise kernel's order."""
+        taken = [a for a in self.arguments if a.role <= Role.IGNORED_LABEL or a.role is Role.CAUSAL]
+        inputs = [a.name for a in sorted(taken, key=lambda a: min(a.role, Role.PARAMETER))]
+        sums = [result.name for result in self.results if result.gradient_of]
+        outputs = [result.name for result in self.results if not result.gradient_of]
+        return (*inputs, *outputs, *sums) if self.source else (*outputs, *inputs, *sums)
+
+    def variants(self) -> list[Signature]:
+        return [self, *(self.instead[1].variants() if self.instead else ())]
+
+
+class Declaration(NamedTuple):
+    """A public function. Its checks, containers, stubs, docstring and C tables follow from this."""
+
+    name: str
+    text: str
+    example: str  # lines of code, given `np` and `fa`
+    methods: dict[str, Signature]  # the function itself is "__call__"
+
+
+X = Argument(
+    "x", Role.DATA, text="Floating types are kept; integers, booleans and lists become float64."
+)
+G = Argument("g", Role.GRADIENT, text="The gradient of the loss for the result.")
+OUT = Argument("out", Role.OUT, None, "Receives the result. It may be an input.")
+AXIS = Argument("axis", Role.AXIS, -1, "A number, or the name of a pandas or xarray axis.")
+AXES = Argument(
+    "axis", Role.AXES, -1, "One axis, by number or name; a tuple of them; or None for all."
+)
+WHERE = Argument(
+    "where", Role.MASK, None, "Boolean or integer. Entries where it is 0 take no part."
+)
+RESULT = Result("out", "out")

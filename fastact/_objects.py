@@ -1,0 +1,178 @@
+"""The public functions as objects, built from their declarations. The reference has its own set."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property, partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._binding.arrays import is_plain
+from ._binding.form import Form
+from ._binding.function import Function
+from ._functions import DECLARATIONS
+from ._functions.activations import DESCRIPTIONS
+from ._functions.gated import GATES
+from ._functions.text import docstring
+from ._functions.vocabulary import REQUIRED, Declaration, Role, Signature
+
+if TYPE_CHECKING:
+    import inspect
+
+# Fills the results of a signature, from its checked arguments and the results' dtype.
+Runner = Callable[[Signature, dict[str, Any], list[Any], Any], None]
+
+
+@cache
+def _form(name: str, method: str) -> Form:
+    owner = name if method == "__call__" else f"{name}.{method}"
+    return Form(owner, DECLARATIONS[name].methods[method])
+
+
+class _Callable(Function):
+    def _call_on_others(self, form: Form, arguments: dict[str, Any], outs: tuple[Any, ...]) -> Any:
+        from ._containers import run
+
+        return form.pack(run(self, form, arguments, outs))
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        from inspect import Parameter, Signature
+
+        form, found = self._form, []
+        for k, (argument, default) in enumerate(
+            zip(form.signature.arguments, self._defaults, strict=True)
+        ):
+            kind = (
+                Parameter.POSITIONAL_OR_KEYWORD
+                if k < form.signature.positional
+                else Parameter.KEYWORD_ONLY
+            )
+            if not argument.name.startswith("_"):
+                found.append(
+                    Parameter(
+                        argument.name,
+                        kind,
+                        default=Parameter.empty if default is REQUIRED else default,
+                    )
+                )
+        return Signature(found)
+
+
+class Method(_Callable):
+    """Such as `gelu.backward`. It prints, pickles and is copied by way of its function."""
+
+    def __init__(self, owner: PublicFunction, name: str) -> None:
+        super().__init__(_form(owner.name, name), owner._bound, owner._runner)
+        self.__self__, self.__name__ = owner, name
+        self.__doc__ = docstring(f"{owner.name}.{name}", self._form.signature)
+
+    def __repr__(self) -> str:
+        return f"{self.__self__!r}.{self.__name__}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (self.__self__, self.__name__)
+
+
+class PublicFunction(_Callable):
+    """It prints and pickles as its name in its package."""
+
+    def __init__(
+        self,
+        declaration: Declaration,
+        package: str,
+        runner: Runner | None,
+        bound: Mapping[str, Any] = {},
+    ) -> None:
+        self.name = self.__name__ = self.__qualname__ = declaration.name
+        self.__module__, self._declaration, self._bound = package, declaration, dict(bound)
+        super().__init__(_form(self.name, "__call__"), self._bound, runner)
+        self.__doc__ = docstring(self.name, self._form.signature, declaration)
+        if not isinstance(self, Activation):  # there are many of those, so theirs wait to be used
+            for method in declaration.methods.keys() - {"__call__"}:
+                setattr(self, method, Method(self, method))
+
+    def __repr__(self) -> str:
+        return f"{self.__module__}.{self.name}"
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        return self.name
+
+
+class GatedUnit(PublicFunction):
+    """activation(gate) * up, and its gradients."""
+
+
+class Activation(PublicFunction):
+    """An elementwise activation and its gradients. `fastact.get` finds one by name."""
+
+    @cached_property
+    def grad(self) -> Method:
+        return Method(self, "grad")
+
+    @cached_property
+    def backward(self) -> Method:
+        return Method(self, "backward")
+
+    @cached_property
+    def backward_with_params(self) -> Callable[..., Any]:
+        if "backward_with_params" in self._declaration.methods:
+            return Method(self, "backward_with_params")
+        return self._nothing_to_learn
+
+    def _nothing_to_learn(self, *args: Any, **keywords: Any) -> Any:
+        raise TypeError(f"{self.name} has no learnable parameters; use backward")
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """Each parameter's value: the one bound by `fastact.get`, or its default."""
+        pairs = zip(self._form.signature.arguments, self._defaults, strict=True)
+        return {
+            argument.name: value for argument, value in pairs if argument.role is Role.PARAMETER
+        }
+
+    @property
+    def accepts_y(self) -> bool:
+        """Whether `backward` can work from the output, with the parameters that are bound."""
+        entry = DESCRIPTIONS[self.name]
+        if entry.from_y_unless_negative:
+            return not np.any(np.less(self.params[entry.from_y_unless_negative], 0))
+        return entry.from_y
+
+    def _with(self, params: Mapping[str, Any]) -> Activation:
+        """This activation with more parameters bound."""
+        for name in params.keys() - self.params.keys():
+            takes = ", ".join(self.params) or "none"
+            raise TypeError(f"{self.name} has no parameter {name!r}; it has {takes}")
+        bound = type(self)(
+            self._declaration, self.__module__, self._runner, self._bound | dict(params)
+        )
+        # A container may be lazy, or hide anything under a mask: each call checks it instead.
+        if all(map(is_plain, values := bound.params.values())):
+            bound(np.empty((0, *np.broadcast_shapes(*map(np.shape, values)))))
+        return bound
+
+    def __repr__(self) -> str:
+        settings = "".join(f", {name}={value!r}" for name, value in self._bound.items())
+        return f"{self.__module__}.get({self.name!r}{settings})" if settings else super().__repr__()
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        if not self._bound:
+            return self.name
+        return partial(import_module(self.__module__).get, self.name, **self._bound), ()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Activation:
+        from copy import deepcopy
+
+        return self._with(deepcopy(self._bound, memo)) if self._bound else self
+
+
+def build(package: str, runner: Runner | None = None) -> dict[str, Any]:
+    """Every declared function, by name."""
+    kinds = dict.fromkeys(DESCRIPTIONS, Activation) | dict.fromkeys(GATES, GatedUnit)
+    return {
+        name: kinds.get(name, PublicFunction)(declaration, package, runner)
+        for name, declaration in DECLARATIONS.items()
+    }

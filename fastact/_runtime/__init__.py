@@ -1,0 +1,1 @@
+"""The machine: how many threads a call may use."""
