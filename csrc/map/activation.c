@@ -7,7 +7,9 @@
  * made of it */
 #include "loop.h"
 
-#include FA_QUOTE(../ activations / NAME.h)
+/* clang-format off */
+#include FA_QUOTE(../activations/NAME.h)
+/* clang-format on */
 
 #define PARAMS_0
 #define PARAMS_1 , p[0]
