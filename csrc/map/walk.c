@@ -8,10 +8,12 @@
 #include "../runtime/layout.h"
 #include "../runtime/sums.h"
 #include "../runtime/threads.h"
+#include "../simd/float_mode.h"
 
 enum {
     STAGING_BYTES = 16 << 10,
     SHORT_ROW = 64,            /* elements; below it, staging beats starting a row */
+    LONG_ROW = 1024, /* elements; from here on, aligning the stores pays */
     LONGEST_FLAT_ROW = 256,    /* elements of short axes that a tile takes whole */
     DIRECT_TILE = 1 << 14,     /* elements */
     STREAMED_BYTES = 24 << 20, /* an output this large would not stay in a cache */
@@ -242,7 +244,7 @@ static void choose_tiles(walk *w, int staged_bytes, ptrdiff_t elements, int thre
         room = fa_max(STAGING_BYTES / staged_bytes / SHORT_ROW * SHORT_ROW, LONGEST_FLAT_ROW);
     w->tile_rows = w->rows, w->tile_columns = w->columns;
     w->tiles_down = w->tiles_along = 1;
-    if (!staged_bytes && w->rows == 1 && w->columns >= 1024) align_tiles(w);
+    if (!staged_bytes && w->rows == 1 && w->columns >= LONG_ROW) align_tiles(w);
     if (w->lead || w->rows * w->columns > room || w->tile_columns < w->columns) {
         if (!w->lead) w->tile_columns = fa_min(w->tile_columns, room);
         if (staged_bytes && !w->flat && crosses(w))
@@ -279,9 +281,31 @@ static bool allocate_scratch(walk *w, int threads) {
     return (w->scratch = malloc(threads * w->bytes_a_seat + FA_CACHE_LINE));
 }
 
+static bool is_contiguous(const fa_operand *operand, ptrdiff_t elements) {
+    ptrdiff_t size = fa_size_of(operand->dtype), step = size;
+    for (int d = operand->ndim - 1; d >= 0; step *= operand->shape[d--])
+        if (operand->strides[d] != step && operand->shape[d] > 1) return false;
+    return step == elements * size;
+}
+
+/* A short call on clean arrays and plain numbers is a tile as it stands, and needs no plan. */
+static bool run_as_one_tile(const fa_job *job, fa_loop *loop, ptrdiff_t elements) {
+    fa_span spans[job->count];
+    for (int k = 0; k < job->count; k++) {
+        const fa_operand *operand = &job->operands[k];
+        bool ready = operand->role == FA_PARAMETER ? !operand->ndim : operand->role != FA_SUM && is_contiguous(operand, elements);
+        if (!ready || !fa_stored_as(operand, job->real)) return false;
+        spans[k] = (fa_span){operand->data};
+    }
+    float_mode mode = enter_standard_mode();
+    loop(&(fa_tile){1, elements, job->real, .spans = spans, .context = job->context});
+    leave_standard_mode(mode);
+    return true;
+}
+
 bool fa_walk(const fa_job *job, fa_loop *loop) {
     ptrdiff_t elements = fa_elements(job->shape, job->ndim);
-    if (elements == 0) return true;
+    if (elements == 0 || (elements < LONG_ROW && run_as_one_tile(job, loop, elements))) return true;
 
     FA_LAY_OUT(layout, job, UINT64_MAX, 2);
     feed feeds[job->count];
@@ -297,8 +321,7 @@ bool fa_walk(const fa_job *job, fa_loop *loop) {
     int staged_bytes = choose_feeds(&w);
     int threads = fa_threads_for(elements, job->cost * fa_size_of(job->real) / 4);
     choose_tiles(&w, staged_bytes, elements, threads);
-    if (elements > SHORT_ROW &&
-        (job->cost <= MEMORY_BOUND || elements * fa_size_of(w.tile.dtype) > CACHED_BYTES))
+    if (job->cost <= MEMORY_BOUND || elements * fa_size_of(w.tile.dtype) > CACHED_BYTES)
         w.tile.prefetch = worth_prefetching(&w);
 
     if (staged_bytes && !allocate_scratch(&w, threads)) return false;

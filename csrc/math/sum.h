@@ -24,7 +24,9 @@ INLINE total settled(total t) { return plus((total){t.sum, splat(0)}, error_of(t
 
 INLINE vec vec_add(vec a, vec b) { return a + b; }
 
-/* The sum of one vector or of four, in pairs. */
+/* The sum of one, four or eight vectors, in pairs. */
 INLINE vec sum_of(const vec *v, int count) {
-    return count == 1 ? v[0] : (v[0] + v[1]) + (v[2] + v[3]);
+    if (count == 1) return v[0];
+    vec four = (v[0] + v[1]) + (v[2] + v[3]);
+    return count == 4 ? four : four + ((v[4] + v[5]) + (v[6] + v[7]));
 }

@@ -33,6 +33,8 @@ struct batch {
     void *known;                   /* the function's facts, for each strip */
     lines operands[MOST_OPERANDS]; /* one for each row, or a setting, is a plain array */
 
+    real settings[MOST_OPERANDS];
+
     /* Rows too long for the cache are visited a segment at a time. */
     bool side_by_side;
     ptrdiff_t segments, segment, start, length;

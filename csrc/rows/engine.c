@@ -8,6 +8,8 @@
 #include "../runtime/threads.h"
 #include "transfer.h"
 
+enum { SMALL_SCRATCH = 5 << 10 }; /* bytes that a small thread's stack can spare */
+
 /* One pass over the segments of a batch. */
 typedef struct {
     batch *rows;
@@ -118,6 +120,7 @@ static void run_task(void *context, ptrdiff_t task, int seat) {
     for (int k = 0; k < p->job->count; k++) {
         const fa_operand *operand = &p->job->operands[k];
         b->operands[k] = (lines){origins[k] = operand->data}, b->held[k].source = NULL;
+        if (operand->role == FA_SETTING) b->settings[k] = (real) * (const double *)operand->data;
         if (operand->role == FA_SUM && operand->data)
             memset(b->scratch + p->buffers[k], 0, buffer_entries(p) * sizeof(real));
     }
@@ -152,11 +155,13 @@ bool PER_TARGET(fa_run_rows)(const fa_job *job, void function(batch *), size_t f
     int threads = fa_threads_for(rows * p.length, job->cost * (FA_BITS / 32));
     bool within_rows = p.batches < 4 * threads && p.segments > p.batches && !p.sums;
     p.threads_a_batch = within_rows ? threads : 1;
-    if (!(p.scratch = malloc(threads * p.bytes_a_seat + FA_CACHE_LINE))) return false;
+    char small[SMALL_SCRATCH];
+    size_t bytes = threads * p.bytes_a_seat + FA_CACHE_LINE;
+    if (!(p.scratch = bytes <= sizeof small ? small : malloc(bytes))) return false;
     bool ready = !p.sums || fa_open_slabs(&p.slabs, job, p.batches);
     p.tasks = p.sums ? p.slabs.count : fa_tasks_for(p.batches, within_rows ? 1 : threads);
     if (ready) fa_parallel(within_rows ? 1 : threads, p.tasks, run_task, &p);
     if (ready && p.sums) fa_close_slabs(&p.slabs, job);
-    free(p.scratch);
+    if (p.scratch != small) free(p.scratch);
     return ready;
 }

@@ -1,7 +1,10 @@
 /* The loops of a pass. Inlined with a formula and a shape, they become its code. */
 #pragma once
 
-enum { CHUNK = 16 }; /* vectors that are added plainly, between compensated additions */
+enum {
+    WIDTH = 4,  /* vectors a step */
+    CHUNK = 16, /* vectors that are added plainly, between compensated additions */
+};
 
 typedef struct {
     vec sum[MOST_SUMS], largest[MOST_MAXIMA][4];
@@ -16,30 +19,26 @@ INLINE void hide(yield *y, pass_shape s, mask live, real hidden) {
         y->out[i] = where(live, y->out[i], hidden), y->term[i] = or_zero(live, y->term[i]);
 }
 
-INLINE void write_lanes(entry e, const lines *l, vec v) {
-    char *p = address(e, l, sizeof(real));
+INLINE void write_lanes(entry e, int k, vec v) {
     if (e.lanes < LANES)
-        store_first(p, v, (int)e.lanes);
+        store_first(address(e, k), v, (int)e.lanes);
     else
-        *(loose_vec *)p = v;
+        *(loose_vec *)address(e, k) = v;
 }
 
 INLINE entry further(entry e, int vectors) { return e.index += vectors, e; }
 
-/* Four whole vectors, or one that may be cut short. Every load comes before every store. */
-INLINE void step(entry e, int count, formula f, pass_shape s, running *r) {
-    const batch *b = e.b;
-    yield y[4];
+/* Several whole vectors, or one that may be cut short. Every load comes before every store. */
+INLINE void step(entry e, int count, bool masked, formula f, pass_shape s, running *r) {
+    yield y[WIDTH];
     UNROLLED(k, count) {
         entry here = further(e, k);
-        here.x = read_lanes(here, &b->current);
+        here.x = operand(here, CURRENT);
         y[k] = f(here);
-        if (s.keeps && e.lanes < LANES)
-            y[k].kept = where_less(lane_numbers(), (real)e.lanes, y[k].kept, 0);
     }
-    if (__builtin_expect(b->mask.data != NULL, 0))
+    if (__builtin_expect(masked, 0))
         UNROLLED(k, count)
-            hide(&y[k], s, load_flags(address(further(e, k), &b->mask, 1)), b->hidden);
+            hide(&y[k], s, load_flags(address(further(e, k), MASK)), e.line->hidden);
     if (e.lanes < LANES) {
         UNROLLED(i, s.sums)
             y->sum[i] = where_less(lane_numbers(), (real)e.lanes, y->sum[i], 0);
@@ -47,90 +46,109 @@ INLINE void step(entry e, int count, formula f, pass_shape s, running *r) {
             y->largest[i] = where_less(lane_numbers(), (real)e.lanes, y->largest[i], -INF);
     }
 
-    UNROLLED(i, s.sums)
-        r->sum[i] +=
-            count == 1 ? y->sum[i] : (y[0].sum[i] + y[1].sum[i]) + (y[2].sum[i] + y[3].sum[i]);
+    UNROLLED(i, s.sums) {
+        vec terms[WIDTH];
+        UNROLLED(k, count)
+            terms[k] = y[k].sum[i];
+        r->sum[i] += sum_of(terms, count);
+    }
     UNROLLED(i, s.maxima)
         UNROLLED(k, count)
-            r->largest[i][k] = vec_max(y[k].largest[i], r->largest[i][k]);
+            r->largest[i][k % 4] = vec_max(y[k].largest[i], r->largest[i][k % 4]);
     UNROLLED(k, s.keeps * count)
-        *(vec *)address(further(e, k), &b->kept, sizeof(real)) = y[k].kept;
+        *(vec *)address(further(e, k), KEPT) = y[k].kept;
     UNROLLED(i, 2) {
-        if (s.out[i] && has(b, s.out[i]))
+        if (s.out[i] && (i == 0 || given(e, s.out[i])))
             UNROLLED(k, count)
-                write_lanes(further(e, k), &b->operands[s.out[i]], y[k].out[i]);
-        if (s.term[i] && has(b, s.term[i]))
+                write_lanes(further(e, k), s.out[i], y[k].out[i]);
+        if (s.term[i] && given(e, s.term[i]))
             UNROLLED(k, count)
-                *(vec *)address(further(e, k), &b->operands[s.term[i]], sizeof(real)) +=
-                    y[k].term[i];
+                *(vec *)address(further(e, k), s.term[i]) += y[k].term[i];
     }
-}
-
-INLINE running nothing_yet(void) {
-    running r = {0};
-    UNROLLED(i, MOST_MAXIMA)
-        UNROLLED(k, 4)
-            r.largest[i][k] = splat(-INF);
-    return r;
 }
 
 /* A line of so many whole vectors, and `rest` lanes more. */
 INLINE tally run_line(entry e, ptrdiff_t vectors, ptrdiff_t rest, formula f, pass_shape s) {
-    running r = nothing_yet();
+    running r = {0};
     total totals[MOST_SUMS] = {0};
-    for (e.index = 0; e.index + 4 <= vectors;) {
-        step(e, 4, f, s, &r);
-        if ((e.index += 4) % CHUNK == 0)
+    bool masked = given(e, MASK);
+    UNROLLED(i, MOST_MAXIMA * 4)
+        r.largest[i / 4][i % 4] = splat(-INF);
+    while (e.index + WIDTH <= vectors) {
+        step(e, WIDTH, masked, f, s, &r);
+        if ((e.index += WIDTH) % CHUNK == 0)
             UNROLLED(i, s.sums)
                 totals[i] = plus(totals[i], r.sum[i]), r.sum[i] = splat(0);
     }
     for (ptrdiff_t left = (vectors - e.index) * LANES + rest; left > 0; left -= LANES, e.index++) {
         if (!e.side_by_side) e.lanes = left;
-        step(e, 1, f, s, &r);
+        step(e, 1, masked, f, s, &r);
     }
     tally t;
     UNROLLED(i, s.sums)
         t.sum[i] = vectors < CHUNK ? r.sum[i] : totals[i].sum + (error_of(totals[i]) + r.sum[i]);
     UNROLLED(i, s.maxima) {
         vec *m = r.largest[i];
-        t.largest[i] = vectors < 4 ? m[0] : vec_max(vec_max(m[0], m[1]), vec_max(m[2], m[3]));
+        t.largest[i] = vectors < WIDTH ? m[0] : vec_max(vec_max(m[0], m[1]), vec_max(m[2], m[3]));
     }
     return t;
 }
 
-INLINE void run_side_by_side(batch *restrict b, formula f, pass_shape s) {
-    for (int strip = 0; strip < b->strips; strip++) {
-        facts *known = (facts *)b->known + strip, row = *known;
-        tally t = run_line((entry){b, &row, {0}, true, strip, 0, LANES}, b->length, 0, f, s);
+/* The compiler keeps in registers the parts that a formula uses, and drops the others. */
+INLINE line first_line(const batch *b) {
+    line l;
+    UNROLLED(k, OPERAND_COUNT)
+        l.operands[k] = b->operands[k], l.settings[k] = b->settings[k], l.given[k] = has(b, k);
+    l.operands[CURRENT] = b->current, l.operands[KEPT] = b->kept, l.operands[MASK] = b->mask;
+    l.given[MASK] = b->mask.data, l.hidden = b->hidden, l.segment = b->segment;
+    return l;
+}
+
+INLINE void next_line(line *l) {
+    UNROLLED(k, PLACES)
+        l->operands[k].data = (char *)((uintptr_t)l->operands[k].data + l->operands[k].line_step);
+}
+
+INLINE void run_side_by_side(batch *b, formula f, pass_shape s) {
+    line l = first_line(b);
+    ptrdiff_t length = b->length;
+    EACH_STRIP(known, b) {
+        facts row = *known;
+        tally t = run_line((entry){&l, &row, {0}, true, 0, LANES}, length, 0, f, s);
         UNROLLED(i, s.sums)
             known->found.sum[i] = t.sum[i];
         UNROLLED(i, s.maxima)
             known->found.largest[i] = t.largest[i];
+        next_line(&l);
     }
 }
 
-/* One row's facts in every lane. The compiler drops those that a formula does not use. */
+/* One row's facts in every lane. */
 INLINE void spread(facts *row, const facts *strip, int lane) {
     UNROLLED(i, (int)((sizeof(facts) - sizeof(tally)) / sizeof(vec)))
         ((vec *)(&row->found + 1))[i] = splat(((const vec *)(&strip->found + 1))[i][lane]);
 }
 
 /* `narrow` rows are shorter than a vector, and get a loop in which the compiler knows that. */
-INLINE void run_along(batch *restrict b, formula f, pass_shape s, bool narrow) {
-    for (int first = 0; first < b->rows; first += LANES) {
+INLINE void run_along(batch *b, formula f, pass_shape s, bool narrow) {
+    line l = first_line(b);
+    ptrdiff_t length = b->length;
+    bool limited = b->limits;
+    for (int first = 0, rows = b->rows; first < rows; first += LANES) {
         facts *known = (facts *)b->known + first / LANES, row;
         vec sums[MOST_SUMS][LANES], maxima[MOST_MAXIMA][LANES];
-        int count = b->rows - first < LANES ? b->rows - first : LANES, lane = 0;
+        int count = rows - first < LANES ? rows - first : LANES, lane = 0;
         do {
-            size_t extent = narrow ? b->length : extent_of(b, first + lane);
-            if (narrow && extent == 0) __builtin_unreachable();
+            size_t extent = !narrow && limited ? extent_of(b, first + lane) : length;
+            if (narrow && (extent == 0 || extent >= LANES)) __builtin_unreachable();
             spread(&row, known, lane);
-            entry e = {b, &row, {0}, false, first + lane, 0, LANES};
-            tally t = run_line(e, narrow ? 0 : extent / LANES, extent % LANES, f, s);
+            entry e = {&l, &row, {0}, false, 0, LANES};
+            tally t = run_line(e, narrow ? 0 : extent / LANES, narrow ? extent : extent % LANES, f, s);
             UNROLLED(i, s.sums)
                 sums[i][lane] = t.sum[i];
             UNROLLED(i, s.maxima)
                 maxima[i][lane] = t.largest[i];
+            next_line(&l);
         } while (++lane < count);
         UNROLLED(i, s.sums)
             known->found.sum[i] = fold_each(sums[i], count, vec_add);
@@ -139,7 +157,7 @@ INLINE void run_along(batch *restrict b, formula f, pass_shape s, bool narrow) {
     }
 }
 
-INLINE bool run_lines(batch *restrict b, formula f, pass_shape s) {
+INLINE bool run_lines(batch *b, formula f, pass_shape s) {
     if (b->side_by_side)
         run_side_by_side(b, f, s);
     else if (b->length > 0 && b->length < LANES && !b->limits)

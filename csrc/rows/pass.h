@@ -13,13 +13,23 @@
 enum { OPERANDS, OPERAND_COUNT };
 _Static_assert((int)OPERAND_COUNT <= MOST_OPERANDS, "too many operands");
 
+/* A line has three places besides the operands'. */
+enum { CURRENT = OPERAND_COUNT, KEPT, MASK, PLACES };
+
+typedef struct {
+    lines operands[PLACES];
+    bool given[PLACES];
+    real settings[OPERAND_COUNT], hidden;
+    ptrdiff_t segment;
+} line;
+
 /* A vector of entries, and the facts of each lane's row. */
 typedef struct {
-    const batch *b;
+    const line *line;
     const facts *row;
     vec x; /* operand 0, or what a pass kept in its place */
     bool side_by_side;
-    ptrdiff_t line, index, lanes; /* the index counts vectors; lanes from `lanes` on do not exist */
+    ptrdiff_t index, lanes; /* the index counts vectors; lanes from `lanes` on do not exist */
 } entry;
 
 /* What a formula gives for an entry. Its pass says which parts count. */
@@ -34,12 +44,12 @@ typedef yield formula(entry e);
 typedef struct {
     int sums, maxima;
     bool keeps;
-    int out[2], term[2]; /* the operands that receive those, where they are present */
+    int out[2], term[2]; /* the operands that receive those; all but the first may be absent */
 } pass_shape;
 
 /* Defines a pass, from its formula and its shape. */
 #define PASS(name, formula, ...)                                                                   \
-    static __attribute__((unused)) bool name(batch *restrict b) {                                  \
+    static __attribute__((unused)) bool name(batch *b) {                                  \
         return run_lines(b, formula, (pass_shape){__VA_ARGS__});                                   \
     }
 
@@ -55,7 +65,6 @@ typedef struct {
     for (facts *row = (b)->known; row < (facts *)(b)->known + (b)->strips; row++)
 
 INLINE bool has(const batch *b, int k) { return b->operands[k].data; }
-INLINE double setting(const batch *b, int k) { return *(const double *)b->operands[k].data; }
 
 /* A strip's part of an operand that has one number for each row. */
 INLINE vec *for_rows(const batch *b, int k, const facts *row) {
@@ -73,18 +82,18 @@ INLINE loose_real *single_entry(const batch *b, lines l, int row, double positio
 
 /* ---- In a formula ---- */
 
-INLINE char *address(entry e, const lines *l, ptrdiff_t size) {
-    return l->data + e.line * l->line_step +
-           e.index * (e.side_by_side ? l->vector_step : LANES * size);
+INLINE bool given(entry e, int k) { return e.line->given[k]; }
+INLINE real setting(entry e, int k) { return e.line->settings[k]; }
+
+INLINE char *address(entry e, int k) {
+    const lines *l = &e.line->operands[k];
+    return l->data + e.index * (e.side_by_side ? l->vector_step : k == MASK ? LANES : (ptrdiff_t)sizeof(vec));
 }
 
-INLINE vec read_lanes(entry e, const lines *l) {
-    const char *p = address(e, l, sizeof(real));
-    if (e.lanes < LANES) return load_first(p, (int)e.lanes, splat(0));
-    return *(const loose_vec *)p;
+INLINE vec operand(entry e, int k) {
+    if (e.lanes < LANES) return load_first(address(e, k), (int)e.lanes, splat(0));
+    return *(const loose_vec *)address(e, k);
 }
-
-INLINE vec operand(entry e, int k) { return read_lanes(e, &e.b->operands[k]); }
 
 /* Within the segment, where a float32 still counts exactly. */
 INLINE vec position(entry e) {
@@ -93,8 +102,7 @@ INLINE vec position(entry e) {
 
 /* In a pass that is busy with arithmetic, asks for an output, or for an input's next batch. */
 INLINE void fetch_ahead(entry e, int k) {
-    if (!e.side_by_side)
-        __builtin_prefetch(address(e, &e.b->operands[k], sizeof(real)) + e.b->operands[k].ahead);
+    if (!e.side_by_side) __builtin_prefetch(address(e, k) + e.line->operands[k].ahead);
 }
 
 #include "lines.h"

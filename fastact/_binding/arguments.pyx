@@ -1,7 +1,7 @@
 """Reads and checks each argument by its role, and puts it in its place among the job's operands."""
 
 cimport numpy as cnp
-from cpython.number cimport PyNumber_Index
+from cpython.object cimport PyObject
 from libc.float cimport DBL_MAX, DBL_MIN, FLT_MAX, FLT_MIN
 from libc.math cimport INFINITY, NAN, fabs, isfinite
 from libc.stddef cimport ptrdiff_t
@@ -14,6 +14,10 @@ from .call cimport Number, axes_in, hold, hold_number, without_kept_axes
 from .form cimport NOWHERE, Argument, Extent, Role
 
 import numpy as np
+
+cdef extern from "Python.h":
+    bint PyIndex_Check(object)
+    Py_ssize_t PyNumber_AsSsize_t(object, PyObject *on_overflow) except? -1
 
 cnp.import_array()
 
@@ -56,13 +60,12 @@ cdef inline int read_data(Call *call, Form form) except -1:
 
 
 cdef int one_axis(axis, int ndim) except -1:
-    try:
-        number = PyNumber_Index(axis)
-    except TypeError:
-        raise TypeError(f"axis must be an integer, not {axis!r}") from None
+    if not PyIndex_Check(axis):
+        raise TypeError(f"axis must be an integer, not {axis!r}")
+    cdef Py_ssize_t number = PyNumber_AsSsize_t(axis, NULL)
     if not -ndim <= number < ndim:
-        raise np.exceptions.AxisError(number, ndim)
-    return number % ndim
+        raise np.exceptions.AxisError(axis, ndim)
+    return number if number >= 0 else number + ndim
 
 
 cdef uint64_t axis_bits(axis, int ndim, bint several) except? 0:
@@ -188,11 +191,16 @@ cdef int check_order(Call *call, Form form, int k) except -1:
     cdef c.fa_operand *high = &call.operands[form.arguments[other].place]
     cdef ptrdiff_t lengths[64]
     cdef int ndim = max(low.ndim, high.ndim)
+    cdef bint ordered
     for d in range(1, ndim + 1):
         lengths[ndim - d] = high.shape[high.ndim - d] if d <= high.ndim else 1
         if d <= low.ndim and low.shape[low.ndim - d] != 1:
             lengths[ndim - d] = low.shape[low.ndim - d]
-    if not all_within(low[0], high[0], Shape(ndim, &lengths[0]), call.job.real, c.fa_range(-INFINITY, 0, NAN, False)):
+    if call.held[form.arguments[k].place] or call.held[form.arguments[other].place]:
+        ordered = all_within(low[0], high[0], Shape(ndim, &lengths[0]), call.job.real, c.fa_range(-INFINITY, 0, NAN, False))
+    else:
+        ordered = <double><object>call.values[k] <= <double><object>call.values[other]
+    if not ordered:
         raise ValueError(f"{form.owner}'s {form.names[k]} must not exceed {form.names[other]}")
     return 0
 

@@ -47,6 +47,7 @@ cpdef ndarray as_array(value, str name)
 cpdef ndarray as_numbers(value, str name)
 cdef bint fits(Shape shape, Shape target, bint exactly) noexcept
 cdef ndarray new_array(Shape shape, int storage, ndarray like)
+cdef new_scalar(void *data, int storage)
 cpdef bint can_receive(out, str name) except -1
 cdef bint share_memory(ndarray a, ndarray b) except -1
 cdef bint same_elements(const c.fa_operand *a, const c.fa_operand *b) noexcept

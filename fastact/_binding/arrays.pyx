@@ -11,6 +11,7 @@ cdef extern from "numpy/arrayobject.h":
         NPY_USERDEF
     ndarray PyArray_NewLikeArray(ndarray like, cnp.NPY_ORDER order, cnp.dtype dtype, int subclass)
     ndarray PyArray_Empty(int ndim, const cnp.npy_intp *shape, cnp.dtype dtype, int fortran)
+    object PyArray_Scalar(void *data, cnp.dtype dtype, void *base)
 
 cnp.import_array()
 
@@ -103,6 +104,10 @@ cdef ndarray new_array(Shape shape, int storage, ndarray like):
         return np.empty_like(like, dtype, shape=as_tuple(shape))
     Py_INCREF(dtype)
     return PyArray_NewLikeArray(like, cnp.NPY_KEEPORDER, dtype, 0)
+
+
+cdef new_scalar(void *data, int storage):
+    return PyArray_Scalar(data, <cnp.dtype>FLOATING[storage], NULL)
 
 
 cdef ndarray compact(ndarray a):

@@ -6,7 +6,7 @@ from numpy cimport ndarray
 
 from . cimport arguments, arrays, c, core
 from .arrays cimport Shape, as_tuple, fits, is_floating, shape_of
-from .call cimport Call, axes_in, hold, without_kept_axes
+from .call cimport Call, axes_in, hold, hold_number, without_kept_axes
 from .form cimport NOWHERE, Extent, Result, Role
 
 import numpy as np
@@ -59,10 +59,14 @@ cdef inline int make_result(Call *call, Form form, int k, out) except -1:
         if not (fits(shape_of(array), shape, True) if kept is None else out.shape == kept):
             raise ValueError(f"{form.out_names[k]} has shape {out.shape}, but the result has {kept or as_tuple(shape)}")
         array = None if not direct else array if kept is None else without_kept_axes(call, array)
+    cdef c.fa_role role = c.FA_ROW_OUTPUT if result.extent == Extent.ROW else c.FA_OUTPUT
+    if out is None and not shape.ndim and call.dtype == call.job.real and not call.in_python:
+        hold_number(call, result.place, 0, role)  # it becomes a scalar, with no array on the way
+        return 0
     if array is None:
         array = arrays.new_array(shape, call.dtype, <ndarray>like if like else None)
         call.job.fresh_output = True
-    hold(call, result.place, array, c.FA_ROW_OUTPUT if result.extent == Extent.ROW else c.FA_OUTPUT)
+    hold(call, result.place, array, role)
     call.operands[result.place].precision = <c.fa_dtype>call.dtype
     return 0
 
@@ -118,18 +122,19 @@ cdef inline int protect_inputs(Call *call, Form form, PyObject **outs) except -1
 
 
 cdef inline delivered(Call *call, Form form, int k, out):
+    cdef c.fa_operand *operand = &call.operands[form.results[k].place]
     cdef PyObject *held = call.held[form.results[k].place]
-    if not held:
+    if not operand.data and not held:
         return None
-    cdef ndarray result = <ndarray>held
+    result = <object>held if held else arrays.new_scalar(operand.data, operand.dtype)
     if out is not None:
-        if cnp.PyArray_BYTES(result) != cnp.PyArray_BYTES(<ndarray>out):
+        if cnp.PyArray_BYTES(<ndarray>result) != cnp.PyArray_BYTES(<ndarray>out):
             with np.errstate(all="ignore"):
                 np.copyto(out, result.reshape(out.shape), casting="unsafe")
         return out
     if form.results[k].extent == Extent.ROW and (kept := kept_shape(call, form)):
         return result.reshape(kept)
-    return result if result.ndim else cnp.PyArray_ToScalar(cnp.PyArray_DATA(result), result)
+    return result[()] if held and not (<ndarray>held).ndim else result
 
 
 # ---- The job ----
@@ -167,6 +172,7 @@ cdef compute(Form form, PyObject **values, PyObject **outs, runner, bint packed)
     """Nothing is written until every check has passed."""
     cdef Call call
     call.values, call.job.along, call.job.fresh_output = values, 0, False
+    call.in_python = runner is not None
     for k in range(form.places):
         call.held[k] = NULL
         call.operands[k] = c.fa_operand(NULL, NULL, NULL, 0, c.FA_INPUT, c.FA_FLOAT64, c.FA_FLOAT64, False)

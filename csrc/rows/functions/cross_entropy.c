@@ -12,7 +12,7 @@ typedef struct {
 /* The entry that a row's label names; NULL if it is ignored, or not in this segment. */
 INLINE loose_real *labelled_entry(const batch *b, lines l, int row) {
     double label = indexes(b, LABELS)[row];
-    return has(b, IGNORE_INDEX) && label == setting(b, IGNORE_INDEX)
+    return has(b, IGNORE_INDEX) && label == *indexes(b, IGNORE_INDEX)
                ? NULL
                : single_entry(b, l, row, label);
 }
@@ -35,7 +35,7 @@ INLINE yield fetching_terms(entry e) { return fetch_ahead(e, GRADIENT), rest_and
 PASS(sum_and_keep_terms, fetching_terms, .sums = 2, .keeps = true);
 
 INLINE yield scaled_share(entry e) {
-    vec gradient = e.x * e.row->share * (real)setting(e.b, GRAD_SCALE);
+    vec gradient = e.x * e.row->share * setting(e, GRAD_SCALE);
     return (yield){.out = {where_less(0, e.row->counted, gradient, 0)}};
 }
 PASS(write_shares, scaled_share, .out = {GRADIENT});
@@ -44,7 +44,7 @@ static bool write_gradient(batch *b) {
     write_shares(b);
     for (int row = 0; row < b->rows; row++) {
         loose_real *gradient = labelled_entry(b, b->operands[GRADIENT], row);
-        if (gradient) *gradient -= (real)setting(b, GRAD_SCALE);
+        if (gradient) *gradient -= b->settings[GRAD_SCALE];
     }
     return false;
 }

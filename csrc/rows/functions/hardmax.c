@@ -15,7 +15,7 @@ INLINE yield place_if_top(entry e, vec place) {
         .largest = {where_less(e.x, e.row->shift, -INF, where_less(-INF, e.x, place, 1))}};
 }
 
-INLINE yield segment_of_top(entry e) { return place_if_top(e, splat((real)-e.b->segment)); }
+INLINE yield segment_of_top(entry e) { return place_if_top(e, splat((real)-e.line->segment)); }
 PASS(first_segment, segment_of_top, .maxima = 1);
 
 INLINE yield position_of_top(entry e) { return place_if_top(e, -position(e)); }

@@ -21,8 +21,8 @@ INLINE yield square(entry e) { return (yield){.sum = {e.x * e.x}}; }
 PASS(sum_squares, square, .sums = 1);
 
 INLINE yield added_square(entry e) {
-    if (has(e.b, INPUT_BIAS)) e.x += operand(e, INPUT_BIAS);
-    if (has(e.b, RESIDUAL)) e.x += operand(e, RESIDUAL);
+    if (given(e, INPUT_BIAS)) e.x += operand(e, INPUT_BIAS);
+    if (given(e, RESIDUAL)) e.x += operand(e, RESIDUAL);
     return (yield){.sum = {e.x * e.x}, .kept = e.x};
 }
 PASS(add_and_sum_squares, added_square, .sums = 1, .keeps = true);
@@ -36,7 +36,7 @@ PASS(sum_shrunk_squares, shrunk_square, .sums = 1);
 INLINE yield normalised(entry e) {
     vec y = e.x * e.row->shrink * e.row->factor;
     fetch_ahead(e, X);
-    return (yield){.out = {has(e.b, WEIGHT) ? y * operand(e, WEIGHT) : y, e.x}};
+    return (yield){.out = {given(e, WEIGHT) ? y * operand(e, WEIGHT) : y, e.x}};
 }
 PASS(write_normalised, normalised, .out = {OUT, TOTAL});
 
@@ -45,7 +45,7 @@ static bool note_factors(batch *b) {
     bool safe = true;
     EACH_STRIP(row, b) {
         vec square =
-            row->found.sum[0] / row->count + (real)setting(b, EPS) * row->shrink * row->shrink;
+            row->found.sum[0] / row->count + b->settings[EPS] * row->shrink * row->shrink;
         safe &= !any((square < LEAST_SAFE) | (square == INF));
         row->factor = nan_where(square == INF, or_zero(square != 0, 1 / vec_sqrt(square)));
     }
@@ -62,7 +62,7 @@ static void rms_norm(batch *b) {
         reduce(b, largest_size);
         EACH_STRIP(row, b)
             row->shrink = inverse_octave(
-                at_least(row->found.largest[0], vec_sqrt(splat((real)setting(b, EPS)))));
+                at_least(row->found.largest[0], vec_sqrt(splat(b->settings[EPS]))));
         reduce(b, sum_shrunk_squares);
         note_factors(b);
     }

@@ -10,24 +10,23 @@ typedef struct {
 #include "log_sum.h"
 
 /* x takes the scale's sign. A scale of 0 levels the finite entries, and then counts as 1. */
-INLINE real size_of_scale(const batch *b) {
-    real scale = (real)setting(b, SCALE);
+INLINE real size_of(real scale) {
     return scale == 0 ? 1 : __builtin_fabs(scale);
 }
 
 INLINE yield signed_entry(entry e) {
-    vec x = (real)setting(e.b, SCALE) < 0 ? -e.x : or_zero(~(magnitude(e.x) < INF), e.x);
+    vec x = setting(e, SCALE) < 0 ? -e.x : or_zero(~(magnitude(e.x) < INF), e.x);
     return (yield){.largest = {x}, .kept = x};
 }
 PASS(largest_signed, signed_entry, .maxima = 1, .keeps = true);
 
 static bool find_tops(batch *b) {
-    reduce(b, (real)setting(b, SCALE) > 0 ? largest_entry : largest_signed);
+    reduce(b, b->settings[SCALE] > 0 ? largest_entry : largest_signed);
     return note_tops(b);
 }
 
 INLINE yield scaled_distance(entry e) {
-    return (yield){.kept = distance_below(e.x, e.row->top, size_of_scale(e.b))};
+    return (yield){.kept = distance_below(e.x, e.row->top, size_of(setting(e, SCALE)))};
 }
 PASS(scaled_distances, scaled_distance, .keeps = true);
 
@@ -43,7 +42,7 @@ PASS(write_shares, share, .out = {OUT});
 
 /* A moderate scale goes into the exponential for nothing. */
 static void softmax(batch *b) {
-    real scale = size_of_scale(b);
+    real scale = size_of(b->settings[SCALE]);
     if (!find_tops(b) || scale < 0x1p-20 || scale > 0x1p10)
         keep_distances(b, scaled_distances), scale = 1;
     EACH_STRIP(row, b)
@@ -62,7 +61,7 @@ INLINE yield log_share(entry e) { return (yield){.out = {distance(e) - e.row->lo
 PASS(write_log_shares, log_share, .out = {OUT});
 
 static void log_softmax(batch *b) {
-    if (!find_tops(b) || size_of_scale(b) != 1) keep_distances(b, scaled_distances);
+    if (!find_tops(b) || size_of(b->settings[SCALE]) != 1) keep_distances(b, scaled_distances);
     reduce(b, sum_terms);
     EACH_STRIP(row, b)
         row->logarithm = log_of_sum(&row->found);

@@ -18,7 +18,7 @@ INLINE void sum_then_write(batch *b, pass *terms, pass *gradient) {
 }
 
 INLINE yield scaled(entry e, mask present, vec gradient) {
-    return (yield){.out = {or_zero(present, gradient * (real)setting(e.b, SCALE))}};
+    return (yield){.out = {or_zero(present, gradient * setting(e, SCALE))}};
 }
 
 /* scale y (g - sum(y g)) */
