@@ -16,47 +16,18 @@ from typing import Any as _Any
 
 from . import _objects
 from ._binding import core as _core
-from ._functions import names as _names
-from ._functions.activations import ACTIVATIONS
-from ._objects import Activation, GatedUnit
 from ._runtime import threads as _threads
 from ._runtime.threads import get_num_threads, set_num_threads
 
 __version__ = "0.1.0"
 
-_FUNCTIONS = _objects.build(__name__)
-globals().update(_FUNCTIONS)
+_SHARED = _objects.build(__name__)
+globals().update(_SHARED)
 
-__all__ = [
-    "ACTIVATIONS",
-    "Activation",
-    "GatedUnit",
-    "get",
-    "get_gated",
-    "get_num_threads",
-    "info",
-    "set_num_threads",
-]
-__all__ += _FUNCTIONS
-for _each in (Activation, GatedUnit, get_num_threads, set_num_threads):
+__all__ = ["get_num_threads", "info", "set_num_threads"]
+__all__ += _SHARED
+for _each in (_objects.Activation, _objects.GatedUnit, get_num_threads, set_num_threads):
     _each.__module__ = __name__  # so that pickles name nothing private
-
-
-def get(name: str, /, **params: _Any) -> Activation:
-    """The activation of this name, with any parameters bound for all its methods.
-
-    Letter case, `_` and `-` are ignored, and the names in torch, JAX, Keras and Hugging Face
-    configs are known. An array is bound by reference, so updating it in place trains it.
-    """
-    name, implied = _names.find_activation(name)
-    found: Activation = _FUNCTIONS[name]
-    return found._with(implied | params) if implied or params else found
-
-
-def get_gated(name: str, /) -> GatedUnit:
-    """The gated unit of this name, or the one whose gate has it: "silu" gives `swiglu`."""
-    found: GatedUnit = _FUNCTIONS[_names.find_gated(name)]
-    return found
 
 
 def info() -> dict[str, _Any]:

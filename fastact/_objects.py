@@ -13,8 +13,9 @@ from ._binding.arrays import is_plain
 from ._binding.form import Form
 from ._binding.function import Function
 from ._functions import DECLARATIONS
-from ._functions.activations import DESCRIPTIONS
+from ._functions.activations import ACTIVATIONS, DESCRIPTIONS
 from ._functions.gated import GATES
+from ._functions.names import find_activation, find_gated
 from ._functions.text import docstring
 from ._functions.vocabulary import REQUIRED, Declaration, Role, Signature
 
@@ -170,9 +171,29 @@ class Activation(PublicFunction):
 
 
 def build(package: str, runner: Runner | None = None) -> dict[str, Any]:
-    """Every declared function, by name."""
+    """The public names that fastact and its reference have in common."""
     kinds = dict.fromkeys(DESCRIPTIONS, Activation) | dict.fromkeys(GATES, GatedUnit)
-    return {
+    functions: dict[str, Any] = {
         name: kinds.get(name, PublicFunction)(declaration, package, runner)
         for name, declaration in DECLARATIONS.items()
     }
+
+    def get(name: str, /, **params: Any) -> Activation:
+        """The activation of this name, with any parameters bound for all its methods.
+
+        Letter case, `_` and `-` are ignored, and the names in torch, JAX, Keras and Hugging Face
+        configs are known. An array is bound by reference, so updating it in place trains it.
+        """
+        name, implied = find_activation(name)
+        found: Activation = functions[name]
+        return found._with(implied | params) if implied or params else found
+
+    def get_gated(name: str, /) -> GatedUnit:
+        """The gated unit of this name, or the one whose gate has it: "silu" gives `swiglu`."""
+        found: GatedUnit = functions[find_gated(name)]
+        return found
+
+    for finder in (get, get_gated):  # a pickle finds each in its package
+        finder.__module__, finder.__qualname__ = package, finder.__name__
+    named = {each.__name__: each for each in (Activation, GatedUnit, get, get_gated)}
+    return {"ACTIVATIONS": ACTIVATIONS, **named, **functions}

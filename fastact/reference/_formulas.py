@@ -1,6 +1,6 @@
 """The value and the derivatives of each elementwise activation, on float64 arrays.
 
-A formula takes x, then the parameters in the catalog's order. It need not pass on a NaN in x.
+A formula takes x, then the parameters in their declared order. It need not pass on a NaN in x.
 """
 
 from __future__ import annotations
@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import where
 
-from ._arrays import Array
 from ._math import (
+    Array,
     normal_cdf,
     normal_pdf,
+    product,
     sigmoid,
     softplus,
     times,
@@ -26,12 +27,48 @@ from ._math import (
 )
 
 
+def evaluate(formula: Callable[..., Any], x: Array, *parameters: Array) -> Array:
+    """A formula's result in float64 and in the shape of x, with NaN wherever x has one."""
+    return where(np.isnan(x), x, formula(x, *parameters))
+
+
 class Formula(NamedTuple):
+    """An activation's formulas, and the kernels that follow from them."""
+
     value: Callable[..., Any]
     slope: Callable[..., Any]
     slope_from_y: Callable[..., Any] | None = None
     parameter_slopes: Callable[..., tuple[Any, ...]] | None = None
     times_steep_slope: Callable[..., Any] | None = None  # g * slope, where the slope overflows
+
+    def forward(self, x: Array, *parameters: Array) -> Array:
+        return evaluate(self.value, x, *parameters)
+
+    def grad(self, x: Array, *parameters: Array) -> Array:
+        return evaluate(self.slope, x, *parameters)
+
+    def backward(self, g: Array, x: Array, *parameters: Array) -> Any:
+        """g * f'(x), which may be in range where f'(x) is not."""
+        slope = self.grad(x, *parameters)
+        if self.times_steep_slope is None:
+            return g * slope
+        overflowed = np.isinf(slope) & np.isfinite(x)
+        return where(overflowed, self.times_steep_slope(g, x, *parameters), g * slope)
+
+    def backward_from_y(self, g: Array, y: Array, *parameters: Array) -> Any:
+        assert self.slope_from_y
+        return g * evaluate(self.slope_from_y, y, *parameters)
+
+    def backward_with_params(self, g: Array, x: Array, *parameters: Array) -> Any:
+        assert self.parameter_slopes
+        terms = [g * where(np.isnan(x), x, s) for s in self.parameter_slopes(x, *parameters)]
+        return self.backward(g, x, *parameters), *terms
+
+    def gated(self, gate: Array, up: Array) -> Any:
+        return self.forward(gate) * up
+
+    def gated_backward(self, g: Array, gate: Array, up: Array) -> Any:
+        return product(g, up, self.grad(gate)), g * self.forward(gate)
 
 
 _SELU_SCALE = 1.0507009873554804934
@@ -309,16 +346,16 @@ FORMULAS: dict[str, Formula] = {
     ),
 }
 
-
-def evaluate(formula: Callable[..., Any], x: Array, *parameters: Array) -> Array:
-    """A formula's result in float64 and in the shape of x, with NaN wherever x has one."""
-    return where(np.isnan(x), x, formula(x, *parameters))
-
-
-def times_slope(formula: Formula, g: Array, x: Array, *parameters: Array) -> Array:
-    """g * f'(x), which may be in range where f'(x) is not."""
-    slope = evaluate(formula.slope, x, *parameters)
-    if formula.times_steep_slope is None:
-        return np.asarray(g * slope)
-    overflowed = np.isinf(slope) & np.isfinite(x)
-    return where(overflowed, formula.times_steep_slope(g, x, *parameters), g * slope)
+KERNELS: dict[str, Callable[..., Any]] = {
+    f"{name}_{kind}": kernel
+    for name, formula in FORMULAS.items()
+    for kind, kernel in {
+        "value": formula.forward,
+        "grad": formula.grad,
+        "backward": formula.backward,
+        "backward_from_y": formula.backward_from_y,
+        "backward_with_params": formula.backward_with_params,
+        "gated": formula.gated,
+        "gated_backward": formula.gated_backward,
+    }.items()
+}

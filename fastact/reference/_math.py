@@ -6,8 +6,9 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ._arrays import Array
+Array = NDArray[Any]
 
 _erfc = np.vectorize(math.erfc, otypes=[np.float64])
 

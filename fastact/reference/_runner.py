@@ -1,0 +1,118 @@
+"""From a call's checked arguments to the mathematics in float64, and back to its results."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._functions.vocabulary import Extent, Role, Signature
+from . import _definitions
+from ._formulas import KERNELS
+from ._math import Array, total
+
+_Shape = tuple[int, ...]
+_AXIS_ROLES = (Role.AXIS, Role.AXES)
+
+
+def run(
+    signature: Signature, arguments: dict[str, Any], results: list[Any], dtype: np.dtype[Any]
+) -> None:
+    first = np.asarray(next(arguments[a.name] for a in signature.arguments if a.role is Role.DATA))
+    axes = next((arguments[a.name] for a in signature.arguments if a.role in _AXIS_ROLES), ())
+    with np.errstate(all="ignore"):  # np.where evaluates the branch that it discards, too
+        operands = _widened(signature, arguments, first, dtype)
+        if signature.source:
+            values = _along_rows(signature, operands, first.shape, axes)
+        elif signature.halves:
+            values = _on_halves(KERNELS[signature.kernel], operands, *axes)
+        elif signature.kernel in KERNELS:
+            values = _several(KERNELS[signature.kernel](*operands.values()))
+        else:
+            values = _several(getattr(_definitions, signature.kernel)(**operands))
+
+        for declared, result, value in zip(signature.results, results, values, strict=True):
+            if result is not None and declared.gradient_of:
+                result[...] = _summed_to(np.broadcast_to(value, first.shape), result.shape)
+            elif result is not None:
+                result[...] = _rounded(value, dtype)
+
+
+def _several(values: Any) -> Sequence[Any]:
+    return values if isinstance(values, tuple) else (values,)
+
+
+def _computed_in(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype(np.float64 if dtype.itemsize == 8 or dtype.kind in "biu" else np.float32)
+
+
+def _rounded(value: Any, dtype: np.dtype[Any]) -> Array:
+    """A 16-bit result is defined as the float32 one, rounded."""
+    computed = np.asarray(value, np.float64).astype(_computed_in(dtype))
+    return computed if dtype.kind in "biu" else computed.astype(dtype)
+
+
+def _widened(
+    signature: Signature, arguments: dict[str, Any], first: Array, dtype: np.dtype[Any]
+) -> dict[str, Array]:
+    """Float64 copies of the operands as a kernel sees them, and all the masks as one."""
+    operands: dict[str, Array] = {}
+    for argument in signature.arguments:
+        role, value = argument.role, arguments[argument.name]
+        if role in (Role.MASK, Role.CAUSAL):
+            keep = operands.setdefault("keep", np.full(first.shape, True))
+            if role is Role.MASK and value is not None:
+                keep &= value != 0
+            elif role is Role.CAUSAL and value:
+                queries, keys = first.shape[-2:]
+                keep &= np.tri(queries, keys, keys - queries, dtype=bool)
+        elif value is not None and role <= Role.IGNORED_LABEL:
+            if role in (Role.PARAMETER, Role.TARGET, Role.SETTING):
+                value = _rounded(value, first.dtype if argument.clips else _computed_in(dtype))
+            elif role <= Role.GRADIENT and not isinstance(value, np.ndarray):
+                value = np.asarray(value, np.float64).astype(dtype)
+            operands[argument.name] = np.array(value, np.float64)
+    return operands
+
+
+def _on_halves(kernel: Callable[..., Any], operands: dict[str, Array], axis: int) -> list[Array]:
+    """The last operand's second half is the gate. Their gradients are joined in the same order."""
+    *others, whole = operands.values()
+    up, gate = np.split(whole, 2, axis)
+    return [np.concatenate(_several(kernel(*others, gate, up))[::-1], axis)]
+
+
+def _as_rows(array: Array, axes: Sequence[int]) -> Array:
+    """The chosen axes become a single, last one."""
+    moved = np.moveaxis(array, axes, range(-len(axes), 0))
+    others = array.ndim - len(axes)
+    return moved.reshape(*moved.shape[:others], math.prod(moved.shape[others:]))
+
+
+def _along_rows(
+    signature: Signature, operands: dict[str, Array], shape: _Shape, axes: _Shape
+) -> list[Array]:
+    declared = {argument.name: argument for argument in signature.arguments}
+    outer = tuple(length for axis, length in enumerate(shape) if axis not in axes)
+    for name, value in operands.items():
+        if name in declared and declared[name].extent is Extent.ROW:
+            operands[name] = np.broadcast_to(value, outer)[..., None]
+        elif name == "keep" or declared[name].role < Role.SETTING:
+            operands[name] = _as_rows(np.broadcast_to(value, shape), axes)
+    values = _several(getattr(_definitions, signature.kernel)(**operands))
+    moved = (*outer, *(shape[axis] for axis in axes))
+    return [
+        rows[..., 0]
+        if result.extent is Extent.ROW
+        else np.moveaxis(rows.reshape(moved), range(-len(axes), 0), axes)
+        for result, rows in zip(signature.results, values, strict=True)
+    ]
+
+
+def _summed_to(terms: Array, shape: _Shape) -> Array:
+    """Undoes a broadcast from `shape` by adding."""
+    padded = (1,) * (terms.ndim - len(shape)) + shape
+    axes = [axis for axis, length in enumerate(padded) if length == 1]
+    return total(_as_rows(terms, axes)).reshape(shape)
