@@ -7,8 +7,9 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from fastact._functions.activations import ACTIVATIONS, DESCRIPTIONS, Domain
+from fastact._functions.activations import ACTIVATIONS, DESCRIPTIONS
 from fastact._functions.gated import GATES
+from fastact._functions.vocabulary import INVERTIBLE, NON_NEGATIVE
 
 F16, BF16, F32, F64 = map(np.dtype, (np.float16, ml_dtypes.bfloat16, np.float32, np.float64))
 FULL, HALF = (F32, F64), (F16, BF16)
@@ -45,13 +46,15 @@ def as_computed(name, dtype, params):
 
 def _other_parameters(name):
     """Each parameter in turn made zero, negative, small, ordinary and large."""
-    entry = DESCRIPTIONS[name]
-    for key, default, domain, _ in entry.parameters:
+    parameters = DESCRIPTIONS[name].parameters
+    for parameter in parameters:
+        key, default, domain = parameter.name, parameter.default, parameter.domain
         for value in (0.0, -0.3, 0.001, 1.702, 1e4):
+            values = defaults(name) | {key: value}
             refused = (
-                (domain is Domain.INVERTIBLE and value == 0)
-                or (domain is Domain.NON_NEGATIVE and value < 0)
-                or (entry.ordered and np.diff(list((defaults(name) | {key: value}).values())) < 0)
+                (domain is INVERTIBLE and value == 0)
+                or (domain is NON_NEGATIVE and value < 0)
+                or any(values[p.name] > values[p.at_most] for p in parameters if p.at_most)
             )
             if value != default and not refused:
                 yield {key: value}

@@ -10,7 +10,8 @@ from numpy.testing import assert_array_equal
 from samples import F16, F32, FROM_Y, LEARNABLE, forms, normal
 
 import fastact
-from fastact._functions.activations import ACTIVATIONS, DESCRIPTIONS, Domain
+from fastact._functions.activations import ACTIVATIONS, DESCRIPTIONS
+from fastact._functions.vocabulary import FINITE, INVERTIBLE, NON_NEGATIVE, NUMBER
 
 X = contiguous(normal((4, 6)))
 LABELS = np.array([0, 5, 2, 3])
@@ -131,10 +132,10 @@ def test_a_zero_stride_that_repeats_nothing_is_fine(api):
 
 
 OUTSIDE = {
-    Domain.NUMBER: [np.nan],
-    Domain.FINITE: [np.nan, np.inf, -np.inf, 1e39],  # the last is infinite in float32
-    Domain.INVERTIBLE: [np.nan, np.inf, 0.0, -0.0, 1e-40, 1e-50],  # too small for float32
-    Domain.NON_NEGATIVE: [np.nan, np.inf, -1e-30],
+    NUMBER: [np.nan],
+    FINITE: [np.nan, np.inf, -np.inf, 1e39],  # the last is infinite in float32
+    INVERTIBLE: [np.nan, np.inf, 0.0, -0.0, 1e-40, 1e-50],  # too small for float32
+    NON_NEGATIVE: [np.nan, np.inf, -1e-30],
 }
 
 
@@ -158,7 +159,7 @@ def test_a_bad_value_anywhere_in_a_long_float32_parameter(api, name, key, bad):
     ids=lambda value: getattr(value, "name", value),
 )
 def test_a_bad_parameter(api, name, parameter):
-    key, default, domain, _ = parameter
+    key, default, domain = parameter.name, parameter.default, parameter.domain
     bad = [(ValueError, value) for value in OUTSIDE[domain]]
     bad += [(ValueError, np.array([default] * 5 + [value])) for value in OUTSIDE[domain]]
     bad += [(ValueError, np.full(shape, default)) for shape in [(4,), (0,), (2, 4, 6), (1, 1, 1)]]
