@@ -48,6 +48,7 @@ typedef struct {
     char *scratch;
     ptrdiff_t spare, bytes_a_seat;
     fa_slabs slabs;
+    char small[4 << 10]; /* scratch that a small thread's stack can spare */
 } walk;
 
 /* What a buffer holds. A broadcast operand is the same from tile to tile. */
@@ -278,7 +279,8 @@ static bool allocate_scratch(walk *w, int threads) {
         spare_size = fa_max(spare_size, fa_spare_size(&w->job->operands[k], f->type));
     }
     w->bytes_a_seat = w->spare + fa_whole_lines(elements * spare_size);
-    return (w->scratch = malloc(threads * w->bytes_a_seat + FA_CACHE_LINE));
+    size_t bytes = threads * w->bytes_a_seat + FA_CACHE_LINE;
+    return (w->scratch = bytes <= sizeof w->small ? w->small : malloc(bytes));
 }
 
 static bool is_contiguous(const fa_operand *operand, ptrdiff_t elements) {
@@ -329,6 +331,6 @@ bool fa_walk(const fa_job *job, fa_loop *loop) {
     w.tasks = w.sums ? w.slabs.count : fa_tasks_for(w.tiles, threads);
     if (ready) fa_parallel(threads, w.tasks, run_task, &w);
     if (ready && w.sums) fa_close_slabs(&w.slabs, job);
-    if (w.scratch) free(w.scratch);
+    if (w.scratch != w.small) free(w.scratch);
     return ready;
 }

@@ -38,14 +38,14 @@ struct batch {
     /* Rows too long for the cache are visited a segment at a time. */
     bool side_by_side;
     ptrdiff_t segments, segment, start, length;
-    lines current,
-        kept;   /* operand 0 until a pass keeps something in its place, and where that goes */
-    lines mask; /* bytes */
+    const lines *current; /* operand 0, until a pass keeps something in its place */
+    const lines *kept, *mask; /* where that goes; and bytes, or no data */
     const double *limits;
     real hidden;
 
     /* The rest is the engine's own. */
     const struct plan *plan;
+    lines work; /* operand 0's buffer */
     int seat, keeper_count, lines_to_add;
     pass *keepers[MOST_KEEPERS];
     char *scratch, *origins[MOST_OPERANDS];
@@ -65,6 +65,9 @@ void PER_TARGET(fa_finish)(batch *b, pass *p);
 
 /* Calls `function` on each batch of a job, with `fact_bytes` for each strip. */
 bool PER_TARGET(fa_run_rows)(const fa_job *job, void function(batch *), size_t fact_bytes);
+
+/* Whole numbers, one for each row; or a setting, before it was rounded. */
+INLINE const double *indexes(const batch *b, int k) { return (const double *)b->operands[k].data; }
 
 /* How many entries of a row, in this segment, come before its limit. */
 INLINE ptrdiff_t extent_of(const batch *b, int row) {

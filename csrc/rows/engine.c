@@ -39,7 +39,10 @@ static void visit_segment(void *context, ptrdiff_t segment, int seat) {
     sweep *s = context;
     batch *b = batch_at(s->rows->plan, s->rows->seat + seat);
     char *places[MOST_OPERANDS];
-    read_segment(b, segment, places);
+    find_segment(b, segment, places);
+    read_segment(b, places);
+    EACH_OPERAND(k, s->writes ? 0 : b->plan->outputs)
+        b->operands[k] = b->work; /* so that no pass fetches them yet */
     for (int i = 0; i < b->keeper_count; i++)
         run_pass(b, b->keepers[i]);
     if (run_pass(b, s->pass) && segment == 0) s->kept = true;
@@ -55,9 +58,8 @@ static void visit_segments(batch *b, pass *visitor, bool writes) {
     for (int seat = 1; seat < p->threads_a_batch; seat++) {
         batch *helper = batch_at(p, seat);
         *helper = *b;
-        helper->scratch = (char *)helper, helper->known = helper->scratch + p->known;
+        prepare_seat(helper, p);
         memcpy(helper->known, b->known, b->strips * p->fact_bytes);
-        memset(helper->held, 0, sizeof helper->held);
     }
     sweep s = {b, visitor, writes};
     fa_parallel(p->threads_a_batch, p->segments, visit_segment, &s);
@@ -93,10 +95,12 @@ void finish(batch *b, pass *p) {
 
 static void run_batch(batch *b, char *const *origins, ptrdiff_t index) {
     const plan *p = b->plan;
-    char *places[MOST_OPERANDS];
-    ptrdiff_t row = 0;
-    memcpy(b->origins, origins, sizeof b->origins);
-    if (index) {
+    ptrdiff_t row = index * p->batch_rows;
+    if (p->across.ndim == 1) {
+        EACH_OPERAND(k, p->entries | p->row_inputs | p->row_outputs)
+            b->origins[k] = origins[k] + row * row_step(p, k);
+    } else {
+        memcpy(b->origins, origins, sizeof b->origins);
         index = fa_seek(b->origins, &p->across, p->row_axis + 1, p->across.ndim, index);
         row = index % p->batches_a_run * p->batch_rows;
         fa_advance(b->origins, &p->across, p->row_axis, row);
@@ -104,26 +108,30 @@ static void run_batch(batch *b, char *const *origins, ptrdiff_t index) {
     }
     b->rows = (int)fa_min(p->batch_rows, p->across.axes[p->row_axis].length - row);
     b->strips = (b->rows + LANES - 1) / LANES, b->keeper_count = 0;
-    move_row_numbers(b, FA_GATHER);
-    if (p->segments == 1) read_segment(b, 0, places);
+    move_row_numbers(b, p->row_inputs, FA_GATHER);
+    if (p->segments == 1) read_segment(b, b->origins);
     p->function(b);
-    move_row_numbers(b, FA_SCATTER);
+    move_row_numbers(b, p->row_outputs, FA_SCATTER);
 }
 
 static void run_task(void *context, ptrdiff_t task, int seat) {
     const plan *p = context;
     batch *b = batch_at(p, seat);
     char *origins[MOST_OPERANDS];
-    b->plan = p, b->seat = seat, b->scratch = (char *)b, b->known = b->scratch + p->known;
-    b->row_length = p->length, b->segments = p->segments, b->side_by_side = p->side_by_side;
-    b->mask.data = NULL, b->limits = NULL, b->hidden = (real)p->job->hidden, b->lines_to_add = 0;
+    prepare_seat(b, p);
+    b->seat = seat, b->side_by_side = p->side_by_side, b->hidden = (real)p->job->hidden;
+    b->length = b->row_length = p->length, b->segments = p->segments;
+    b->segment = b->start = b->lines_to_add = 0;
     for (int k = 0; k < p->job->count; k++) {
         const fa_operand *operand = &p->job->operands[k];
-        b->operands[k] = (lines){origins[k] = operand->data}, b->held[k].source = NULL;
-        if (operand->role == FA_SETTING) b->settings[k] = (real) * (const double *)operand->data;
-        if (operand->role == FA_SUM && operand->data)
-            memset(b->scratch + p->buffers[k], 0, buffer_entries(p) * sizeof(real));
+        b->operands[k].data = origins[k] = operand->data;
+        if (operand->role == FA_SETTING) b->settings[k] = (real)((const double *)operand->data)[0];
     }
+    EACH_OPERAND(k, p->row_inputs | p->row_outputs)
+        b->operands[k].data = b->scratch + p->buffers[k];
+    b->limits = p->limits ? indexes(b, p->limits) : NULL;
+    EACH_OPERAND(k, p->sums)
+        memset(b->scratch + p->buffers[k], 0, buffer_entries(p) * sizeof(real));
     if (p->sums) fa_enter_slab(&p->slabs, p->job, task, origins);
     ptrdiff_t end = fa_share(p->batches, task + 1, p->tasks);
     for (ptrdiff_t index = fa_share(p->batches, task, p->tasks); index < end; index++)
@@ -137,18 +145,13 @@ bool PER_TARGET(fa_run_rows)(const fa_job *job, void function(batch *), size_t f
     plan p;
     p.job = job, p.function = function, p.fact_bytes = fact_bytes, p.across = across,
     p.along = along;
-    p.length = fa_positions(&along, 0, along.ndim), p.sums = false;
+    p.length = fa_positions(&along, 0, along.ndim);
     ptrdiff_t rows = fa_positions(&across, 0, across.ndim);
     if (rows == 0) return true;
     if (p.length == 0) p.along.ndim = 1, p.along.axes[0].length = 0;
 
-    bool limited = false;
-    for (const fa_operand *operand = job->operands; operand < job->operands + job->count;
-         operand++) {
-        limited |= operand->role == FA_ROW_LIMIT && operand->data;
-        p.sums |= operand->role == FA_SUM && operand->data && p.length;
-    }
-    choose_direction(&p, limited);
+    sort_operands(&p);
+    choose_direction(&p);
     cut_rows(&p);
     lay_out_scratch(&p);
 

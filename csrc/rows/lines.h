@@ -56,7 +56,7 @@ INLINE void step(entry e, int count, bool masked, formula f, pass_shape s, runni
         UNROLLED(k, count)
             r->largest[i][k % 4] = vec_max(y[k].largest[i], r->largest[i][k % 4]);
     UNROLLED(k, s.keeps * count)
-        *(vec *)address(further(e, k), KEPT) = y[k].kept;
+        write_lanes(further(e, k), KEPT, y[k].kept);
     UNROLLED(i, 2) {
         if (s.out[i] && (i == 0 || given(e, s.out[i])))
             UNROLLED(k, count)
@@ -74,11 +74,12 @@ INLINE tally run_line(entry e, ptrdiff_t vectors, ptrdiff_t rest, formula f, pas
     bool masked = given(e, MASK);
     UNROLLED(i, MOST_MAXIMA * 4)
         r.largest[i / 4][i % 4] = splat(-INF);
-    while (e.index + WIDTH <= vectors) {
-        step(e, WIDTH, masked, f, s, &r);
-        if ((e.index += WIDTH) % CHUNK == 0)
-            UNROLLED(i, s.sums)
-                totals[i] = plus(totals[i], r.sum[i]), r.sum[i] = splat(0);
+    for (ptrdiff_t end = s.sums ? CHUNK : vectors;; end += CHUNK) {
+        for (ptrdiff_t stop = end < vectors ? end : vectors; e.index + WIDTH <= stop; e.index += WIDTH)
+            step(e, WIDTH, masked, f, s, &r);
+        if (end >= vectors) break;
+        UNROLLED(i, s.sums)
+            totals[i] = plus(totals[i], r.sum[i]), r.sum[i] = splat(0);
     }
     for (ptrdiff_t left = (vectors - e.index) * LANES + rest; left > 0; left -= LANES, e.index++) {
         if (!e.side_by_side) e.lanes = left;
@@ -86,7 +87,7 @@ INLINE tally run_line(entry e, ptrdiff_t vectors, ptrdiff_t rest, formula f, pas
     }
     tally t;
     UNROLLED(i, s.sums)
-        t.sum[i] = vectors < CHUNK ? r.sum[i] : totals[i].sum + (error_of(totals[i]) + r.sum[i]);
+        t.sum[i] = vectors <= CHUNK ? r.sum[i] : totals[i].sum + (error_of(totals[i]) + r.sum[i]);
     UNROLLED(i, s.maxima) {
         vec *m = r.largest[i];
         t.largest[i] = vectors < WIDTH ? m[0] : vec_max(vec_max(m[0], m[1]), vec_max(m[2], m[3]));
@@ -99,8 +100,8 @@ INLINE line first_line(const batch *b) {
     line l;
     UNROLLED(k, OPERAND_COUNT)
         l.operands[k] = b->operands[k], l.settings[k] = b->settings[k], l.given[k] = has(b, k);
-    l.operands[CURRENT] = b->current, l.operands[KEPT] = b->kept, l.operands[MASK] = b->mask;
-    l.given[MASK] = b->mask.data, l.hidden = b->hidden, l.segment = b->segment;
+    l.operands[CURRENT] = *b->current, l.operands[KEPT] = *b->kept, l.operands[MASK] = *b->mask;
+    l.given[MASK] = b->mask->data, l.hidden = b->hidden, l.segment = b->segment;
     return l;
 }
 

@@ -70,7 +70,6 @@ INLINE bool has(const batch *b, int k) { return b->operands[k].data; }
 INLINE vec *for_rows(const batch *b, int k, const facts *row) {
     return (vec *)b->operands[k].data + (row - (const facts *)b->known);
 }
-INLINE const double *indexes(const batch *b, int k) { return (const double *)b->operands[k].data; }
 
 /* One entry of a row, by its position in the whole row; NULL if it is not in this segment. */
 INLINE loose_real *single_entry(const batch *b, lines l, int row, double position) {

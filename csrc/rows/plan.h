@@ -8,9 +8,9 @@
 
 enum {
     MOST_ROWS = 256,
-    BATCH_ENTRIES = (8 << 10) / sizeof(real),   /* so that its few operands fit the first cache */
+    BATCH_ENTRIES = (16 << 10) / sizeof(real),   /* so that its few operands fit the first cache */
     WHOLE_ENTRIES = (256 << 10) / sizeof(real), /* the most that is kept whole, in the second */
-    SEGMENT_ENTRIES = (32 << 10) / sizeof(real),
+    SEGMENT_ENTRIES = (16 << 10) / sizeof(real),
     LEAST_SIDE_BY_SIDE = 128 / sizeof(real), /* rows, to take whole cache lines */
     FEW_STREAMS = 8,                         /* entries that a core can follow far apart */
     PLAIN_TERMS = 16,                        /* lines that are added without compensation */
@@ -21,7 +21,11 @@ typedef struct plan {
     void (*function)(batch *);
     size_t fact_bytes;
     fa_layout across, along;
-    bool side_by_side, sums;
+    bool side_by_side;
+
+    /* Sets of the operands that are present, and the places of two. Operand 0 is neither. */
+    unsigned entries, outputs, sums, row_inputs, row_outputs;
+    int mask, limits;
 
     int row_axis; /* across; a batch is some steps along it */
     ptrdiff_t batch_rows, batches_a_run, batches, tasks;
@@ -32,12 +36,31 @@ typedef struct plan {
     /* Scratch for a line of entries, or side by side for an entry of each row. */
     ptrdiff_t pitch;
     bool direct[MOST_OPERANDS]; /* it can be used where it lies */
+    ptrdiff_t ahead[MOST_OPERANDS];
+    int keep_in; /* an output whose memory takes what passes keep; or 0, for scratch */
     ptrdiff_t buffers[MOST_OPERANDS], spare, known, tallies, bytes_a_seat;
 
     char *scratch;
     int threads_a_batch;
     fa_slabs slabs;
 } plan;
+
+#define EACH_OPERAND(k, set) for (unsigned left = (set), k; left && (k = __builtin_ctz(left), true); left &= left - 1)
+
+static void sort_operands(plan *p) {
+    p->entries = 1, p->outputs = p->sums = p->row_inputs = p->row_outputs = p->mask = p->limits = 0;
+    for (int k = 1; k < p->job->count; k++) {
+        fa_role role = p->job->operands[k].role;
+        if (!p->job->operands[k].data) continue;
+        if (role < FA_SETTING) p->entries |= 1u << k;
+        if (role == FA_OUTPUT) p->outputs |= 1u << k;
+        if (role == FA_SUM && p->length) p->sums |= 1u << k;
+        if (role == FA_ROW_OUTPUT) p->row_outputs |= 1u << k;
+        if (role > FA_ROW_OUTPUT) p->row_inputs |= 1u << k;
+        if (role == FA_MASK) p->mask = k;
+        if (role == FA_ROW_LIMIT) p->limits = k;
+    }
+}
 
 INLINE ptrdiff_t row_step(const plan *p, int k) { return p->across.axes[p->row_axis].steps[k]; }
 INLINE ptrdiff_t entry_step(const plan *p, int k) {
@@ -49,7 +72,7 @@ INLINE fa_dtype staged_type(const fa_operand *operand) {
 }
 
 /* Rows go side by side if neighbours are nearer than entries, or entries too few for a vector. */
-static void choose_direction(plan *p, bool limited) {
+static void choose_direction(plan *p) {
     const fa_axis *axes = p->across.axes;
     p->row_axis = p->across.ndim - 1;
     for (int d = p->row_axis - 1; d >= 0 && axes[p->row_axis].length < LANES / 2; d--)
@@ -57,7 +80,7 @@ static void choose_direction(plan *p, bool limited) {
     ptrdiff_t neighbours = axes[p->row_axis].length;
     bool nearer = fa_abs(row_step(p, 0)) < fa_abs(entry_step(p, 0));
     p->side_by_side =
-        (nearer || p->length <= LANES / 4) && neighbours > 1 && neighbours >= LANES / 2 && !limited;
+        (nearer || p->length <= LANES / 4) && neighbours > 1 && neighbours >= LANES / 2 && !p->limits;
 
     ptrdiff_t padded = p->side_by_side ? p->length : (p->length + LANES - 1) & -LANES;
     ptrdiff_t rows = neighbours == 1 ? 1 : fa_min(BATCH_ENTRIES / fa_max(padded, 1), MOST_ROWS);
@@ -80,9 +103,9 @@ static void cut_rows(plan *p) {
         p->pieces = fa_ceil_div(axes[p->cut_axis].length, p->piece);
         p->segments = fa_positions(&p->along, 0, p->cut_axis) * p->pieces;
     }
-    /* An odd number of vectors, or the lines would share cache sets. */
+    /* A line has an odd number of vectors, or the lines would share cache sets. */
     ptrdiff_t width = p->side_by_side ? p->batch_rows : p->piece * p->inner;
-    p->pitch = ((width + LANES - 1) / LANES | 1) * LANES;
+    p->pitch = ((width + LANES - 1) / LANES | !p->side_by_side) * LANES;
 }
 
 static bool can_stay(const plan *p, int k) {
@@ -96,6 +119,16 @@ static bool can_stay(const plan *p, int k) {
     return true;
 }
 
+/* An output must reach the cache anyway, so it may as well hold what is kept. But no input that is
+ * read again may lie there, and a load stalls behind a partial store to the end of the row before. */
+static int output_to_keep_in(const plan *p) {
+    if (!p->outputs || p->segments > 1 || p->side_by_side || (p->length % LANES && p->batch_rows > 1)) return 0;
+    unsigned out = __builtin_ctz(p->outputs);
+    EACH_OPERAND(k, p->entries & ~1u)
+        if (k != out && p->job->operands[k].data == p->job->operands[out].data) return 0;
+    return p->direct[out] ? out : 0;
+}
+
 INLINE ptrdiff_t buffer_entries(const plan *p) {
     return p->pitch * (p->side_by_side ? p->piece * p->inner : p->batch_rows);
 }
@@ -104,19 +137,18 @@ INLINE ptrdiff_t buffer_entries(const plan *p) {
 static void lay_out_scratch(plan *p) {
     ptrdiff_t entries = buffer_entries(p), strips = (p->batch_rows + LANES - 1) / LANES;
     ptrdiff_t next = fa_whole_lines(sizeof(batch)), spare_size = 0;
-    bool shared = false;
-    for (int k = 0; k < p->job->count; k++) {
+    EACH_OPERAND(k, p->entries | p->row_inputs | p->row_outputs) {
         const fa_operand *operand = &p->job->operands[k];
-        p->direct[k] = !operand->data || operand->role == FA_SETTING || can_stay(p, k);
-        if (k && p->direct[k] && !(p->side_by_side && operand->data)) continue;
-        p->buffers[k] = next;
+        p->direct[k] = can_stay(p, k);
+        p->ahead[k] = operand->role == FA_OUTPUT ? 0 : p->segments > 1 ? p->piece * p->inner * (ptrdiff_t)sizeof(real) : p->batch_rows * row_step(p, k);
+        if (k && p->direct[k] && !p->side_by_side) continue;
         spare_size = fa_max(spare_size, fa_spare_size(operand, staged_type(operand)));
-        if (operand->role == FA_OUTPUT && !shared)
-            p->buffers[k] = p->buffers[0], shared = true;
-        else
-            next += fa_whole_lines((operand->role >= FA_SETTING ? strips * LANES : entries) *
-                                   fa_size_of(staged_type(operand)));
+        bool first_output = (p->outputs & -p->outputs) >> k & 1;
+        p->buffers[k] = first_output ? p->buffers[0] : next;
+        if (!first_output)
+            next += fa_whole_lines((p->entries >> k & 1 ? entries : strips * LANES) * fa_size_of(staged_type(operand)));
     }
+    p->keep_in = output_to_keep_in(p);
     p->spare = next;
     p->known = p->spare + fa_whole_lines(entries * spare_size);
     p->tallies = p->known + strips * p->fact_bytes;

@@ -56,44 +56,54 @@ static void gather(batch *b, int k, char *user) {
     if (b->length) fa_stage(transfer_of(b, k, user), &box, FA_GATHER);
 }
 
-/* Moves to a segment, and leaves each operand's place there in `places`. */
-INLINE void read_segment(batch *b, ptrdiff_t segment, char **places) {
+/* Sets up what stays the same from one batch to the next. */
+static void prepare_seat(batch *b, const plan *p) {
+    static const lines NO_MASK;
+    b->plan = p, b->scratch = (char *)b, b->known = b->scratch + p->known;
+    b->work = scratch_lines(b, 0), b->kept = p->keep_in ? &b->operands[p->keep_in] : &b->work;
+    b->mask = p->mask ? &b->operands[p->mask] : &NO_MASK;
+    for (int k = 0; k < p->job->count; k++)
+        b->held[k].source = NULL;
+}
+
+static void stage_lines(batch *b, int k, char *user) {
+    fa_role role = b->plan->job->operands[k].role;
+    b->operands[k] = scratch_lines(b, k);
+    if (role == FA_SUM && shares_terms(b->plan, k)) b->operands[k].line_step = 0;
+    if (role != FA_OUTPUT && role != FA_SUM) gather(b, k, user);
+}
+
+/* Points the lines at a segment, which starts at `places`. */
+INLINE void read_segment(batch *b, char *const *places) {
     const plan *p = b->plan;
-    memcpy(places, b->origins, sizeof b->origins);
-    b->segment = segment, b->start = 0, b->length = p->length;
-    if (p->segments > 1) {
-        ptrdiff_t whole = p->along.axes[p->cut_axis].length, first = segment % p->pieces * p->piece;
-        fa_seek(places, &p->along, 0, p->cut_axis, segment / p->pieces);
-        fa_advance(places, &p->along, p->cut_axis, first);
-        b->start = (segment / p->pieces * whole + first) * p->inner;
-        b->length = fa_min(p->piece, whole - first) * p->inner;
-    }
-    for (int k = 0; k < p->job->count; k++) {
-        fa_role role = p->job->operands[k].role;
+    EACH_OPERAND(k, p->entries) {
         lines *l = &b->operands[k];
-        if (!p->job->operands[k].data || role >= FA_SETTING) continue;
-        if (p->direct[k] && !p->side_by_side) {
-            ptrdiff_t ahead =
-                p->segments > 1 ? b->length * (ptrdiff_t)sizeof(real) : b->rows * row_step(p, k);
-            *l = (lines){places[k], row_step(p, k), 0, role == FA_OUTPUT ? 0 : ahead};
-        } else if (p->direct[k] && b->rows % LANES == 0) {
-            *l = (lines){places[k], sizeof(vec), entry_step(p, k)};
+        if (!p->direct[k] || (p->side_by_side && b->rows % LANES)) {
+            stage_lines(b, k, places[k]);
         } else {
-            *l = scratch_lines(b, k);
-            if (role == FA_SUM && shares_terms(p, k)) l->line_step = 0;
-            if (role != FA_OUTPUT && role != FA_SUM) gather(b, k, places[k]);
-            if (role == FA_MASK) b->mask = *l;
+            l->data = places[k], l->ahead = p->ahead[k], l->vector_step = entry_step(p, k);
+            l->line_step = p->side_by_side ? (ptrdiff_t)sizeof(vec) : row_step(p, k);
         }
     }
-    b->current = b->operands[0], b->kept = scratch_lines(b, 0);
+    b->current = &b->operands[0];
+}
+
+/* Moves to a segment of a long row, and leaves each operand's place there in `places`. */
+static void find_segment(batch *b, ptrdiff_t segment, char **places) {
+    const plan *p = b->plan;
+    ptrdiff_t whole = p->along.axes[p->cut_axis].length, first = segment % p->pieces * p->piece;
+    memcpy(places, b->origins, sizeof b->origins);
+    fa_seek(places, &p->along, 0, p->cut_axis, segment / p->pieces);
+    fa_advance(places, &p->along, p->cut_axis, first);
+    b->segment = segment, b->start = (segment / p->pieces * whole + first) * p->inner;
+    b->length = fa_min(p->piece, whole - first) * p->inner;
 }
 
 /* Adds the terms that have gathered to their sums; shared lines wait until they are full. */
 static void add_terms(batch *b, char *const *places, bool last) {
     const plan *p = b->plan;
     bool full = last || (b->lines_to_add += b->rows) + p->batch_rows > PLAIN_TERMS;
-    for (int k = 0; k < p->job->count; k++) {
-        if (p->job->operands[k].role != FA_SUM || !p->job->operands[k].data) continue;
+    EACH_OPERAND(k, p->sums) {
         bool shared = shares_terms(p, k);
         if (shared ? !full : last) continue;
         fa_box box;
@@ -117,8 +127,7 @@ static void hide_past_limits(const batch *b, lines out) {
 
 INLINE void deliver_segment(batch *b, char *const *places) {
     const plan *p = b->plan;
-    for (int k = 1; k < p->job->count; k++) {
-        if (p->job->operands[k].role != FA_OUTPUT || !p->job->operands[k].data) continue;
+    EACH_OPERAND(k, p->outputs) {
         if (b->limits) hide_past_limits(b, b->operands[k]);
         if (b->operands[k].data == places[k]) continue;
         fa_box box;
@@ -128,21 +137,14 @@ INLINE void deliver_segment(batch *b, char *const *places) {
     if (p->sums) add_terms(b, places, false);
 }
 
-/* Moves the operands that have one number for each row. */
-INLINE void move_row_numbers(batch *b, fa_direction way) {
-    const plan *p = b->plan;
-    for (int k = 1; k < p->job->count; k++) {
-        const fa_operand *operand = &p->job->operands[k];
-        if (operand->role < FA_ROW_OUTPUT || !operand->data) continue;
+/* Moves operands that have one number for each row. */
+INLINE void move_row_numbers(batch *b, unsigned operands, fa_direction way) {
+    EACH_OPERAND(k, operands) {
         fa_transfer t = transfer_of(b, k, b->origins[k]);
-        b->operands[k].data = t.dense;
-        if (operand->role == FA_ROW_LIMIT) b->limits = (const double *)t.dense;
-        if ((operand->role == FA_ROW_OUTPUT) != (way == FA_SCATTER)) continue;
-        ptrdiff_t strip = LANES * fa_size_of(t.dense_type);
-        if (way == FA_GATHER) memset(t.dense + (b->strips - 1) * strip, 0, strip);
+        if (way == FA_GATHER && t.dense_type == NATIVE) ((vec *)t.dense)[b->strips - 1] = splat(0);
         fa_box box;
         box.ndim = 0;
-        fa_add_side(&box, b->rows, row_step(p, k), 1);
+        fa_add_side(&box, b->rows, row_step(b->plan, k), 1);
         fa_stage(t, &box, way);
     }
 }

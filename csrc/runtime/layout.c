@@ -2,7 +2,7 @@
 
 static ptrdiff_t step_of(const fa_job *job, const fa_operand *operand, int axis) {
     uint64_t lacking = operand->role >= FA_ROW_OUTPUT ? job->along : 0;
-    if (!operand->ndim || lacking >> axis & 1) return 0;
+    if (lacking >> axis & 1) return 0;
     int own = operand->ndim - job->ndim + axis;
     if (lacking) own += __builtin_popcountll(lacking >> axis);
     if (own < 0 || operand->shape[own] == 1) return 0;
@@ -27,7 +27,7 @@ fa_layout fa_lay_out(const fa_job *job, uint64_t chosen, int least, fa_axis *axe
         if (!(chosen >> d & 1) || job->shape[d] == 1) continue;
         fa_axis axis = {job->shape[d], steps + sorted * count};
         for (int k = 0; k < count; k++)
-            axis.steps[k] = step_of(job, &job->operands[k], d);
+            axis.steps[k] = job->operands[k].ndim ? step_of(job, &job->operands[k], d) : 0;
         int place = sorted++;
         for (; place && reach(axes[place - 1]) < reach(axis); place--)
             axes[place] = axes[place - 1];

@@ -23,7 +23,7 @@ cdef inline bint is_python_number(value) noexcept:
 
 
 cdef inline bint is_floating(int storage) noexcept:
-    return c.FA_FLOAT32 <= storage <= c.FA_BFLOAT16
+    return 0 <= storage <= <int>c.FA_BFLOAT16
 
 
 cdef inline int storage_of(ndarray a) except -2:

@@ -80,7 +80,7 @@ cdef class Form:
                 returned=result.returned,
             )
         self.out_names = tuple(out_names)
-        self.single = self.result_count == 1 and self.results[0].gradient_of == NOWHERE
+        self.single = not (signature.results[0].gradient_of or any([r.returned for r in signature.results[1:]]))
 
     def __dealloc__(self):
         PyMem_Free(self.arguments)

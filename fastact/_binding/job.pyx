@@ -60,7 +60,7 @@ cdef inline int make_result(Call *call, Form form, int k, out) except -1:
             raise ValueError(f"{form.out_names[k]} has shape {out.shape}, but the result has {kept or as_tuple(shape)}")
         array = None if not direct else array if kept is None else without_kept_axes(call, array)
     cdef c.fa_role role = c.FA_ROW_OUTPUT if result.extent == Extent.ROW else c.FA_OUTPUT
-    if out is None and not shape.ndim and call.dtype == call.job.real and not call.in_python:
+    if out is None and not shape.ndim and call.dtype == <int>call.job.real and not call.in_python:
         hold_number(call, result.place, 0, role)  # it becomes a scalar, with no array on the way
         return 0
     if array is None:
@@ -168,6 +168,13 @@ cdef int run_in_python(Call *call, Form form, runner) except -1:
     return 0
 
 
+cdef inline bint any_other_out(Form form, PyObject **outs) noexcept:
+    for k in range(1, form.result_count):
+        if outs[k] != <PyObject *>None:
+            return True
+    return False
+
+
 cdef compute(Form form, PyObject **values, PyObject **outs, runner, bint packed):
     """Nothing is written until every check has passed."""
     cdef Call call
@@ -175,7 +182,9 @@ cdef compute(Form form, PyObject **values, PyObject **outs, runner, bint packed)
     call.in_python = runner is not None
     for k in range(form.places):
         call.held[k] = NULL
-        call.operands[k] = c.fa_operand(NULL, NULL, NULL, 0, c.FA_INPUT, c.FA_FLOAT64, c.FA_FLOAT64, False)
+        operand = &call.operands[k]
+        operand.data, operand.ndim, operand.swapped = NULL, 0, False
+        operand.role, operand.precision = c.FA_INPUT, c.FA_FLOAT64
     try:
         arguments.read(&call, form)
         for k in range(form.result_count):
@@ -186,7 +195,7 @@ cdef compute(Form form, PyObject **values, PyObject **outs, runner, bint packed)
             run(&call, form)
         else:
             run_in_python(&call, form, runner)
-        if packed and form.single:
+        if packed and form.single and not any_other_out(form, outs):
             return delivered(&call, form, 0, <object>outs[0])
         results = [delivered(&call, form, k, <object>outs[k]) for k in range(form.result_count)]
         return form.pack(results) if packed else results

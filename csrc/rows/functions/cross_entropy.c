@@ -22,7 +22,7 @@ static bool largest_and_label(batch *b) {
     EACH_STRIP(row, b)
         row->found.largest[1] = splat(-INF), row->found.sum[0] = splat(0);
     for (int row = 0; row < b->rows; row++) {
-        const loose_real *logit = labelled_entry(b, b->current, row);
+        const loose_real *logit = labelled_entry(b, *b->current, row);
         tally *found = &((facts *)b->known)[row / LANES].found;
         if (logit) found->largest[1][row % LANES] = *logit, found->sum[0][row % LANES] = 1;
     }
