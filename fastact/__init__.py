@@ -14,7 +14,7 @@ import os as _os
 from importlib import import_module as _import_module
 from typing import Any as _Any
 
-from . import _objects
+from . import _objects, _old_pickles
 from ._binding import core as _core
 from ._runtime import threads as _threads
 from ._runtime.threads import get_num_threads, set_num_threads
@@ -54,3 +54,4 @@ try:
 except ValueError as error:
     raise ValueError(f"FASTACT_ISA: {error}") from None
 _threads.start()
+_old_pickles.register()

@@ -4,7 +4,6 @@ import copy
 import io
 import pickle
 from pathlib import Path
-from types import MethodType
 
 import numpy as np
 import pytest
@@ -12,6 +11,7 @@ from bounds import assert_same_bits
 from samples import normal
 
 import fastact
+from fastact._functions import DECLARATIONS
 
 # tools/store_pickles.py writes these. They are never rewritten or removed.
 STORED = sorted((Path(__file__).parent / "pickles").glob("*.pickle"))
@@ -30,7 +30,7 @@ each_deep_copy = pytest.mark.parametrize("duplicate", [pickled, copy.deepcopy])
 def results(function):
     """What a function or a method gives for some arguments that suit it."""
     owner, method = function, "__call__"
-    if isinstance(function, MethodType):
+    if hasattr(function, "__self__"):
         owner, method = function.__self__, function.__name__
     gated = hasattr(owner, "name") and owner.name in ("swiglu", "geglu", "geglu_tanh", "reglu")
     if method == "backward_with_params":
@@ -51,7 +51,7 @@ def assert_alike(got, expected, note):
         assert activation.params["alpha"] is array, note
         got, expected = activation, expected[0]
     if got is not expected:
-        assert type(got) is type(expected), note
+        assert got.__class__ is type(expected), note  # a stand-in has only this of its function
         assert repr(got) == repr(expected), note
         assert_same_bits(results(got), results(expected), note)
 
@@ -104,6 +104,22 @@ def test_a_new_pickle_names_nothing_private(path, protocol):
 def test_a_function_with_nothing_bound_is_its_own_copy(api, duplicate):
     for name in filter(str.islower, api.__all__):
         assert duplicate(getattr(api, name)) is getattr(api, name), name
+
+
+@pytest.mark.parametrize("duplicate", [pickled, copy.copy, copy.deepcopy])
+def test_a_method_with_nothing_bound_is_its_own_copy(api, duplicate):
+    methods = [api.gelu.backward_with_params]  # it has nothing to learn, and only raises
+    for name, declaration in DECLARATIONS.items():
+        methods += [getattr(getattr(api, name), m) for m in declaration.methods if m != "__call__"]
+    for method in methods:
+        assert duplicate(method) == method
+        assert b"V_" not in pickle.dumps(method, 0), method
+        assert b"._" not in pickle.dumps(method, 0), method
+
+
+def test_a_shallow_copy_of_a_method_shares_the_array(api):
+    alpha = np.full(4, 0.25)
+    assert copy.copy(api.get("prelu", alpha=alpha).grad).__self__.params["alpha"] is alpha
 
 
 @each_deep_copy
