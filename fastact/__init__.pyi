@@ -1,79 +1,35 @@
-# Written by tools/write_stubs.py. Do not edit.
+# Written by tools/write_stubs.py, with one line for each signature. Do not edit.
+# ruff: noqa
+# fmt: off
 # Each activation narrows the base class's **params to its own parameters.
 # mypy: disable-error-code="assignment, override"
-from typing import Any, Never, TypeAlias, TypeVar, overload, type_check_only
+from functools import cached_property
+from typing import Any, Never, Self, SupportsIndex, TypeAlias, TypeVar, overload, type_check_only
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import plot as plot
 from . import reference as reference
-from ._catalog import ACTIVATIONS
-from ._core import Activation
-from ._elementwise import get
-from ._gated import GatedUnit, geglu, geglu_tanh, get_gated, glu, reglu, swiglu
-from ._rows import hardmax, log_softmax, logsumexp, softmax, softmax_cross_entropy, sparsemax
-from ._threads import get_num_threads, set_num_threads
+from ._functions.activations import ACTIVATIONS
+from ._objects import PublicFunction
+from ._runtime.threads import get_num_threads, set_num_threads
 
 __all__ = [
-    "ACTIVATIONS",
-    "Activation",
-    "GatedUnit",
-    "celu",
-    "elu",
-    "exponential",
-    "geglu",
-    "geglu_tanh",
-    "gelu",
-    "gelu_tanh",
-    "get",
-    "get_gated",
-    "get_num_threads",
-    "glu",
-    "hard_shrink",
-    "hard_sigmoid",
-    "hard_swish",
-    "hard_tanh",
-    "hardmax",
-    "identity",
-    "info",
-    "leaky_relu",
-    "linear",
-    "log1mexp",
-    "log_sigmoid",
-    "log_softmax",
-    "logit",
-    "logsumexp",
-    "mish",
-    "prelu",
-    "reglu",
-    "relu",
-    "relu2",
-    "relu6",
-    "selu",
-    "set_num_threads",
-    "sigmoid",
-    "silu",
-    "sine_relu",
-    "soft_shrink",
-    "softmax",
-    "softmax_cross_entropy",
-    "softplus",
-    "softsign",
-    "sparse_plus",
-    "sparse_sigmoid",
-    "sparsemax",
-    "squareplus",
-    "srelu",
-    "step",
-    "swiglu",
-    "swish",
-    "tanh",
-    "tanh_shrink",
-    "threshold",
+    'ACTIVATIONS', 'Activation', 'GatedUnit', 'celu', 'elu', 'exponential', 'geglu', 'geglu_tanh',
+    'gelu', 'gelu_tanh', 'get', 'get_gated', 'get_num_threads', 'glu', 'hard_shrink',
+    'hard_sigmoid', 'hard_swish', 'hard_tanh', 'hardmax', 'identity', 'info', 'leaky_relu',
+    'linear', 'log1mexp', 'log_sigmoid', 'log_softmax', 'logit', 'logsumexp', 'mish', 'prelu',
+    'reglu', 'relu', 'relu2', 'relu6', 'rms_norm', 'selu', 'set_num_threads', 'sigmoid', 'silu',
+    'sine_relu', 'soft_shrink', 'softmax', 'softmax_cross_entropy', 'softplus', 'softsign',
+    'sparse_plus', 'sparse_sigmoid', 'sparsemax', 'squareplus', 'srelu', 'step', 'swiglu', 'swish',
+    'tanh', 'tanh_shrink', 'threshold'
 ]
 
+_Axis: TypeAlias = SupportsIndex | str
+_Number: TypeAlias = float | np.floating[Any] | np.integer[Any]
 _Out: TypeAlias = NDArray[Any] | None
+_Float = TypeVar("_Float", bound=np.floating[Any])
 _Floats = TypeVar("_Floats", bound=NDArray[np.floating[Any]])
 
 __version__: str
@@ -81,787 +37,646 @@ __version__: str
 def info() -> dict[str, Any]:
     """The instruction set and the threading in use, and what decided the number of threads."""
 
+def get(name: str, /, **params: Any) -> Activation:
+    """The activation of this name, with any parameters bound for all its methods.
+
+    Letter case, `_` and `-` are ignored, and the names in torch, JAX, Keras and Hugging Face
+    configs are known. An array is bound by reference, so updating it in place trains it."""
+
+def get_gated(name: str, /) -> GatedUnit:
+    """The gated unit of this name, or the one whose gate has it: "silu" gives `swiglu`."""
+
 @type_check_only
-class _Identity(Activation):
+class _ActivationGrad:
+    @overload
+    def __call__(self, x: _Floats, *args: Any, out: _Floats | None = None, **params: Any) -> _Floats: ...
+    @overload
+    def __call__(self, x: ArrayLike, *args: Any, out: _Out = None, **params: Any) -> Any: ...
+
+@type_check_only
+class _ActivationBackward:
+    @overload
+    def __call__(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, **params: Any) -> _Floats: ...
+    @overload
+    def __call__(self, g: _Floats | float, *, y: _Floats, out: _Floats | None = None, **params: Any) -> _Floats: ...
+    @overload
+    def __call__(self, g: ArrayLike, *, x: ArrayLike | None = None, y: ArrayLike | None = None, out: _Out = None, **params: Any) -> Any: ...
+
+@type_check_only
+class _ActivationBackwardWithParams:
+    @overload
+    def __call__(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, **params: Any) -> tuple[_Floats, dict[str, Any]]: ...
+    @overload
+    def __call__(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, **params: Any) -> tuple[Any, dict[str, Any]]: ...
+
+class Activation(PublicFunction):
+    """An elementwise activation and its gradients. `fastact.get` finds one by name."""
+    @overload
+    def __call__(self, x: _Floats, *args: Any, out: _Floats | None = None, **params: Any) -> _Floats: ...
+    @overload
+    def __call__(self, x: ArrayLike, *args: Any, out: _Out = None, **params: Any) -> Any: ...
+    @cached_property
+    def grad(self) -> _ActivationGrad: ...
+    @cached_property
+    def backward(self) -> _ActivationBackward: ...
+    @cached_property
+    def backward_with_params(self) -> _ActivationBackwardWithParams: ...
+    @property
+    def params(self) -> dict[str, Any]:
+        """Each parameter's value: the one bound by `fastact.get`, or its default."""
+    @property
+    def accepts_y(self) -> bool:
+        """Whether `backward` can work from the output, with the parameters that are bound."""
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self: ...
+
+@type_check_only
+class _GatedUnitBackward:
+    @overload
+    def __call__(self, g: _Floats | float, *, gate: _Floats, up: _Floats, out: tuple[_Floats | None, _Floats | None] | None = None) -> tuple[_Floats, _Floats]: ...
+    @overload
+    def __call__(self, g: ArrayLike, *, gate: ArrayLike, up: ArrayLike, out: tuple[_Out, _Out] | None = None) -> tuple[Any, Any]: ...
+
+class GatedUnit(PublicFunction):
+    """activation(gate) * up, and its gradients."""
+    @overload
+    def __call__(self, gate: _Floats, up: _Floats, *, out: _Floats | None = None) -> _Floats: ...
+    @overload
+    def __call__(self, gate: ArrayLike, up: ArrayLike, *, out: _Out = None) -> Any: ...
+    backward: _GatedUnitBackward
+
+@type_check_only
+class _LikeIdentity(Activation):
     @overload
     def __call__(self, x: _Floats, *, out: _Floats | None = None) -> _Floats: ...
     @overload
     def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
     grad = __call__
     @overload
+    def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None) -> _Floats: ...
+    @overload
+    def backward(self, g: _Floats | float, *, y: _Floats, out: _Floats | None = None) -> _Floats: ...
+    @overload
     def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None) -> Any: ...
     @overload
     def backward(self, g: ArrayLike, *, y: ArrayLike, out: _Out = None) -> Any: ...
     def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
 
-identity: _Identity
+identity: _LikeIdentity
 """The input, unchanged.
 
-x
-"""
+Formula: x
+Range:   (-inf, inf)"""
 
 @type_check_only
-class _Linear(Activation):
+class _LikeLinear(Activation):
     @overload
-    def __call__(
-        self, x: _Floats, slope: ArrayLike = 1.0, *, out: _Floats | None = None
-    ) -> _Floats: ...
+    def __call__(self, x: _Floats, slope: ArrayLike = 1.0, *, out: _Floats | None = None) -> _Floats: ...
     @overload
     def __call__(self, x: ArrayLike, slope: ArrayLike = 1.0, *, out: _Out = None) -> Any: ...
     grad = __call__
     @overload
-    def backward(
-        self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, slope: ArrayLike = 1.0
-    ) -> Any: ...
+    def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, slope: ArrayLike = 1.0) -> _Floats: ...
     @overload
-    def backward(
-        self, g: ArrayLike, *, y: ArrayLike, out: _Out = None, slope: ArrayLike = 1.0
-    ) -> Any: ...
+    def backward(self, g: _Floats | float, *, y: _Floats, out: _Floats | None = None, slope: ArrayLike = 1.0) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, slope: ArrayLike = 1.0) -> Any: ...
+    @overload
+    def backward(self, g: ArrayLike, *, y: ArrayLike, out: _Out = None, slope: ArrayLike = 1.0) -> Any: ...
     def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
 
-linear: _Linear
+linear: _LikeLinear
 """A line through the origin.
 
-slope * x
-"""
+Formula: slope * x
+Range:   (-inf, inf), with the defaults"""
 
 @type_check_only
-class _Step(Activation):
+class _LikeStep(Activation):
     @overload
-    def __call__(
-        self, x: _Floats, threshold: ArrayLike = 0.0, *, out: _Floats | None = None
-    ) -> _Floats: ...
+    def __call__(self, x: _Floats, threshold: ArrayLike = 0.0, *, out: _Floats | None = None) -> _Floats: ...
     @overload
     def __call__(self, x: ArrayLike, threshold: ArrayLike = 0.0, *, out: _Out = None) -> Any: ...
     grad = __call__
     @overload
-    def backward(
-        self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, threshold: ArrayLike = 0.0
-    ) -> Any: ...
+    def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, threshold: ArrayLike = 0.0) -> _Floats: ...
     @overload
-    def backward(
-        self, g: ArrayLike, *, y: ArrayLike, out: _Out = None, threshold: ArrayLike = 0.0
-    ) -> Any: ...
+    def backward(self, g: _Floats | float, *, y: _Floats, out: _Floats | None = None, threshold: ArrayLike = 0.0) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, threshold: ArrayLike = 0.0) -> Any: ...
+    @overload
+    def backward(self, g: ArrayLike, *, y: ArrayLike, out: _Out = None, threshold: ArrayLike = 0.0) -> Any: ...
     def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
 
-step: _Step
+step: _LikeStep
 """The binary step.
 
-1 if x >= threshold, else 0
-"""
+Formula: 1 if x >= threshold, else 0
+Range:   {0, 1}, with the defaults"""
 
-@type_check_only
-class _Sigmoid(Activation):
-    @overload
-    def __call__(self, x: _Floats, *, out: _Floats | None = None) -> _Floats: ...
-    @overload
-    def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
-    grad = __call__
-    @overload
-    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None) -> Any: ...
-    @overload
-    def backward(self, g: ArrayLike, *, y: ArrayLike, out: _Out = None) -> Any: ...
-    def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
-
-sigmoid: _Sigmoid
+sigmoid: _LikeIdentity
 """The logistic function.
 
-1 / (1 + exp(-x))
-"""
+Formula: 1 / (1 + exp(-x))
+Range:   [0, 1]"""
 
 @type_check_only
-class _HardSigmoid(Activation):
+class _LikeHardSigmoid(Activation):
     @overload
-    def __call__(
-        self,
-        x: _Floats,
-        alpha: ArrayLike = 0.16666666666666666,
-        beta: ArrayLike = 0.5,
-        *,
-        out: _Floats | None = None,
-    ) -> _Floats: ...
+    def __call__(self, x: _Floats, alpha: ArrayLike = 0.16666666666666666, beta: ArrayLike = 0.5, *, out: _Floats | None = None) -> _Floats: ...
     @overload
-    def __call__(
-        self,
-        x: ArrayLike,
-        alpha: ArrayLike = 0.16666666666666666,
-        beta: ArrayLike = 0.5,
-        *,
-        out: _Out = None,
-    ) -> Any: ...
+    def __call__(self, x: ArrayLike, alpha: ArrayLike = 0.16666666666666666, beta: ArrayLike = 0.5, *, out: _Out = None) -> Any: ...
     grad = __call__
-    def backward(
-        self,
-        g: ArrayLike,
-        *,
-        x: ArrayLike,
-        out: _Out = None,
-        alpha: ArrayLike = 0.16666666666666666,
-        beta: ArrayLike = 0.5,
-    ) -> Any: ...
+    @overload
+    def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, alpha: ArrayLike = 0.16666666666666666, beta: ArrayLike = 0.5) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, alpha: ArrayLike = 0.16666666666666666, beta: ArrayLike = 0.5) -> Any: ...
     def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
 
-hard_sigmoid: _HardSigmoid
+hard_sigmoid: _LikeHardSigmoid
 """A sigmoid of three straight pieces.
 
-clip(alpha * x + beta, 0, 1)
-"""
+Formula: clip(alpha * x + beta, 0, 1)
+Range:   [0, 1], with the defaults"""
 
 @type_check_only
-class _Logit(Activation):
+class _LikeLogit(Activation):
     @overload
     def __call__(self, x: _Floats, *, out: _Floats | None = None) -> _Floats: ...
     @overload
     def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
     grad = __call__
+    @overload
+    def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None) -> _Floats: ...
+    @overload
     def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None) -> Any: ...
     def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
 
-logit: _Logit
+logit: _LikeLogit
 """The inverse of the sigmoid; NaN outside [0, 1].
 
-log(x / (1 - x))
-"""
+Formula: log(x / (1 - x))
+Range:   (-inf, inf)"""
 
-@type_check_only
-class _Tanh(Activation):
-    @overload
-    def __call__(self, x: _Floats, *, out: _Floats | None = None) -> _Floats: ...
-    @overload
-    def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
-    grad = __call__
-    @overload
-    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None) -> Any: ...
-    @overload
-    def backward(self, g: ArrayLike, *, y: ArrayLike, out: _Out = None) -> Any: ...
-    def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
-
-tanh: _Tanh
+tanh: _LikeIdentity
 """The hyperbolic tangent.
 
-tanh(x)
-"""
+Formula: tanh(x)
+Range:   [-1, 1]"""
 
-@type_check_only
-class _Relu(Activation):
-    @overload
-    def __call__(self, x: _Floats, *, out: _Floats | None = None) -> _Floats: ...
-    @overload
-    def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
-    grad = __call__
-    @overload
-    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None) -> Any: ...
-    @overload
-    def backward(self, g: ArrayLike, *, y: ArrayLike, out: _Out = None) -> Any: ...
-    def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
-
-relu: _Relu
+relu: _LikeIdentity
 """The rectified linear unit.
 
-max(x, 0)
-"""
+Formula: max(x, 0)
+Range:   [0, inf)"""
 
 @type_check_only
-class _LeakyRelu(Activation):
+class _LikeLeakyRelu(Activation):
     @overload
-    def __call__(
-        self, x: _Floats, negative_slope: ArrayLike = 0.01, *, out: _Floats | None = None
-    ) -> _Floats: ...
+    def __call__(self, x: _Floats, negative_slope: ArrayLike = 0.01, *, out: _Floats | None = None) -> _Floats: ...
     @overload
-    def __call__(
-        self, x: ArrayLike, negative_slope: ArrayLike = 0.01, *, out: _Out = None
-    ) -> Any: ...
+    def __call__(self, x: ArrayLike, negative_slope: ArrayLike = 0.01, *, out: _Out = None) -> Any: ...
     grad = __call__
     @overload
-    def backward(
-        self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, negative_slope: ArrayLike = 0.01
-    ) -> Any: ...
+    def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, negative_slope: ArrayLike = 0.01) -> _Floats: ...
     @overload
-    def backward(
-        self, g: ArrayLike, *, y: ArrayLike, out: _Out = None, negative_slope: ArrayLike = 0.01
-    ) -> Any: ...
+    def backward(self, g: _Floats | float, *, y: _Floats, out: _Floats | None = None, negative_slope: ArrayLike = 0.01) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, negative_slope: ArrayLike = 0.01) -> Any: ...
+    @overload
+    def backward(self, g: ArrayLike, *, y: ArrayLike, out: _Out = None, negative_slope: ArrayLike = 0.01) -> Any: ...
     def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
 
-leaky_relu: _LeakyRelu
+leaky_relu: _LikeLeakyRelu
 """A ReLU that keeps a slope below 0.
 
-x if x > 0, else negative_slope * x
-"""
+Formula: x if x > 0, else negative_slope * x
+Range:   (-inf, inf), with the defaults"""
 
 @type_check_only
-class _Prelu(Activation):
+class _LikePrelu(Activation):
     @overload
-    def __call__(
-        self, x: _Floats, alpha: ArrayLike = 0.25, *, out: _Floats | None = None
-    ) -> _Floats: ...
+    def __call__(self, x: _Floats, alpha: ArrayLike = 0.25, *, out: _Floats | None = None) -> _Floats: ...
     @overload
     def __call__(self, x: ArrayLike, alpha: ArrayLike = 0.25, *, out: _Out = None) -> Any: ...
     grad = __call__
-    def backward(
-        self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, alpha: ArrayLike = 0.25
-    ) -> Any: ...
-    def backward_with_params(
-        self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, alpha: ArrayLike = 0.25
-    ) -> tuple[Any, dict[str, Any]]: ...
+    @overload
+    def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, alpha: ArrayLike = 0.25) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, alpha: ArrayLike = 0.25) -> Any: ...
+    @overload
+    def backward_with_params(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, alpha: ArrayLike = 0.25) -> tuple[_Floats, dict[str, Any]]: ...
+    @overload
+    def backward_with_params(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, alpha: ArrayLike = 0.25) -> tuple[Any, dict[str, Any]]: ...
 
-prelu: _Prelu
+prelu: _LikePrelu
 """The parametric ReLU, whose slope below 0 is learnt.
 
-x if x > 0, else alpha * x
-"""
+Formula: x if x > 0, else alpha * x
+Range:   (-inf, inf), with the defaults"""
 
 @type_check_only
-class _Srelu(Activation):
+class _LikeSrelu(Activation):
     @overload
-    def __call__(
-        self,
-        x: _Floats,
-        t_left: ArrayLike = -1.0,
-        a_left: ArrayLike = 0.1,
-        t_right: ArrayLike = 1.0,
-        a_right: ArrayLike = 0.5,
-        *,
-        out: _Floats | None = None,
-    ) -> _Floats: ...
+    def __call__(self, x: _Floats, t_left: ArrayLike = -1.0, a_left: ArrayLike = 0.1, t_right: ArrayLike = 1.0, a_right: ArrayLike = 0.5, *, out: _Floats | None = None) -> _Floats: ...
     @overload
-    def __call__(
-        self,
-        x: ArrayLike,
-        t_left: ArrayLike = -1.0,
-        a_left: ArrayLike = 0.1,
-        t_right: ArrayLike = 1.0,
-        a_right: ArrayLike = 0.5,
-        *,
-        out: _Out = None,
-    ) -> Any: ...
+    def __call__(self, x: ArrayLike, t_left: ArrayLike = -1.0, a_left: ArrayLike = 0.1, t_right: ArrayLike = 1.0, a_right: ArrayLike = 0.5, *, out: _Out = None) -> Any: ...
     grad = __call__
-    def backward(
-        self,
-        g: ArrayLike,
-        *,
-        x: ArrayLike,
-        out: _Out = None,
-        t_left: ArrayLike = -1.0,
-        a_left: ArrayLike = 0.1,
-        t_right: ArrayLike = 1.0,
-        a_right: ArrayLike = 0.5,
-    ) -> Any: ...
-    def backward_with_params(
-        self,
-        g: ArrayLike,
-        *,
-        x: ArrayLike,
-        out: _Out = None,
-        t_left: ArrayLike = -1.0,
-        a_left: ArrayLike = 0.1,
-        t_right: ArrayLike = 1.0,
-        a_right: ArrayLike = 0.5,
-    ) -> tuple[Any, dict[str, Any]]: ...
+    @overload
+    def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, t_left: ArrayLike = -1.0, a_left: ArrayLike = 0.1, t_right: ArrayLike = 1.0, a_right: ArrayLike = 0.5) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, t_left: ArrayLike = -1.0, a_left: ArrayLike = 0.1, t_right: ArrayLike = 1.0, a_right: ArrayLike = 0.5) -> Any: ...
+    @overload
+    def backward_with_params(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, t_left: ArrayLike = -1.0, a_left: ArrayLike = 0.1, t_right: ArrayLike = 1.0, a_right: ArrayLike = 0.5) -> tuple[_Floats, dict[str, Any]]: ...
+    @overload
+    def backward_with_params(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, t_left: ArrayLike = -1.0, a_left: ArrayLike = 0.1, t_right: ArrayLike = 1.0, a_right: ArrayLike = 0.5) -> tuple[Any, dict[str, Any]]: ...
 
-srelu: _Srelu
+srelu: _LikeSrelu
 """The S-shaped ReLU, whose two corners and outer slopes are learnt.
 
-t_left + a_left * (x - t_left) if x <= t_left;
-t_right + a_right * (x - t_right) if x >= t_right;
-else x
-"""
+Formula: t_left + a_left * (x - t_left) if x <= t_left; t_right + a_right * (x - t_right) if x
+>= t_right; else x
+Range:   (-inf, inf), with the defaults"""
 
 @type_check_only
-class _SineRelu(Activation):
+class _LikeSineRelu(Activation):
     @overload
-    def __call__(
-        self, x: _Floats, epsilon: ArrayLike = 0.0025, *, out: _Floats | None = None
-    ) -> _Floats: ...
+    def __call__(self, x: _Floats, epsilon: ArrayLike = 0.0025, *, out: _Floats | None = None) -> _Floats: ...
     @overload
     def __call__(self, x: ArrayLike, epsilon: ArrayLike = 0.0025, *, out: _Out = None) -> Any: ...
     grad = __call__
-    def backward(
-        self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, epsilon: ArrayLike = 0.0025
-    ) -> Any: ...
+    @overload
+    def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, epsilon: ArrayLike = 0.0025) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, epsilon: ArrayLike = 0.0025) -> Any: ...
     def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
 
-sine_relu: _SineRelu
+sine_relu: _LikeSineRelu
 """A ReLU with a small wave below 0.
 
-x if x > 0, else epsilon * (sin(x) - cos(x))
-"""
+Formula: x if x > 0, else epsilon * (sin(x) - cos(x))
+Range:   [-0.0036, inf), with the defaults"""
 
 @type_check_only
-class _Elu(Activation):
+class _LikeElu(Activation):
     @overload
-    def __call__(
-        self, x: _Floats, alpha: ArrayLike = 1.0, *, out: _Floats | None = None
-    ) -> _Floats: ...
+    def __call__(self, x: _Floats, alpha: ArrayLike = 1.0, *, out: _Floats | None = None) -> _Floats: ...
     @overload
     def __call__(self, x: ArrayLike, alpha: ArrayLike = 1.0, *, out: _Out = None) -> Any: ...
     grad = __call__
     @overload
-    def backward(
-        self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, alpha: ArrayLike = 1.0
-    ) -> Any: ...
+    def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, alpha: ArrayLike = 1.0) -> _Floats: ...
     @overload
-    def backward(
-        self, g: ArrayLike, *, y: ArrayLike, out: _Out = None, alpha: ArrayLike = 1.0
-    ) -> Any: ...
+    def backward(self, g: _Floats | float, *, y: _Floats, out: _Floats | None = None, alpha: ArrayLike = 1.0) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, alpha: ArrayLike = 1.0) -> Any: ...
+    @overload
+    def backward(self, g: ArrayLike, *, y: ArrayLike, out: _Out = None, alpha: ArrayLike = 1.0) -> Any: ...
     def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
 
-elu: _Elu
+elu: _LikeElu
 """The exponential linear unit.
 
-x if x > 0, else alpha * (exp(x) - 1)
-"""
+Formula: x if x > 0, else alpha * (exp(x) - 1)
+Range:   [-1, inf), with the defaults"""
 
-@type_check_only
-class _Selu(Activation):
-    @overload
-    def __call__(self, x: _Floats, *, out: _Floats | None = None) -> _Floats: ...
-    @overload
-    def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
-    grad = __call__
-    @overload
-    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None) -> Any: ...
-    @overload
-    def backward(self, g: ArrayLike, *, y: ArrayLike, out: _Out = None) -> Any: ...
-    def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
-
-selu: _Selu
+selu: _LikeIdentity
 """The ELU scaled to keep a layer's mean at 0 and its variance at 1.
 
-1.0507 * elu(x, alpha=1.6733)
-"""
+Formula: 1.0507 * elu(x, alpha=1.6733)
+Range:   [-1.7581, inf)"""
 
 @type_check_only
-class _Softplus(Activation):
+class _LikeSoftplus(Activation):
     @overload
-    def __call__(
-        self, x: _Floats, beta: ArrayLike = 1.0, *, out: _Floats | None = None
-    ) -> _Floats: ...
+    def __call__(self, x: _Floats, beta: ArrayLike = 1.0, *, out: _Floats | None = None) -> _Floats: ...
     @overload
     def __call__(self, x: ArrayLike, beta: ArrayLike = 1.0, *, out: _Out = None) -> Any: ...
     grad = __call__
     @overload
-    def backward(
-        self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, beta: ArrayLike = 1.0
-    ) -> Any: ...
+    def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, beta: ArrayLike = 1.0) -> _Floats: ...
     @overload
-    def backward(
-        self, g: ArrayLike, *, y: ArrayLike, out: _Out = None, beta: ArrayLike = 1.0
-    ) -> Any: ...
+    def backward(self, g: _Floats | float, *, y: _Floats, out: _Floats | None = None, beta: ArrayLike = 1.0) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, beta: ArrayLike = 1.0) -> Any: ...
+    @overload
+    def backward(self, g: ArrayLike, *, y: ArrayLike, out: _Out = None, beta: ArrayLike = 1.0) -> Any: ...
     def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
 
-softplus: _Softplus
+softplus: _LikeSoftplus
 """A smooth ReLU whose derivative is the sigmoid.
 
-log(1 + exp(beta * x)) / beta
-"""
+Formula: log(1 + exp(beta * x)) / beta
+Range:   [0, inf), with the defaults"""
 
-@type_check_only
-class _Gelu(Activation):
-    @overload
-    def __call__(self, x: _Floats, *, out: _Floats | None = None) -> _Floats: ...
-    @overload
-    def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
-    grad = __call__
-    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None) -> Any: ...
-    def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
-
-gelu: _Gelu
+gelu: _LikeLogit
 """The Gaussian error linear unit, exact; Phi is the standard normal CDF.
 
-x * Phi(x)
-"""
+Formula: x * Phi(x)
+Range:   [-0.17, inf)"""
 
-@type_check_only
-class _GeluTanh(Activation):
-    @overload
-    def __call__(self, x: _Floats, *, out: _Floats | None = None) -> _Floats: ...
-    @overload
-    def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
-    grad = __call__
-    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None) -> Any: ...
-    def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
-
-gelu_tanh: _GeluTanh
+gelu_tanh: _LikeLogit
 """The tanh approximation of the GELU, as in GPT-2.
 
-x * sigmoid(2 * sqrt(2 / pi) * (x + 0.044715 * x**3))
-"""
+Formula: x * sigmoid(2 * sqrt(2 / pi) * (x + 0.044715 * x**3))
+Range:   [-0.171, inf)"""
 
-@type_check_only
-class _Silu(Activation):
-    @overload
-    def __call__(self, x: _Floats, *, out: _Floats | None = None) -> _Floats: ...
-    @overload
-    def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
-    grad = __call__
-    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None) -> Any: ...
-    def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
-
-silu: _Silu
+silu: _LikeLogit
 """The sigmoid linear unit.
 
-x * sigmoid(x)
-"""
+Formula: x * sigmoid(x)
+Range:   [-0.279, inf)"""
 
-@type_check_only
-class _Mish(Activation):
-    @overload
-    def __call__(self, x: _Floats, *, out: _Floats | None = None) -> _Floats: ...
-    @overload
-    def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
-    grad = __call__
-    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None) -> Any: ...
-    def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
-
-mish: _Mish
+mish: _LikeLogit
 """A smooth, self-gated ReLU.
 
-x * tanh(softplus(x))
-"""
+Formula: x * tanh(softplus(x))
+Range:   [-0.309, inf)"""
 
-@type_check_only
-class _Relu6(Activation):
-    @overload
-    def __call__(self, x: _Floats, *, out: _Floats | None = None) -> _Floats: ...
-    @overload
-    def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
-    grad = __call__
-    @overload
-    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None) -> Any: ...
-    @overload
-    def backward(self, g: ArrayLike, *, y: ArrayLike, out: _Out = None) -> Any: ...
-    def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
-
-relu6: _Relu6
+relu6: _LikeIdentity
 """A ReLU capped at 6.
 
-clip(x, 0, 6)
-"""
+Formula: clip(x, 0, 6)
+Range:   [0, 6]"""
 
-@type_check_only
-class _Relu2(Activation):
-    @overload
-    def __call__(self, x: _Floats, *, out: _Floats | None = None) -> _Floats: ...
-    @overload
-    def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
-    grad = __call__
-    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None) -> Any: ...
-    def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
-
-relu2: _Relu2
+relu2: _LikeLogit
 """The squared ReLU.
 
-max(x, 0)**2
-"""
+Formula: max(x, 0)**2
+Range:   [0, inf)"""
 
 @type_check_only
-class _HardTanh(Activation):
+class _LikeHardTanh(Activation):
     @overload
-    def __call__(
-        self,
-        x: _Floats,
-        min_val: ArrayLike = -1.0,
-        max_val: ArrayLike = 1.0,
-        *,
-        out: _Floats | None = None,
-    ) -> _Floats: ...
+    def __call__(self, x: _Floats, min_val: ArrayLike = -1.0, max_val: ArrayLike = 1.0, *, out: _Floats | None = None) -> _Floats: ...
     @overload
-    def __call__(
-        self, x: ArrayLike, min_val: ArrayLike = -1.0, max_val: ArrayLike = 1.0, *, out: _Out = None
-    ) -> Any: ...
+    def __call__(self, x: ArrayLike, min_val: ArrayLike = -1.0, max_val: ArrayLike = 1.0, *, out: _Out = None) -> Any: ...
     grad = __call__
     @overload
-    def backward(
-        self,
-        g: ArrayLike,
-        *,
-        x: ArrayLike,
-        out: _Out = None,
-        min_val: ArrayLike = -1.0,
-        max_val: ArrayLike = 1.0,
-    ) -> Any: ...
+    def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, min_val: ArrayLike = -1.0, max_val: ArrayLike = 1.0) -> _Floats: ...
     @overload
-    def backward(
-        self,
-        g: ArrayLike,
-        *,
-        y: ArrayLike,
-        out: _Out = None,
-        min_val: ArrayLike = -1.0,
-        max_val: ArrayLike = 1.0,
-    ) -> Any: ...
+    def backward(self, g: _Floats | float, *, y: _Floats, out: _Floats | None = None, min_val: ArrayLike = -1.0, max_val: ArrayLike = 1.0) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, min_val: ArrayLike = -1.0, max_val: ArrayLike = 1.0) -> Any: ...
+    @overload
+    def backward(self, g: ArrayLike, *, y: ArrayLike, out: _Out = None, min_val: ArrayLike = -1.0, max_val: ArrayLike = 1.0) -> Any: ...
     def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
 
-hard_tanh: _HardTanh
+hard_tanh: _LikeHardTanh
 """A tanh of three straight pieces.
 
-clip(x, min_val, max_val)
-"""
+Formula: clip(x, min_val, max_val)
+Range:   [-1, 1], with the defaults"""
 
-@type_check_only
-class _HardSwish(Activation):
-    @overload
-    def __call__(self, x: _Floats, *, out: _Floats | None = None) -> _Floats: ...
-    @overload
-    def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
-    grad = __call__
-    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None) -> Any: ...
-    def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
-
-hard_swish: _HardSwish
+hard_swish: _LikeLogit
 """The SiLU with a hard sigmoid for its gate.
 
-x * clip(x + 3, 0, 6) / 6
-"""
+Formula: x * clip(x + 3, 0, 6) / 6
+Range:   [-0.375, inf)"""
 
 @type_check_only
-class _Threshold(Activation):
+class _LikeThreshold(Activation):
     @overload
-    def __call__(
-        self,
-        x: _Floats,
-        threshold: ArrayLike = 1.0,
-        value: ArrayLike = 0.0,
-        *,
-        out: _Floats | None = None,
-    ) -> _Floats: ...
+    def __call__(self, x: _Floats, threshold: ArrayLike = 1.0, value: ArrayLike = 0.0, *, out: _Floats | None = None) -> _Floats: ...
     @overload
-    def __call__(
-        self, x: ArrayLike, threshold: ArrayLike = 1.0, value: ArrayLike = 0.0, *, out: _Out = None
-    ) -> Any: ...
+    def __call__(self, x: ArrayLike, threshold: ArrayLike = 1.0, value: ArrayLike = 0.0, *, out: _Out = None) -> Any: ...
     grad = __call__
-    def backward(
-        self,
-        g: ArrayLike,
-        *,
-        x: ArrayLike,
-        out: _Out = None,
-        threshold: ArrayLike = 1.0,
-        value: ArrayLike = 0.0,
-    ) -> Any: ...
+    @overload
+    def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, threshold: ArrayLike = 1.0, value: ArrayLike = 0.0) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, threshold: ArrayLike = 1.0, value: ArrayLike = 0.0) -> Any: ...
     def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
 
-threshold: _Threshold
+threshold: _LikeThreshold
 """The input above a threshold, a constant up to it.
 
-x if x > threshold, else value
-"""
+Formula: x if x > threshold, else value
+Range:   {0} and (1, inf), with the defaults"""
 
 @type_check_only
-class _HardShrink(Activation):
+class _LikeHardShrink(Activation):
     @overload
-    def __call__(
-        self, x: _Floats, lambd: ArrayLike = 0.5, *, out: _Floats | None = None
-    ) -> _Floats: ...
+    def __call__(self, x: _Floats, lambd: ArrayLike = 0.5, *, out: _Floats | None = None) -> _Floats: ...
     @overload
     def __call__(self, x: ArrayLike, lambd: ArrayLike = 0.5, *, out: _Out = None) -> Any: ...
     grad = __call__
-    def backward(
-        self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, lambd: ArrayLike = 0.5
-    ) -> Any: ...
+    @overload
+    def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, lambd: ArrayLike = 0.5) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, lambd: ArrayLike = 0.5) -> Any: ...
     def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
 
-hard_shrink: _HardShrink
+hard_shrink: _LikeHardShrink
 """Small inputs become 0.
 
-x if abs(x) > lambd, else 0
-"""
+Formula: x if abs(x) > lambd, else 0
+Range:   (-inf, -0.5), {0} and (0.5, inf), with the defaults"""
 
-@type_check_only
-class _SoftShrink(Activation):
-    @overload
-    def __call__(
-        self, x: _Floats, lambd: ArrayLike = 0.5, *, out: _Floats | None = None
-    ) -> _Floats: ...
-    @overload
-    def __call__(self, x: ArrayLike, lambd: ArrayLike = 0.5, *, out: _Out = None) -> Any: ...
-    grad = __call__
-    def backward(
-        self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, lambd: ArrayLike = 0.5
-    ) -> Any: ...
-    def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
-
-soft_shrink: _SoftShrink
+soft_shrink: _LikeHardShrink
 """Every input moves towards 0, and stops there.
 
-sign(x) * max(abs(x) - lambd, 0)
-"""
+Formula: sign(x) * max(abs(x) - lambd, 0)
+Range:   (-inf, inf), with the defaults"""
 
-@type_check_only
-class _TanhShrink(Activation):
-    @overload
-    def __call__(self, x: _Floats, *, out: _Floats | None = None) -> _Floats: ...
-    @overload
-    def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
-    grad = __call__
-    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None) -> Any: ...
-    def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
-
-tanh_shrink: _TanhShrink
+tanh_shrink: _LikeLogit
 """A smooth soft shrink.
 
-x - tanh(x)
-"""
+Formula: x - tanh(x)
+Range:   (-inf, inf)"""
 
 @type_check_only
-class _Celu(Activation):
+class _LikeCelu(Activation):
     @overload
-    def __call__(
-        self, x: _Floats, alpha: ArrayLike = 1.0, *, out: _Floats | None = None
-    ) -> _Floats: ...
+    def __call__(self, x: _Floats, alpha: ArrayLike = 1.0, *, out: _Floats | None = None) -> _Floats: ...
     @overload
     def __call__(self, x: ArrayLike, alpha: ArrayLike = 1.0, *, out: _Out = None) -> Any: ...
     grad = __call__
-    def backward(
-        self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, alpha: ArrayLike = 1.0
-    ) -> Any: ...
+    @overload
+    def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, alpha: ArrayLike = 1.0) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, alpha: ArrayLike = 1.0) -> Any: ...
     def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
 
-celu: _Celu
+celu: _LikeCelu
 """An ELU whose derivative is continuous for every alpha.
 
-x if x > 0, else alpha * (exp(x / alpha) - 1)
-"""
+Formula: x if x > 0, else alpha * (exp(x / alpha) - 1)
+Range:   [-1, inf), with the defaults"""
 
 @type_check_only
-class _Swish(Activation):
+class _LikeSwish(Activation):
     @overload
-    def __call__(
-        self, x: _Floats, beta: ArrayLike = 1.0, *, out: _Floats | None = None
-    ) -> _Floats: ...
+    def __call__(self, x: _Floats, beta: ArrayLike = 1.0, *, out: _Floats | None = None) -> _Floats: ...
     @overload
     def __call__(self, x: ArrayLike, beta: ArrayLike = 1.0, *, out: _Out = None) -> Any: ...
     grad = __call__
-    def backward(
-        self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, beta: ArrayLike = 1.0
-    ) -> Any: ...
-    def backward_with_params(
-        self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, beta: ArrayLike = 1.0
-    ) -> tuple[Any, dict[str, Any]]: ...
+    @overload
+    def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, beta: ArrayLike = 1.0) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, beta: ArrayLike = 1.0) -> Any: ...
+    @overload
+    def backward_with_params(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, beta: ArrayLike = 1.0) -> tuple[_Floats, dict[str, Any]]: ...
+    @overload
+    def backward_with_params(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, beta: ArrayLike = 1.0) -> tuple[Any, dict[str, Any]]: ...
 
-swish: _Swish
+swish: _LikeSwish
 """The SiLU with a sharpness that can be learnt.
 
-x * sigmoid(beta * x)
-"""
+Formula: x * sigmoid(beta * x)
+Range:   [-0.279, inf), with the defaults"""
 
-@type_check_only
-class _LogSigmoid(Activation):
-    @overload
-    def __call__(self, x: _Floats, *, out: _Floats | None = None) -> _Floats: ...
-    @overload
-    def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
-    grad = __call__
-    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None) -> Any: ...
-    def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
-
-log_sigmoid: _LogSigmoid
+log_sigmoid: _LikeLogit
 """The logarithm of the sigmoid.
 
-log(sigmoid(x))
-"""
+Formula: log(sigmoid(x))
+Range:   (-inf, 0]"""
 
-@type_check_only
-class _Softsign(Activation):
-    @overload
-    def __call__(self, x: _Floats, *, out: _Floats | None = None) -> _Floats: ...
-    @overload
-    def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
-    grad = __call__
-    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None) -> Any: ...
-    def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
-
-softsign: _Softsign
+softsign: _LikeLogit
 """An S-curve that saturates slowly.
 
-x / (1 + abs(x))
-"""
+Formula: x / (1 + abs(x))
+Range:   [-1, 1]"""
 
 @type_check_only
-class _Squareplus(Activation):
+class _LikeSquareplus(Activation):
     @overload
-    def __call__(
-        self, x: _Floats, b: ArrayLike = 4.0, *, out: _Floats | None = None
-    ) -> _Floats: ...
+    def __call__(self, x: _Floats, b: ArrayLike = 4.0, *, out: _Floats | None = None) -> _Floats: ...
     @overload
     def __call__(self, x: ArrayLike, b: ArrayLike = 4.0, *, out: _Out = None) -> Any: ...
     grad = __call__
-    def backward(
-        self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, b: ArrayLike = 4.0
-    ) -> Any: ...
+    @overload
+    def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, b: ArrayLike = 4.0) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, b: ArrayLike = 4.0) -> Any: ...
     def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
 
-squareplus: _Squareplus
+squareplus: _LikeSquareplus
 """A smooth ReLU with no exponential.
 
-(x + sqrt(x**2 + b)) / 2
-"""
+Formula: (x + sqrt(x**2 + b)) / 2
+Range:   [0, inf), with the defaults"""
 
-@type_check_only
-class _SparsePlus(Activation):
-    @overload
-    def __call__(self, x: _Floats, *, out: _Floats | None = None) -> _Floats: ...
-    @overload
-    def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
-    grad = __call__
-    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None) -> Any: ...
-    def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
-
-sparse_plus: _SparsePlus
+sparse_plus: _LikeLogit
 """A smooth ReLU that is exactly 0 below -1.
 
-0 if x <= -1;
-x if x >= 1;
-else (x + 1)**2 / 4
-"""
+Formula: 0 if x <= -1; x if x >= 1; else (x + 1)**2 / 4
+Range:   [0, inf)"""
 
-@type_check_only
-class _SparseSigmoid(Activation):
-    @overload
-    def __call__(self, x: _Floats, *, out: _Floats | None = None) -> _Floats: ...
-    @overload
-    def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
-    grad = __call__
-    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None) -> Any: ...
-    def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
-
-sparse_sigmoid: _SparseSigmoid
+sparse_sigmoid: _LikeLogit
 """The derivative of sparse_plus.
 
-clip((x + 1) / 2, 0, 1)
-"""
+Formula: clip((x + 1) / 2, 0, 1)
+Range:   [0, 1]"""
 
-@type_check_only
-class _Exponential(Activation):
-    @overload
-    def __call__(self, x: _Floats, *, out: _Floats | None = None) -> _Floats: ...
-    @overload
-    def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
-    grad = __call__
-    @overload
-    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None) -> Any: ...
-    @overload
-    def backward(self, g: ArrayLike, *, y: ArrayLike, out: _Out = None) -> Any: ...
-    def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
-
-exponential: _Exponential
+exponential: _LikeIdentity
 """The exponential.
 
-exp(x)
-"""
+Formula: exp(x)
+Range:   [0, inf)"""
 
-@type_check_only
-class _Log1Mexp(Activation):
-    @overload
-    def __call__(self, x: _Floats, *, out: _Floats | None = None) -> _Floats: ...
-    @overload
-    def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
-    grad = __call__
-    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None) -> Any: ...
-    def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
-
-log1mexp: _Log1Mexp
+log1mexp: _LikeLogit
 """The log of a complementary probability; NaN below 0.
 
-log(1 - exp(-x))
-"""
+Formula: log(1 - exp(-x))
+Range:   (-inf, 0]"""
+
+swiglu: GatedUnit
+"""silu(gate) * up, in one pass."""
+
+geglu: GatedUnit
+"""gelu(gate) * up, in one pass."""
+
+geglu_tanh: GatedUnit
+"""gelu_tanh(gate) * up, in one pass."""
+
+reglu: GatedUnit
+"""relu(gate) * up, in one pass."""
+
+@type_check_only
+class _LikeGlu(PublicFunction):
+    @overload
+    def __call__(self, x: _Floats, axis: _Axis = -1, *, out: _Floats | None = None) -> _Floats: ...
+    @overload
+    def __call__(self, x: ArrayLike, axis: _Axis = -1, *, out: _Out = None) -> Any: ...
+    @overload
+    def backward(self, g: _Floats | float, *, x: _Floats, axis: _Axis = -1, out: _Floats | None = None) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, x: ArrayLike, axis: _Axis = -1, out: _Out = None) -> Any: ...
+
+glu: _LikeGlu
+"""The first half of x along the axis, times the sigmoid of the second half."""
+
+@type_check_only
+class _LikeSoftmax(PublicFunction):
+    @overload
+    def __call__(self, x: _Floats, axis: _Axis | tuple[_Axis, ...] | None = -1, *, scale: _Number = 1.0, where: ArrayLike | None = None, causal: bool = False, out: _Floats | None = None) -> _Floats: ...
+    @overload
+    def __call__(self, x: ArrayLike, axis: _Axis | tuple[_Axis, ...] | None = -1, *, scale: _Number = 1.0, where: ArrayLike | None = None, causal: bool = False, out: _Out = None) -> Any: ...
+    @overload
+    def backward(self, g: _Floats | float, *, y: _Floats, axis: _Axis | tuple[_Axis, ...] | None = -1, scale: _Number = 1.0, out: _Floats | None = None) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, y: ArrayLike, axis: _Axis | tuple[_Axis, ...] | None = -1, scale: _Number = 1.0, out: _Out = None) -> Any: ...
+
+softmax: _LikeSoftmax
+"""exp(z) / sum(exp(z)), with z = scale * x.
+
+Masked entries give 0. So does a row with none left."""
+
+log_softmax: _LikeSoftmax
+"""z - log(sum(exp(z))), with z = scale * x.
+
+Masked entries give -inf. So does a row with none left."""
+
+@type_check_only
+class _LikeSparsemax(PublicFunction):
+    @overload
+    def __call__(self, x: _Floats, axis: _Axis = -1, *, out: _Floats | None = None) -> _Floats: ...
+    @overload
+    def __call__(self, x: ArrayLike, axis: _Axis = -1, *, out: _Out = None) -> Any: ...
+    @overload
+    def backward(self, g: _Floats | float, *, y: _Floats, axis: _Axis = -1, out: _Floats | None = None) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, y: ArrayLike, axis: _Axis = -1, out: _Out = None) -> Any: ...
+
+sparsemax: _LikeSparsemax
+"""The probabilities nearest to x: max(x - t, 0), with the t that makes each row add up to 1.
+Unlike softmax, it gives exact zeros."""
+
+@type_check_only
+class _LikeHardmax(PublicFunction):
+    @overload
+    def __call__(self, x: _Floats, axis: _Axis = -1, *, out: _Floats | None = None) -> _Floats: ...
+    @overload
+    def __call__(self, x: ArrayLike, axis: _Axis = -1, *, out: _Out = None) -> Any: ...
+
+hardmax: _LikeHardmax
+"""1 at the first maximum along the axis, and 0 elsewhere."""
+
+@type_check_only
+class _LikeLogsumexp(PublicFunction):
+    @overload
+    def __call__(self, x: NDArray[_Float], axis: _Axis | tuple[_Axis, ...] | None = -1, *, where: ArrayLike | None = None, keepdims: bool = False) -> NDArray[_Float] | _Float: ...
+    @overload
+    def __call__(self, x: ArrayLike, axis: _Axis | tuple[_Axis, ...] | None = -1, *, where: ArrayLike | None = None, keepdims: bool = False) -> Any: ...
+
+logsumexp: _LikeLogsumexp
+"""log(sum(exp(x))) along the axis, over the entries that `where` keeps; -inf if none."""
+
+@type_check_only
+class _LikeSoftmaxCrossEntropy(PublicFunction):
+    @overload
+    def __call__(self, logits: NDArray[_Float], labels: ArrayLike, *, axis: _Axis = -1, ignore_index: SupportsIndex | None = None, grad_out: _Out = None, grad_scale: _Number = 1.0) -> NDArray[_Float] | _Float: ...
+    @overload
+    def __call__(self, logits: ArrayLike, labels: ArrayLike, *, axis: _Axis = -1, ignore_index: SupportsIndex | None = None, grad_out: _Out = None, grad_scale: _Number = 1.0) -> Any: ...
+
+softmax_cross_entropy: _LikeSoftmaxCrossEntropy
+"""The loss -log_softmax(logits)[label] of each row, and its gradient in the same pass."""
+
+@type_check_only
+class _LikeRmsNorm(PublicFunction):
+    @overload
+    def __call__(self, x: _Floats, weight: ArrayLike | None = None, *, axis: _Axis | tuple[_Axis, ...] | None = -1, eps: _Number = 1e-06, input_bias: ArrayLike | None = None, residual: _Floats | float | None = None, residual_out: _Out = None, out: _Floats | None = None) -> _Floats: ...
+    @overload
+    def __call__(self, x: ArrayLike, weight: ArrayLike | None = None, *, axis: _Axis | tuple[_Axis, ...] | None = -1, eps: _Number = 1e-06, input_bias: ArrayLike | None = None, residual: ArrayLike | None = None, residual_out: _Out = None, out: _Out = None) -> Any: ...
+
+rms_norm: _LikeRmsNorm
+"""x / sqrt(mean(x**2) + eps) * weight."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +16,7 @@ from ._functions import DECLARATIONS
 from ._functions.activations import ACTIVATIONS, DESCRIPTIONS
 from ._functions.gated import GATES
 from ._functions.names import find_activation, find_gated
-from ._functions.text import docstring
+from ._functions.text import docstring, public_arguments
 from ._functions.vocabulary import REQUIRED, Declaration, Role, Signature
 
 if TYPE_CHECKING:
@@ -25,11 +25,14 @@ if TYPE_CHECKING:
 # Fills the results of a signature, from its checked arguments and the results' dtype.
 Runner = Callable[[Signature, dict[str, Any], list[Any], Any], None]
 
+_FORMS: dict[tuple[str, str], Form] = {}
 
-@cache
+
 def _form(name: str, method: str) -> Form:
-    owner = name if method == "__call__" else f"{name}.{method}"
-    return Form(owner, DECLARATIONS[name].methods[method])
+    if (name, method) not in _FORMS:
+        owner = name if method == "__call__" else f"{name}.{method}"
+        _FORMS[name, method] = Form(owner, DECLARATIONS[name].methods[method])
+    return _FORMS[name, method]
 
 
 class _Callable(Function):
@@ -42,23 +45,14 @@ class _Callable(Function):
     def __signature__(self) -> inspect.Signature:
         from inspect import Parameter, Signature
 
-        form, found = self._form, []
-        for k, (argument, default) in enumerate(
-            zip(form.signature.arguments, self._defaults, strict=True)
-        ):
-            kind = (
-                Parameter.POSITIONAL_OR_KEYWORD
-                if k < form.signature.positional
-                else Parameter.KEYWORD_ONLY
-            )
-            if not argument.name.startswith("_"):
-                found.append(
-                    Parameter(
-                        argument.name,
-                        kind,
-                        default=Parameter.empty if default is REQUIRED else default,
-                    )
-                )
+        signature, found = self._form.signature, []
+        given = dict(zip((a.name for a in signature.arguments), self._defaults, strict=True))
+        for k, argument in enumerate(public_arguments(signature)):
+            by_position = k < signature.positional
+            kind = Parameter.POSITIONAL_OR_KEYWORD if by_position else Parameter.KEYWORD_ONLY
+            default = given[argument.name] if argument.role is Role.PARAMETER else argument.default
+            default = Parameter.empty if default is REQUIRED else default
+            found.append(Parameter(argument.name, kind, default=default))
         return Signature(found)
 
 
@@ -68,7 +62,8 @@ class Method(_Callable):
     def __init__(self, owner: PublicFunction, name: str) -> None:
         super().__init__(_form(owner.name, name), owner._bound, owner._runner)
         self.__self__, self.__name__ = owner, name
-        self.__doc__ = docstring(f"{owner.name}.{name}", self._form.signature)
+        self.__module__, self.__qualname__ = owner.__module__, f"{owner.name}.{name}"
+        self.__doc__ = docstring(self.__qualname__, self._form.signature)
 
     def __repr__(self) -> str:
         return f"{self.__self__!r}.{self.__name__}"
@@ -111,20 +106,26 @@ class Activation(PublicFunction):
 
     @cached_property
     def grad(self) -> Method:
+        """The derivative f'(x). It takes the same arguments as the activation itself."""
         return Method(self, "grad")
 
     @cached_property
     def backward(self) -> Method:
+        """g * f'(x) in one pass, from the input x or, if `accepts_y`, from the output y."""
         return Method(self, "backward")
 
     @cached_property
     def backward_with_params(self) -> Callable[..., Any]:
+        """`backward`, and a dict of each parameter's gradient in that parameter's shape."""
         if "backward_with_params" in self._declaration.methods:
             return Method(self, "backward_with_params")
         return self._nothing_to_learn
 
     def _nothing_to_learn(self, *args: Any, **keywords: Any) -> Any:
+        """This activation has no learnable parameters; use `backward`."""
         raise TypeError(f"{self.name} has no learnable parameters; use backward")
+
+    _nothing_to_learn.__name__ = "backward_with_params"  # a method pickles by its name
 
     @property
     def params(self) -> dict[str, Any]:

@@ -29,7 +29,7 @@ from fastact._functions.gated import GATES
 
 X = np.linspace(-3, 3, 50, dtype=F32)
 OTHERS = ["softmax", "log_softmax", "logsumexp", "softmax_cross_entropy", "sparsemax", "hardmax"]
-OTHERS += ["glu", *GATES]
+OTHERS += ["glu", *GATES, "rms_norm"]
 
 
 def test_every_name_is_exported(api):

@@ -1,6 +1,7 @@
 """What type checkers, editors and help() know."""
 
 import doctest
+import inspect
 import pydoc
 import re
 import runpy
@@ -11,8 +12,8 @@ from pathlib import Path
 import pytest
 
 import fastact
+from fastact._functions import DECLARATIONS
 from fastact._functions.activations import ACTIVATIONS, DESCRIPTIONS
-from fastact._functions.gated import GATES
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -21,6 +22,8 @@ from typing import assert_type
 import numpy as np
 from numpy.typing import NDArray
 import fastact as fa
+
+Single = NDArray[np.float32]
 
 def layer(act: fa.Activation, x: NDArray[np.float32]) -> bool:
     act.backward(x, y=act(x, out=x))
@@ -37,6 +40,25 @@ def program(x: NDArray[np.float32]) -> None:
     fa.softmax.backward(x, y=fa.softmax(x, (0, 1), scale=2, causal=True))
     d_gate, d_up = fa.get_gated("silu").backward(x, gate=x, up=x)
     fa.reference.gelu(x), fa.info()["isa"].upper(), fa.ACTIVATIONS[0].upper()
+
+    assert_type(fa.gelu.backward(x, x=x), Single)
+    assert_type(fa.tanh.backward(1.0, y=x, out=x), Single)
+    assert_type(fa.prelu.backward_with_params(x, x=x)[0], Single)
+    assert_type(fa.get("elu")(x, 2), Single)
+    assert_type(fa.get("elu").grad(x, alpha=2), Single)
+    assert_type(fa.get("elu").backward(x, y=x), Single)
+    assert_type(fa.softmax(x, where=x > 0), Single)
+    assert_type(fa.log_softmax.backward(x, y=x, axis=None), Single)
+    assert_type(fa.sparsemax(x, 0), Single)
+    assert_type(fa.hardmax(x), Single)
+    assert_type(fa.rms_norm(x, [1, 2], residual=x, residual_out=x), Single)
+    assert_type(fa.glu.backward(fa.glu(x), x=x), Single)
+    assert_type(fa.get_gated("silu")(x, x), Single)
+    assert_type(fa.swiglu.backward(x, gate=x, up=x, out=(x, x)), tuple[Single, Single])
+    assert_type(fa.logsumexp(x), Single | np.float32)
+    assert_type(fa.softmax_cross_entropy(x, [0], grad_out=x), Single | np.float32)
+    assert_type(fa.reference.softmax(x), Single)
+    fa.gelu.backward(x.astype(np.float64), x=x), fa.gelu.name.upper(), fa.elu.params["alpha"]
 """
 
 WRONG = [
@@ -57,11 +79,15 @@ WRONG = [
     "fa.prelu.backward_with_params(x, x=x, beta=1)",
     "fa.softmax(x, dim=1)",
     "fa.swiglu(x)",
+    "fa.swiglu.backward(x, gate=x, up=x, out=x)",
+    "fa.hardmax.backward(x, y=x)",
+    "fa.sparsemax(x, (0, 1))",
+    "fa.rms_norm(x, _present=x)",
+    "fa.reference.gelu(x, 0.2)",
 ]
 
 
 def test_the_stubs_are_current():
-    pytest.importorskip("ruff")
     for path, text in runpy.run_path(str(ROOT / "tools/write_stubs.py"))["stubs"]().items():
         assert path.read_text(encoding="utf-8") == text, "run python tools/write_stubs.py"
 
@@ -89,9 +115,23 @@ def test_help_gives_the_formula_range_and_parameters(name):
     assert all(f"{parameter.name} : " in text for parameter in entry.parameters)
 
 
-@pytest.mark.parametrize(
-    "name", [*ACTIVATIONS, *GATES, "glu", "softmax", "log_softmax", "sparsemax"]
-)
+@pytest.mark.parametrize("name", DECLARATIONS)
+def test_help_describes_each_argument_of_each_method(api, name):
+    for method in DECLARATIONS[name].methods:
+        function = getattr(api, name)
+        function = function if method == "__call__" else getattr(function, method)
+        text, parameters = shown_by_help(function), inspect.signature(function).parameters
+        assert f"{function.__qualname__}(" in text
+        assert re.findall(r"^ +(\w+) : .+\n +\S", text, re.MULTILINE) == list(parameters)
+        assert not [key for key in parameters if key.startswith("_")]
+
+
+def test_backward_needs_neither_x_nor_y_in_particular(api):
+    signature = inspect.signature(api.get("elu", alpha=2).backward)
+    assert str(signature) == "(g, *, x=None, y=None, out=None, alpha=2)"
+
+
+@pytest.mark.parametrize("name", DECLARATIONS)
 def test_help_gives_an_example_that_runs(name):
     examples = doctest.DocTestParser().get_examples(shown_by_help(getattr(fastact, name)))
     source = "".join(example.source for example in examples)

@@ -11,8 +11,8 @@ from .._functions import kernel_name, kernel_operands, vocabulary
 
 cdef object REQUIRED = vocabulary.REQUIRED
 
-for ours, declared in (Role, vocabulary.Role), (Extent, vocabulary.Extent):
-    if dict(ours.__members__) != dict(declared.__members__):
+for _ours, declared in (Role, vocabulary.Role), (Extent, vocabulary.Extent):
+    if dict(_ours.__members__) != dict(declared.__members__):
         raise ImportError(f"{declared.__name__} has changed; build fastact again")
 
 

@@ -15,6 +15,8 @@ _Found = TypeVar("_Found")
 _NOT_ELEMENTWISE = {
     name: "takes a gate and a second array"
     if name in GATES
+    else "works along an axis"
+    if any(a.name == "axis" for a in DECLARATIONS[name].methods["__call__"].arguments)
     else "is not an activation of one array"
     for name in DECLARATIONS.keys() - DESCRIPTIONS.keys()
 }

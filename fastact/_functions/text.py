@@ -28,15 +28,28 @@ def _spelled(argument: Argument) -> str:
     )
 
 
+def public_arguments(signature: Signature) -> list[Argument]:
+    """As a caller sees them: one that another variant does without may be left out."""
+    unused = {a.name for v in signature.variants() for a in v.arguments if a.role is Role.UNUSED}
+    return [
+        argument._replace(default=None) if argument.name in unused else argument
+        for argument in signature.arguments
+        if not argument.name.startswith("_")
+    ]
+
+
 def docstring(name: str, signature: Signature, declaration: Declaration | None = None) -> str:
-    arguments = [argument for argument in signature.arguments if not argument.name.startswith("_")]
+    arguments = public_arguments(signature)
     spelled = [_spelled(argument) for argument in arguments]
-    spelled.insert(signature.positional, "*")
+    if signature.positional < len(spelled):
+        spelled.insert(signature.positional, "*")
     text = declaration.text if declaration else signature.summary
     lines = [f"{name}({', '.join(spelled)})", "", text, "", "Parameters", "----------"]
     for argument in arguments:
         rule = f" Must be {argument.domain.words}." if argument.domain else ""
-        lines.append(f"{argument.name} : {_KINDS.get(argument.role, 'array_like')}")
+        several = sum(result.out == argument.name for result in signature.results) > 1
+        kind = "tuple of ndarrays" if several else _KINDS.get(argument.role, "array_like")
+        lines.append(f"{argument.name} : {kind}")
         lines.append(f"    {(argument.text + rule).strip()}")
     if declaration and declaration.example:
         example = ["import numpy as np, fastact as fa", *declaration.example.splitlines()]

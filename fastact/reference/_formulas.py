@@ -346,16 +346,9 @@ FORMULAS: dict[str, Formula] = {
     ),
 }
 
+_KINDS = ("grad", "backward", "backward_from_y", "backward_with_params", "gated", "gated_backward")
+
 KERNELS: dict[str, Callable[..., Any]] = {
-    f"{name}_{kind}": kernel
-    for name, formula in FORMULAS.items()
-    for kind, kernel in {
-        "value": formula.forward,
-        "grad": formula.grad,
-        "backward": formula.backward,
-        "backward_from_y": formula.backward_from_y,
-        "backward_with_params": formula.backward_with_params,
-        "gated": formula.gated,
-        "gated_backward": formula.gated_backward,
-    }.items()
+    **{f"{name}_value": formula.forward for name, formula in FORMULAS.items()},
+    **{f"{name}_{kind}": getattr(FORMULAS[name], kind) for name in FORMULAS for kind in _KINDS},
 }

@@ -24,6 +24,7 @@ def run(
     axes = next((arguments[a.name] for a in signature.arguments if a.role in _AXIS_ROLES), ())
     with np.errstate(all="ignore"):  # np.where evaluates the branch that it discards, too
         operands = _widened(signature, arguments, first, dtype)
+        values: Sequence[Any]
         if signature.source:
             values = _along_rows(signature, operands, first.shape, axes)
         elif signature.halves:

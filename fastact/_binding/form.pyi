@@ -1,0 +1,12 @@
+from typing import Any, Self, final
+
+from .._functions.vocabulary import Extent as Extent
+from .._functions.vocabulary import Role as Role
+from .._functions.vocabulary import Signature
+
+@final
+class Form:
+    def __new__(cls, owner: str, signature: Signature) -> Self: ...
+    @property
+    def signature(self) -> Signature: ...
+    def pack(self, results: list[Any]) -> Any: ...
