@@ -26,7 +26,7 @@ INLINE void write_lanes(entry e, int k, vec v) {
         *(loose_vec *)address(e, k) = v;
 }
 
-INLINE entry further(entry e, int vectors) { return e.index += vectors, e; }
+INLINE entry further(entry e, int part) { return e.part = part, e; }
 
 /* Several whole vectors, or one that may be cut short. Every load comes before every store. */
 INLINE void step(entry e, int count, bool masked, formula f, pass_shape s, running *r) {

@@ -29,7 +29,8 @@ typedef struct {
     const facts *row;
     vec x; /* operand 0, or what a pass kept in its place */
     bool side_by_side;
-    ptrdiff_t index, lanes; /* the index counts vectors; lanes from `lanes` on do not exist */
+    ptrdiff_t index, lanes; /* the step's first vector; lanes from `lanes` on do not exist */
+    int part; /* of the step */
 } entry;
 
 /* What a formula gives for an entry. Its pass says which parts count. */
@@ -86,7 +87,7 @@ INLINE real setting(entry e, int k) { return e.line->settings[k]; }
 
 INLINE char *address(entry e, int k) {
     const lines *l = &e.line->operands[k];
-    return l->data + e.index * (e.side_by_side ? l->vector_step : k == MASK ? LANES : (ptrdiff_t)sizeof(vec));
+    return l->data + (e.index + e.part) * (e.side_by_side ? l->vector_step : k == MASK ? LANES : (ptrdiff_t)sizeof(vec));
 }
 
 INLINE vec operand(entry e, int k) {
@@ -96,7 +97,8 @@ INLINE vec operand(entry e, int k) {
 
 /* Within the segment, where a float32 still counts exactly. */
 INLINE vec position(entry e) {
-    return e.side_by_side ? splat((real)e.index) : lane_numbers() + (real)(e.index * LANES);
+    if (e.side_by_side) return splat((real)e.index) + (real)e.part;
+    return (lane_numbers() + (real)(e.part * LANES)) + (real)(e.index * LANES);
 }
 
 /* In a pass that is busy with arithmetic, asks for an output, or for an input's next batch. */

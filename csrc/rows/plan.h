@@ -10,7 +10,7 @@ enum {
     MOST_ROWS = 256,
     BATCH_ENTRIES = (16 << 10) / sizeof(real),   /* so that its few operands fit the first cache */
     WHOLE_ENTRIES = (256 << 10) / sizeof(real), /* the most that is kept whole, in the second */
-    SEGMENT_ENTRIES = (16 << 10) / sizeof(real),
+    SEGMENT_ENTRIES = (64 << 10) / sizeof(real),
     LEAST_SIDE_BY_SIDE = 128 / sizeof(real), /* rows, to take whole cache lines */
     FEW_STREAMS = 8,                         /* entries that a core can follow far apart */
     PLAIN_TERMS = 16,                        /* lines that are added without compensation */

@@ -10,7 +10,6 @@ typedef struct {
 #include "top.h"
 
 INLINE yield place_if_top(entry e, vec place) {
-    fetch_ahead(e, X), fetch_ahead(e, OUT);
     return (yield){
         .largest = {where_less(e.x, e.row->shift, -INF, where_less(-INF, e.x, place, 1))}};
 }
