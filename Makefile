@@ -4,22 +4,28 @@ BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 C_FILES := $(shell find csrc tools -name '*.[ch]')
 CYTHON_FILES := $(wildcard fastact/_binding/*.pyx fastact/_binding/*.pxd)
-SOURCES := setup.py pyproject.toml $(filter csrc/%,$(C_FILES)) $(CYTHON_FILES)
+DECLARATIONS := $(wildcard fastact/_functions/*.py)
+SOURCES := setup.py $(filter csrc/%,$(C_FILES)) $(CYTHON_FILES) $(DECLARATIONS)
+BUILD_NEEDS := import tomllib; \
+	print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")
 
 # conda-forge's compiler links against glibc 2.28, whatever this machine has.
 MANYLINUX_CC := $(CURDIR)/build/manylinux/bin/$(shell uname -m)-conda-linux-gnu-gcc
 WHEEL_CC ?= $(MANYLINUX_CC)
 WHEEL_TAG ?= manylinux_2_28_$(shell uname -m)
 
-.PHONY: demo embeddings generate test bench peers sweep lint sanitize emulated wheel installs clean
+.PHONY: demo embeddings generate build test bench peers sweep lint
+.PHONY: sanitize emulated wheel installs clean
 .PRECIOUS: .venv/group-%
 .NOTPARALLEL:
 
 demo: .venv/built .venv/group-demo
-	$(BIN)/python examples/digits.py $(ARGS)
+	$(BIN)/python -m examples.digits $(ARGS)
 
 embeddings generate: .venv/built .venv/group-models
-	$(BIN)/python examples/$@.py $(ARGS)
+	$(BIN)/python -m examples.$@ $(ARGS)
+
+build: .venv/built
 
 test: .venv/built .venv/group-test
 	$(BIN)/python -m pytest -q -n auto $(ARGS)
@@ -62,7 +68,7 @@ installs: wheel
 	tools/check_install.sh git+file://$(CURDIR) numpy $(ARGS)
 
 clean:
-	rm -rf .venv build dist *.egg-info fastact/*.so fastact/*.so.*
+	rm -rf .venv build dist *.egg-info fastact/_binding/*.so fastact/_binding/*.so.*
 
 # As it comes, this compiler writes its own folder into the search path of all that it links.
 $(MANYLINUX_CC):
@@ -76,8 +82,15 @@ $(MANYLINUX_CC):
 	$(BIN)/python -m pip install -q "pip>=25.1"
 	touch $@
 
-.venv/built: .venv/created $(SOURCES)
-	$(BIN)/python -m pip install -q -e .
+.venv/installed: .venv/created pyproject.toml
+	$(BIN)/python -c '$(BUILD_NEEDS)' >.venv/build-needs.txt
+	$(BIN)/python -m pip install -q -r .venv/build-needs.txt
+	$(BIN)/python -m pip install -q --no-build-isolation -e .
+	touch $@
+
+# In place, and only what has changed. The C tables follow from the declarations.
+.venv/built: .venv/installed $(SOURCES)
+	$(BIN)/python setup.py -q build_ext --inplace
 	touch $@
 
 .venv/group-%: .venv/created pyproject.toml

@@ -1,6 +1,6 @@
 """Train a small network on scikit-learn's handwritten digits, with any of fastact's activations.
 
-python examples/digits.py [ACTIVATION ...]
+python -m examples.digits [ACTIVATION ...]
 """
 
 from __future__ import annotations
@@ -11,14 +11,15 @@ from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
-import plain_numpy
-from digits_plots import plot_depth, plot_learning
-from mlp import MLP, Array
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
 import fastact as fa
+
+from . import plain_numpy
+from .digits_plots import plot_depth, plot_learning
+from .mlp import MLP, Array
 
 WIDTHS = [64, 128, 128, 10]
 DEEP_WIDTHS = [64, *[48] * 12, 10]

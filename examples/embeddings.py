@@ -1,6 +1,6 @@
 """Embed passages with all-MiniLM-L6-v2 in NumPy, and find the ones that answer a question.
 
-python examples/embeddings.py [--model NAME_OR_FOLDER] [--passages FILE] [--query TEXT]
+python -m examples.embeddings [--model NAME_OR_FOLDER] [--passages FILE] [--query TEXT]
 """
 
 from __future__ import annotations
@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tuned_numpy
-from transformer import STORY, Array, Kernels, Layers, load, race
 
 import fastact as fa
+
+from . import tuned_numpy
+from .transformer import STORY, Array, Kernels, Layers, load, race
 
 
 class Bert(Layers):

@@ -1,6 +1,6 @@
 """Continue a text with distilgpt2 in NumPy.
 
-python examples/generate.py [--model NAME_OR_FOLDER] [--prompt TEXT] [--tokens N]
+python -m examples.generate [--model NAME_OR_FOLDER] [--prompt TEXT] [--tokens N]
 """
 
 from __future__ import annotations
@@ -9,10 +9,11 @@ import argparse
 from typing import Any
 
 import numpy as np
-import tuned_numpy
-from transformer import STORY, Array, Kernels, Layers, load, race
 
 import fastact as fa
+
+from . import tuned_numpy
+from .transformer import STORY, Array, Kernels, Layers, load, race
 
 
 class GPT2(Layers):

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from mlp import Array
 from scipy.special import ndtr
+
+from .mlp import Array
 
 
 @dataclass

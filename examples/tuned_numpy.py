@@ -11,7 +11,8 @@ from functools import lru_cache
 
 import numpy as np
 from scipy.special import erf
-from transformer import Array
+
+from .transformer import Array
 
 _BLOCK = 32_768  # elements
 _SCRATCH = np.empty((3, _BLOCK), np.float32)

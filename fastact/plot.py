@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from math import inf, isfinite
+from math import isfinite
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import Activation, get
+from ._functions.activations import DESCRIPTIONS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,17 +21,6 @@ if TYPE_CHECKING:
 __all__ = ["plot"]
 
 _SAMPLES = 1001
-
-# The inputs that show a curve's shape, where they are not -4 to 4.
-_WINDOWS = {
-    "logit": (0.0, 1.0),
-    "log1mexp": (0.0, 4.0),
-    "exponential": (-4.0, 2.0),
-    "relu6": (-4.0, 8.0),
-}
-
-# Beyond these inputs a curve may leave the frame, or it would flatten everything else.
-_FRAMED = {"logit": (0.05, 0.95), "log1mexp": (0.1, inf), "exponential": (-inf, 2.0)}
 
 # The parameters that place a corner on the x axis.
 _CORNERS = ("threshold", "t_left", "t_right", "min_val", "max_val", "lambd")
@@ -71,7 +61,7 @@ def plot(*activations: str | Activation, xlim: tuple[float, float] | None = None
     figure, (values, slopes) = pyplot.subplots(1, 2, figsize=(10, 4), layout="constrained")
     x = np.linspace(low, high, _SAMPLES)
     for index, activation in enumerate(chosen):
-        framed = _FRAMED.get(activation.name) if xlim is None else None
+        framed = DESCRIPTIONS[activation.name].framed if xlim is None else None
         dashes = ("-", "--", ":", "-.")[index // 10 % 4]  # there are only ten colours
         style = {"label": _label(activation), "color": f"C{index}", "linestyle": dashes}
         _draw(values, activation, x, framed, **style)
@@ -104,7 +94,7 @@ def _label(activation: Activation) -> str:
 def _window(activations: Sequence[Activation]) -> tuple[float, float]:
     ends: list[float] = []
     for activation in activations:
-        ends += _WINDOWS.get(activation.name, (-4.0, 4.0))
+        ends += DESCRIPTIONS[activation.name].window
         for name, value in activation.params.items():
             if name in _CORNERS and isfinite(value):
                 reach = 1.5 * float(value)

@@ -11,7 +11,8 @@ import pytest
 import fastact
 
 TIME_OUT = 120  # seconds; only a hang should reach it
-SEARCH_PATH = [Path(__file__).parent, Path(fastact.__file__).parents[1]]
+# A child imports what we did: this fastact first, then the tests and the validation package.
+SEARCH_PATH = [Path(fastact.__file__).parents[1], *Path(__file__).parents[:2]]
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 needs_threads = pytest.mark.skipif(

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from hypothesis import strategies as st
-from samples import BF16, FULL, HALF, normal
+
+from validation.samples import BF16, FULL, HALF, normal
 
 _PROT_NONE = 0
 

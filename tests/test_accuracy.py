@@ -1,23 +1,12 @@
 """Every elementwise activation is within its bounds, and so is the reference that judges them."""
 
-import bounds
 import numpy as np
-import oracle
 import pytest
-from samples import (
-    CASES,
-    F32,
-    F64,
-    FROM_Y,
-    as_computed,
-    each_activation,
-    each_case,
-    each_precision,
-    factors,
-    normal,
-)
+from marks import each_activation, each_case, each_precision
 
 import fastact
+from validation import bounds, oracle
+from validation.samples import CASES, F32, F64, FROM_Y, as_computed, factors, normal
 
 
 @each_precision

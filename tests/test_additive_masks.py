@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from samples import normal
 
 import fastact
+from validation.samples import normal
 
 X = normal((4, 4))
 ADDITIVE = np.array([0, 0, -100, -100])

@@ -7,11 +7,11 @@ import pytest
 from layouts import contiguous
 from numpy.lib.stride_tricks import as_strided
 from numpy.testing import assert_array_equal
-from samples import F16, F32, FROM_Y, LEARNABLE, forms, normal
 
 import fastact
 from fastact._functions.activations import ACTIVATIONS, DESCRIPTIONS
 from fastact._functions.vocabulary import FINITE, INVERTIBLE, NON_NEGATIVE, NUMBER
+from validation.samples import F16, F32, FROM_Y, LEARNABLE, forms, normal
 
 X = contiguous(normal((4, 6)))
 LABELS = np.array([0, 5, 2, 3])

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from bounds import assert_same_bits
 from calls import ELEMENTWISE, ROWS, SAME_SHAPE, each
 from numpy.testing import assert_allclose, assert_array_equal
-from samples import BF16, F16, F32, F64, normal
 
 import fastact as fa
+from validation.bounds import assert_same_bits
+from validation.samples import BF16, F16, F32, F64, normal
 
 X, G = normal((4, 6)), normal((4, 6), seed=1)
 LABELS = np.array([0, 5, 2, 3])

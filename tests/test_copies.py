@@ -8,10 +8,10 @@ from types import MethodType
 
 import numpy as np
 import pytest
-from bounds import assert_same_bits
-from samples import normal
 
 import fastact
+from validation.bounds import assert_same_bits
+from validation.samples import normal
 
 # tools/store_pickles.py writes these. They are never rewritten or removed.
 STORED = sorted((Path(__file__).parent / "pickles").glob("*.pickle"))

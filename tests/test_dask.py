@@ -2,20 +2,19 @@
 
 import os
 import pickle
-import subprocess
-import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import numpy as np
 import pytest
-from bounds import assert_same_bits
 from calls import ROWS, SAME_SHAPE, each
+from isolation import run_python
 from numpy.testing import assert_allclose, assert_array_equal
-from samples import F16, F32, F64, normal
 
 import fastact as fa
+from validation.bounds import assert_same_bits
+from validation.samples import F16, F32, F64, normal
 
 X, G = normal((6, 8)), normal((6, 8), seed=1)
 LABELS = np.arange(6)
@@ -192,9 +191,7 @@ for call in [
         lazy = call(da.from_array(x, (4, 3)), other)
         np.testing.assert_allclose(lazy.compute(scheduler="sync"), call(x, g))
 """
-    path = os.pathsep.join(map(os.path.abspath, sys.path))
-    environment = os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True", "PYTHONPATH": path}
-    subprocess.run([sys.executable, "-c", script], check=True, env=environment)
+    run_python(script, DASK_ARRAY__QUERY_PLANNING="True")
 
 
 def test_joining_rows_keeps_blocks_within_dasks_chunk_size(da):

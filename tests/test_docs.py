@@ -2,7 +2,6 @@
 
 import doctest
 import re
-import runpy
 import shutil
 import subprocess
 import sys
@@ -105,9 +104,10 @@ def test_links_and_images_resolve(page):
 
 
 def test_the_gallery_is_current():
-    gallery = runpy.run_path(str(ROOT / "tools" / "gallery.py"))
-    assert read(gallery["PAGE"]) == gallery["page"](), "run tools/gallery.py"
-    assert gallery["caption"]().encode() in gallery["PICTURE"].read_bytes(), "run tools/gallery.py"
+    from tools import gallery
+
+    assert read(gallery.PAGE) == gallery.page(), "run python -m tools.gallery"
+    assert gallery.caption().encode() in gallery.PICTURE.read_bytes(), "run python -m tools.gallery"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs bash")

@@ -3,24 +3,15 @@
 import subprocess
 import sys
 
-import bounds
 import numpy as np
 import pytest
-import row_oracle
-from bounds import assert_same_bits
+from marks import each_activation, each_dtype, each_precision
 from numpy.testing import assert_array_equal
-from samples import (
-    F32,
-    each_activation,
-    each_dtype,
-    each_precision,
-    forms,
-    normal,
-    spread,
-    with_specials,
-)
 
 import fastact
+from validation import bounds, row_oracle
+from validation.bounds import assert_same_bits
+from validation.samples import F32, forms, normal, spread, with_specials
 
 
 def f32(*values):

@@ -21,9 +21,8 @@ WIDTH, HEADS, POSITIONS = 24, 3, 600
 
 
 @pytest.fixture
-def example(monkeypatch):
-    monkeypatch.syspath_prepend(EXAMPLES)
-    return importlib.import_module
+def example():
+    return lambda name: importlib.import_module(f"examples.{name}")
 
 
 @pytest.fixture

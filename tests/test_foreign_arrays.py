@@ -7,12 +7,13 @@ import sys
 
 import numpy as np
 import pytest
-from bounds import assert_same_bits
 from calls import SAME_SHAPE, each
-from samples import BF16, F32, each_dtype, normal
+from marks import each_dtype
 
 import fastact as fa
 from fastact._binding import core as _core
+from validation.bounds import assert_same_bits
+from validation.samples import BF16, F32, normal
 
 X, G = normal((4, 6)), normal((4, 6), seed=1)
 LABELS = np.array([0, 5, 2, 3])

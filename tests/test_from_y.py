@@ -3,11 +3,12 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from bounds import assert_same_bits
+from marks import each_case, each_dtype
 from numpy.testing import assert_array_equal
-from samples import CASES, F16, F32, F64, FULL, HALF, each_case, each_dtype, spread
 
 import fastact
+from validation.bounds import assert_same_bits
+from validation.samples import CASES, F16, F32, F64, FULL, HALF, spread
 
 each_g_dtype = pytest.mark.parametrize("g_dtype", FULL + HALF, ids=str)
 

@@ -1,14 +1,15 @@
 """Gated units: the bound of the gate's activation, plus 2 ULP."""
 
-import bounds
 import numpy as np
 import pytest
-from bounds import assert_same_bits, widened
+from marks import each_gated_unit, each_precision
 from numpy.testing import assert_array_equal
-from samples import each_gated_unit, each_precision, factors, normal
 
 import fastact
 from fastact._functions.gated import GATES
+from validation import bounds
+from validation.bounds import assert_same_bits, widened
+from validation.samples import factors, normal
 
 
 def operands(gate_name, dtype):

@@ -2,20 +2,11 @@
 
 import numpy as np
 import pytest
-from bounds import assert_same_bits
-from samples import (
-    F32,
-    LEARNABLE,
-    PARAMETRIC,
-    defaults,
-    each_activation,
-    each_gated_unit,
-    each_half_type,
-    forms,
-    normal,
-)
+from marks import each_activation, each_gated_unit, each_half_type
 
 import fastact
+from validation.bounds import assert_same_bits
+from validation.samples import F32, LEARNABLE, PARAMETRIC, defaults, forms, normal
 
 
 def every_number(dtype):

@@ -4,25 +4,14 @@ import os
 import subprocess
 import sys
 
-import bounds
 import numpy as np
 import pytest
-from samples import (
-    F32,
-    F64,
-    FULL,
-    HALF,
-    each_case,
-    each_dtype,
-    each_gated_unit,
-    factors,
-    forms,
-    inputs,
-    with_specials,
-)
+from marks import each_case, each_dtype, each_gated_unit
 
 import fastact
 from fastact._binding import core as _core
+from validation import bounds
+from validation.samples import FULL, HALF, forms, operands
 
 SUPPORTED = list(_core.supported_isas())
 WITH_FMA = [isa for isa in SUPPORTED if bounds.has_fma(isa)]
@@ -66,15 +55,6 @@ def assert_all_agree(use_isa, compute, note):
         results.append(compute())
     for isa, result in zip(WITH_FMA[1:], results[1:], strict=True):
         bounds.assert_same_bits(result, results[0], f"{note} on {isa}")
-
-
-def operands(name, dtype, params):
-    if dtype in HALF and not params:
-        x = np.arange(2**16, dtype=np.uint16).view(dtype)
-    else:
-        with np.errstate(all="ignore"):
-            x = with_specials(inputs(name, F64 if dtype == F64 else F32, params)).astype(dtype)
-    return factors(len(x), dtype, (-4, 4)), x
 
 
 @needs_two

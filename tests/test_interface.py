@@ -8,24 +8,14 @@ import sys
 
 import numpy as np
 import pytest
-from bounds import assert_same_bits
+from marks import each_activation, each_dtype
 from numpy.testing import assert_array_equal
-from samples import (
-    BF16,
-    F16,
-    F32,
-    F64,
-    PARAMETRIC,
-    defaults,
-    each_activation,
-    each_dtype,
-    forms,
-    normal,
-)
 
 import fastact
 from fastact._functions.activations import ACTIVATIONS, DESCRIPTIONS
 from fastact._functions.gated import GATES
+from validation.bounds import assert_same_bits
+from validation.samples import BF16, F16, F32, F64, FROM_Y, PARAMETRIC, defaults, forms, normal
 
 X = np.linspace(-3, 3, 50, dtype=F32)
 OTHERS = ["softmax", "log_softmax", "logsumexp", "softmax_cross_entropy", "sparsemax", "hardmax"]
@@ -104,7 +94,8 @@ def test_a_call_overrides_only_what_it_names(api):
 def test_accepts_y(api):
     expected = "identity linear step sigmoid tanh relu leaky_relu elu selu softplus relu6 hard_tanh"
     accepting = [name for name in ACTIVATIONS if api.get(name).accepts_y]
-    assert accepting == [*expected.split(), "exponential"]
+    assert accepting == FROM_Y
+    assert {*expected.split(), "exponential"} <= set(accepting)
     assert api.get("linear", slope=-2).accepts_y
     assert api.get("leaky_relu", negative_slope=0).accepts_y
 

@@ -3,11 +3,8 @@
 import os
 import tracemalloc
 
-import bounds
 import numpy as np
 import pytest
-import row_oracle
-from bounds import assert_same_bits
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from layouts import (
@@ -20,21 +17,13 @@ from layouts import (
     shapes,
     surroundings,
 )
-from samples import (
-    F16,
-    F32,
-    FULL,
-    LEARNABLE,
-    PARAMETRIC,
-    defaults,
-    each_activation,
-    each_dtype,
-    forms,
-    normal,
-)
+from marks import each_activation, each_dtype
 
 import fastact
 from fastact._functions.gated import GATES
+from validation import bounds, row_oracle
+from validation.bounds import assert_same_bits
+from validation.samples import F16, F32, FULL, LEARNABLE, PARAMETRIC, defaults, forms, normal
 
 
 def check_against_clean_copies(data, function, operands, note=""):

@@ -4,12 +4,12 @@ from collections import deque
 
 import numpy as np
 import pytest
-from bounds import assert_same_bits
 from calls import ELEMENTWISE, ROWS, SAME_SHAPE, each
 from numpy.testing import assert_allclose, assert_array_equal
-from samples import BF16, F16, F32, F64, normal
 
 import fastact as fa
+from validation.bounds import assert_same_bits
+from validation.samples import BF16, F16, F32, F64, normal
 
 X, G = normal((6,)), normal((6,), seed=1)
 HIDDEN = np.array([0, 1, 0, 0, 1, 0], bool)

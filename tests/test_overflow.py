@@ -1,12 +1,14 @@
 """A gradient that fits its type is finite, even if a factor or a narrower type would overflow."""
 
-import bounds
 import numpy as np
-import oracle
 import pytest
-from bounds import assert_same_bits, widened
+from marks import each_dtype, each_gated_unit, each_precision
 from numpy.testing import assert_array_equal
-from samples import (
+
+from fastact._functions.gated import GATES
+from validation import bounds, oracle
+from validation.bounds import assert_same_bits, widened
+from validation.samples import (
     BF16,
     F16,
     F32,
@@ -14,14 +16,9 @@ from samples import (
     LEARNABLE,
     as_computed,
     defaults,
-    each_dtype,
-    each_gated_unit,
-    each_precision,
     factors,
     normal,
 )
-
-from fastact._functions.gated import GATES
 
 
 def steep_inputs(name, dtype):

@@ -1,16 +1,16 @@
 """However `out` overlaps an input, the result is as if the inputs had been copied first."""
 
-import bounds
 import numpy as np
 import pytest
-import row_oracle
-from bounds import assert_same_bits
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from layouts import clean, contiguous, dtypes, overlapping, shapes, surroundings
-from samples import F16, F32, F64, FULL, each_gated_unit, forms, normal
+from marks import each_gated_unit
 
 import fastact
+from validation import bounds, row_oracle
+from validation.bounds import assert_same_bits
+from validation.samples import F16, F32, F64, FULL, forms, normal
 
 
 @settings(max_examples=150)

@@ -2,27 +2,15 @@
 
 from functools import cache
 
-import bounds
 import numpy as np
-import oracle
 import pytest
-import row_oracle
-from bounds import assert_same_bits, widened
+from marks import each_dtype, each_precision
 from numpy.testing import assert_array_equal
-from samples import (
-    F32,
-    F64,
-    LEARNABLE,
-    PARAMETRIC,
-    as_computed,
-    defaults,
-    each_dtype,
-    each_precision,
-    forms,
-    normal,
-)
 
 import fastact
+from validation import bounds, oracle, row_oracle
+from validation.bounds import assert_same_bits, widened
+from validation.samples import F32, F64, LEARNABLE, PARAMETRIC, as_computed, defaults, forms, normal
 
 each_learnable = pytest.mark.parametrize("name", LEARNABLE)
 

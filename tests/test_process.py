@@ -13,10 +13,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from bounds import assert_same_bits
 from calls import ELEMENTWISE, ROWS
 from isolation import isolated, linux_only, needs_threads
-from samples import FULL, HALF, LEARNABLE, defaults, forms
 from test_cgroups import Machine
 from test_threads import (
     PATIENCE,
@@ -30,6 +28,8 @@ from test_threads import (
 import fastact as fa
 from fastact import _cgroups, _core, _threads
 from fastact._functions.gated import GATES
+from validation.bounds import assert_same_bits
+from validation.samples import FULL, HALF, LEARNABLE, defaults, forms
 
 if sys.platform == "linux":
     import resource

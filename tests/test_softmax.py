@@ -1,16 +1,15 @@
 """The softmax family is within its bounds, at any row length and on any axis."""
 
-import bounds
 import numpy as np
-import oracle
 import pytest
-import row_oracle
-from bounds import assert_same_bits
+from marks import each_precision
 from mpmath import mp
-from row_oracle import Rows
-from samples import F64, each_precision, normal
 
 import fastact
+from validation import bounds, oracle, row_oracle
+from validation.bounds import assert_same_bits
+from validation.row_oracle import Rows
+from validation.samples import F64, normal
 
 each_axis = pytest.mark.parametrize("axis", [-1, 0])
 

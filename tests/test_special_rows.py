@@ -1,12 +1,13 @@
 """Rows with infinities, NaN, masks, ties, or nothing in them."""
 
-import bounds
 import numpy as np
 import pytest
-import row_oracle
-from bounds import assert_same_bits
+from marks import each_precision
 from numpy.testing import assert_array_equal
-from samples import F32, each_precision, normal
+
+from validation import bounds, row_oracle
+from validation.bounds import assert_same_bits
+from validation.samples import F32, normal
 
 INF, NAN = np.inf, np.nan
 

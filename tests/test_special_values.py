@@ -2,24 +2,15 @@
 
 import re
 
-import bounds
 import numpy as np
-import oracle
 import pytest
+from marks import each_activation, each_case, each_dtype, each_precision
 from numpy.testing import assert_array_equal
-from samples import (
-    as_computed,
-    each_activation,
-    each_case,
-    each_dtype,
-    each_precision,
-    forms,
-    spread,
-    with_specials,
-)
 
 import fastact
 from fastact._functions.activations import DESCRIPTIONS
+from validation import bounds, oracle
+from validation.samples import as_computed, forms, spread, with_specials
 
 INF = np.inf
 

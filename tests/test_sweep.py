@@ -1,22 +1,23 @@
 """The sweep finds a single wrong result, agrees with the plain oracles, and resumes."""
 
-import json
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import bounds
 import numpy as np
 import pytest
-from samples import F16, F32, F64, as_computed, each_activation, spread
+from marks import each_activation
 
 import fastact
+from fastact._binding import core
+from validation import bounds, headers
+from validation.samples import F16, F32, F64, as_computed, spread
 
 ROOT = Path(__file__).parent.parent
 if not (ROOT / "tools").is_dir() or not shutil.which("cc") or sys.platform == "win32":
     pytest.skip("needs the checkout and a Unix C compiler", allow_module_level=True)
-sys.path.append(str(ROOT))  # last, so that an installed fastact is still the one tested
+
 
 from tools.sweep import float32, float64, measure, report, sample, tasks  # noqa: E402
 from tools.sweep.native import BLOCK  # noqa: E402
@@ -143,7 +144,7 @@ def test_a_sweep_resumes_unless_the_kernels_changed(tmp_path, monkeypatch):
     monkeypatch.setattr(tasks, "ProcessPoolExecutor", lambda initializer: ThreadPoolExecutor(1))
     binary = tmp_path / "kernels"
     binary.write_text("old")
-    monkeypatch.setattr(fastact._core, "__file__", str(binary))
+    monkeypatch.setattr(core, "__file__", str(binary))
 
     stopped = tasks.run(planned, tmp_path)
     next(stopped), next(stopped)
@@ -168,13 +169,35 @@ def test_the_command_reports_and_keeps_a_wrong_result(steps, tmp_path, monkeypat
     monkeypatch.setattr(tasks, "kernels_of", lambda name: kernels)
     monkeypatch.setattr(tasks, "ProcessPoolExecutor", lambda initializer: ThreadPoolExecutor(1))
     monkeypatch.setattr(command, "STATE", tmp_path)
-    monkeypatch.setattr(report, "WORST_INPUTS", inputs := tmp_path / "inputs.json")
+    monkeypatch.setattr(fastact, "ACTIVATIONS", ("tanh",))
+    monkeypatch.setattr(headers, "FOLDER", shutil.copytree(headers.FOLDER, tmp_path / "headers"))
     monkeypatch.setattr(report, "PAGE", page := tmp_path / "page.md")
-    page.write_text("before <!-- sweep -->stale<!-- /sweep --> after")
+    page.write_text(
+        "before <!-- sweep -->stale<!-- /sweep --><!-- verdict -->stale<!-- /verdict --> after"
+    )
 
     assert command.sweep(["tanh"], stride=2**14, write=True) == bool(steps)
     text = page.read_text("utf-8")
     assert text.startswith("before") and text.endswith("after") and "stale" not in text
     assert f"{int(steps > 0)} of 524,288 in float32" in text
-    kept = json.loads(inputs.read_text())["tanh"]["float32"]
-    assert (float(np.float32(2.0001)) in kept) == bool(steps)
+    assert "`tanh` had a partial sweep" in text
+    assert (headers.record("tanh").worst["value", "float32"].share_at == "2.0001") == bool(steps)
+
+
+def test_the_page_has_the_headers_figures():
+    assert report.worst_errors() in report.PAGE.read_text("utf-8"), "run the sweep with --write"
+
+
+def test_a_new_header_gains_its_worst_errors(tmp_path, monkeypatch):
+    record = headers.record("gelu")
+    monkeypatch.setattr(headers, "FOLDER", tmp_path)
+    header = tmp_path / "new.h"
+    header.write_text("/* New.\n *\n * Value bound: 4 ULP */\n/* More. */\ncode\n")
+    assert headers.record("new") is None
+    with pytest.raises(ValueError, match="Slope bound"):
+        headers.promise("new")
+    for stride in (7, 1):
+        headers.write_record("new", record._replace(stride=stride))
+        assert headers.record("new") == (stride, record.worst)
+    text = header.read_text()
+    assert text.count("Worst errors") == 1 and text.endswith(" */\n/* More. */\ncode\n")

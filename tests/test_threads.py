@@ -20,11 +20,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from bounds import assert_same_bits
 from isolation import TIME_OUT, isolated, linux_only, needs_threads, run_python
 
 import fastact as fa
 from fastact._runtime.cgroups import cpu_quota
+from validation.bounds import assert_same_bits
 
 pytestmark = needs_threads
 needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs torch")
@@ -410,14 +410,13 @@ else:
 def test_a_runtime_that_does_not_load_is_reported(tmp_path):
     package = Path(fa.__file__).parent
     shutil.copytree(package, tmp_path / "fastact", ignore=shutil.ignore_patterns("libgomp*"))
-    code = f"""
-import json, sys
-sys.path.insert(0, {str(tmp_path)!r})
+    code = """
+import json
 import fastact, numpy
 assert (fastact.sigmoid(numpy.zeros(1 << 21)) == 0.5).all()
 print(json.dumps(fastact.info()))
 """
-    process = run_python(code, FASTACT_NUM_THREADS="4")
+    process = run_python(code, FASTACT_NUM_THREADS="4", PYTHONPATH=str(tmp_path))
     assert "RuntimeWarning: fastact will use one thread" in process.stderr
     info = json.loads(process.stdout)
     assert (info["runtime"], info["threads"]) == (None, 1)

@@ -20,7 +20,9 @@ fi
 
 "${PYTHON:-python3}" -m venv "$folder/env"
 cd "$folder"
-cp -r "$checkout"/{tests,pyproject.toml} .
+mkdir csrc
+cp -r "$checkout"/{tests,validation,pyproject.toml} .
+cp -r "$checkout"/csrc/activations csrc # their comments state the bounds
 ln -s "$(command -v env)" env/bin # the one other program that the tests run
 path=$folder/env/bin
 [[ $source == *.whl ]] || path+=:$PATH

@@ -14,14 +14,20 @@ fail() {
 size=$(wc -c <"$wheel")
 ((size < 5000000)) || fail "$size bytes is over 5 MB"
 
-exports=$(nm --dynamic --defined-only --format=just-symbols "$files"/fastact/_core.*.so)
-[[ $exports == PyInit__core ]] || fail "it should export only PyInit__core, but exports $exports"
+binding=$files/fastact/_binding
+[[ $(echo "$binding"/core.*.so) != *\** ]] || fail "it lacks the module that holds the C core"
+for module in "$binding"/*.so; do
+    name=$(basename "$module")
+    name=${name%%.*}
+    exports=$(nm --dynamic --defined-only --format=just-symbols "$module")
+    [[ $exports == "PyInit_$name" ]] || fail "$name should export only PyInit_$name, not $exports"
 
-dynamic=$(readelf --dynamic "$files"/fastact/_core.*.so)
-[[ $dynamic != *libgomp* ]] || fail "the module links to libgomp, so it could bind to torch's"
-[[ $dynamic != *PATH* ]] || fail "the module searches a folder of the machine that built it"
+    dynamic=$(readelf --dynamic "$module")
+    [[ $dynamic != *libgomp* ]] || fail "$name links to libgomp, so it could bind to torch's"
+    [[ $dynamic != *PATH* ]] || fail "$name searches a folder of the machine that built it"
+done
 
-[[ $(readelf --dynamic "$files"/fastact/libgomp-fastact.so.1) == *"[libgomp-fastact.so.1]"* ]] ||
+[[ $(readelf --dynamic "$binding"/libgomp-fastact.so.1) == *"[libgomp-fastact.so.1]"* ]] ||
     fail "it lacks libgomp under a soname of its own"
 grep -rq "GCC RUNTIME LIBRARY EXCEPTION" "$files"/*.dist-info || fail "it lacks libgomp's licence"
 

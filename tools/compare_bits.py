@@ -1,7 +1,7 @@
 """Compares the bits of every elementwise and gated function between two machines.
 
-    python tools/compare_bits.py record FILE     on one machine
-    python tools/compare_bits.py check FILE      on the other
+    python -m tools.compare_bits record FILE     on one machine
+    python -m tools.compare_bits check FILE      on the other
 
 The file holds the operands too, since NumPy would not generate the same ones everywhere.
 FASTACT_ISA chooses the instruction set.
@@ -20,11 +20,8 @@ import numpy as np
 
 import fastact as fa
 from fastact._functions.gated import GATES
-
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
-from bounds import assert_same_bits
-from samples import CASES, FULL, HALF, LEARNABLE, defaults, forms
-from test_instruction_sets import operands
+from validation.bounds import assert_same_bits
+from validation.samples import CASES, FULL, HALF, LEARNABLE, defaults, forms, operands
 
 Case = tuple[str, dict[str, float], np.ndarray, np.ndarray]
 

@@ -10,7 +10,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 native=$PWD/.venv/bin/python
-export PYTHONSAFEPATH=1 # so that the checkout's fastact does not hide the one built for Arm
+# The checkout comes last on every path, so that its fastact does not hide the one built for Arm.
+export PYTHONSAFEPATH=1 PYTHONPATH=$PWD
 unset PYTHONDONTWRITEBYTECODE # compiling each import again is slow under qemu
 
 # Writes a program that runs Python under qemu, and that the tests' subprocesses go through too.
@@ -25,7 +26,7 @@ run_tests() {
     shift 2
     (($#)) || set -- tests/test_{instruction_sets,special_values,special_rows,gated,softmax}.py \
         tests/test_half_types.py -k "not (long_rows or every_time or $left_out)"
-    "$python" -m pytest -q -n "${WORKERS:-auto}" "$@"
+    "$python" -m pytest -o pythonpath= -q -n "${WORKERS:-auto}" "$@"
 }
 
 arm() {
@@ -48,13 +49,14 @@ arm() {
         CC=aarch64-linux-gnu-gcc LDSHARED="aarch64-linux-gnu-gcc -shared" \
         CFLAGS="-Wall -Werror -I$prefix/include/python$version" \
         SETUPTOOLS_EXT_SUFFIX=".cpython-${version/./}-aarch64-linux-gnu.so" \
-        "$native" -m pip install -q --no-deps --target "$site" .
+        env -u PYTHONPATH "$native" -m pip install -q --no-deps --target "$site" .
 
-    FASTACT_ISA=avx2 "$native" tools/compare_bits.py record build/avx2.pickle
+    FASTACT_ISA=avx2 "$native" -m tools.compare_bits record build/avx2.pickle
     for isa in neon baseline; do
-        FASTACT_ISA=$isa PYTHONPATH=$site "$python" tools/compare_bits.py check build/avx2.pickle
+        FASTACT_ISA=$isa PYTHONPATH=$site:$PWD \
+            "$python" -m tools.compare_bits check build/avx2.pickle
     done
-    PYTHONPATH=$site run_tests "$python" "reference or baseline or bits_agree" "$@"
+    PYTHONPATH=$site:$PWD run_tests "$python" "reference or baseline or bits_agree" "$@"
 }
 
 nehalem() {

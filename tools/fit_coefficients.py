@@ -1,6 +1,6 @@
 """Fit the approximations in csrc/math, and write csrc/math/coefficients.h.
 
-python tools/fit_coefficients.py
+python -m tools.fit_coefficients
 """
 
 from __future__ import annotations
@@ -73,7 +73,7 @@ FITS = (
         start=-mp.ln2 / 2 * mpf("1.001"),
     ),
     EXP2,
-    replace(EXP2, name="ROUGH_EXP2", degrees={24: (4, 0), 53: (9, 0)}),
+    replace(EXP2, name="SHORT_EXP2", degrees={24: (4, 0), 53: (9, 0)}),
     Fit(
         "COTH",
         "r coth r = 1 + z P(z), z = r^2, |r| <= ln(2)/4",

@@ -1,6 +1,6 @@
 """Write docs/activations.md and its picture from the list of activations.
 
-python tools/gallery.py
+python -m tools.gallery
 """
 
 from __future__ import annotations
@@ -13,15 +13,16 @@ from pathlib import Path
 import numpy as np
 
 import fastact as fa
-from fastact._functions.activations import DESCRIPTIONS, PRESETS, Description, Domain
-from fastact.plot import _FRAMED, _SAMPLES, _draw, _jumps, _window
+from fastact._functions.activations import DESCRIPTIONS, PRESETS, Description
+from fastact._functions.vocabulary import Domain
+from fastact.plot import _SAMPLES, _draw, _jumps, _window
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 PAGE, PICTURE = DOCS / "activations.md", DOCS / "images" / "gallery.png"
 COLUMNS = 6
 
 TEMPLATE = """\
-<!-- tools/gallery.py writes this page. Edit that script or fastact._functions.activations.py, and run it. -->
+<!-- `python -m tools.gallery` writes this page, from fastact/_functions/activations.py. -->
 
 # The activations
 
@@ -117,11 +118,10 @@ def parameter_row(entry: Description) -> list[str]:
     for parameter in entry.parameters:
         by_domain.setdefault(parameter.domain, []).append(f"`{parameter.name}`")
     rules = [
-        domain.value if len(by_domain) == 1 else f"{' and '.join(names)}: {domain.value}"
+        domain.words if len(by_domain) == 1 else f"{' and '.join(names)}: {domain.words}"
         for domain, names in by_domain.items()
     ]
-    if entry.ordered:
-        rules.append(" ≤ ".join(f"`{p.name}`" for p in entry.parameters))
+    rules += [f"`{p.name}` ≤ `{p.at_most}`" for p in entry.parameters if p.at_most]
     defaults = ", ".join(f"`{p.name}={number(p.default)}`" for p in entry.parameters)
     return [f"`{entry.name}`", defaults, "; ".join(rules), "yes" if entry.learnable else ""]
 
@@ -176,7 +176,7 @@ def save_picture(path: Path) -> None:
     figure = Figure(figsize=(2 * COLUMNS, 1.65 * rows), dpi=110, layout="constrained")
     for place, name in enumerate(fa.ACTIVATIONS, 1):
         axes, activation = figure.add_subplot(rows, COLUMNS, place), fa.get(name)
-        x, framed = samples(activation), _FRAMED.get(name)
+        x, framed = samples(activation), DESCRIPTIONS[name].framed
         _draw(axes, activation, x, framed, label="value", linewidth=2)
         _draw(axes, activation.grad, x, framed, label="derivative", linewidth=1.3)
         axes.set(title=name, xlim=(x[0], x[-1]))

@@ -1,4 +1,14 @@
-/* The Gaussian error linear unit, exact; Phi is the standard normal CDF. */
+/* The Gaussian error linear unit, exact; Phi is the standard normal CDF.
+ *
+ * Identity:     x * Phi(x)
+ * Value bound:  4 ULP + sensitivity
+ * Slope bound:  8 ULP + 2 sensitivity
+ *
+ * Worst errors, and shares of the bound, from tools.sweep:
+ *   float32 value: 171 ULP at -11.333964, 75% at -0.75235915
+ *   float32 slope: 1e7 ULP at -0.75179154, 62% at -0.003136618
+ *   float64 value: 2e3 ULP at -32.728759512096254, 65% at -0.8256444855210028
+ *   float64 slope: 2e16 ULP at -0.7517915246935645, 52% at -0.00018551722029885306 */
 #pragma once
 
 #include "../math/normal.h"

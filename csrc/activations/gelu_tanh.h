@@ -1,4 +1,14 @@
-/* The tanh approximation of the GELU, as in GPT-2. */
+/* The tanh approximation of the GELU, as in GPT-2.
+ *
+ * Identity:     x * sigmoid(2 * sqrt(2 / pi) * (x + 0.044715 * x**3))
+ * Value bound:  4 ULP + sensitivity
+ * Slope bound:  8 ULP + 2 sensitivity
+ *
+ * Worst errors, and shares of the bound, from tools.sweep:
+ *   float32 value: 120 ULP at -10.011056, 43% at -0.75165784
+ *   float32 slope: 6e7 ULP at -0.75246143, 49% at -1.3984804
+ *   float64 value: 1e3 ULP at -21.156026957783805, 58% at -0.7517913556714633
+ *   float64 slope: 8e15 ULP at -0.7524614220710162, 53% at -1.5902695616082934 */
 #pragma once
 
 #include "../math/logistic.h"

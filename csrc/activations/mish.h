@@ -1,4 +1,14 @@
-/* A smooth, self-gated ReLU. */
+/* A smooth, self-gated ReLU.
+ *
+ * Identity:     x * tanh(softplus(x))
+ * Value bound:  4 ULP
+ * Slope bound:  8 ULP + sensitivity
+ *
+ * Worst errors, and shares of the bound, from tools.sweep:
+ *   float32 value: 3.37 ULP at -0.2340225, 84%
+ *   float32 slope: 3e7 ULP at -1.1924312, 62% at -0.22742829
+ *   float64 value: 2.61 ULP at -0.22344078884307894, 65%
+ *   float64 slope: 2e15 ULP at -1.1924312145154952, 52% at -2.3059540351924177 */
 #pragma once
 
 #include "../math/exp.h"

@@ -1,4 +1,14 @@
-/* The logistic function. */
+/* The logistic function.
+ *
+ * Identity:     1 / (1 + exp(-x))
+ * Value bound:  4 ULP
+ * Slope bound:  8 ULP
+ *
+ * Worst errors, and shares of the bound, from tools.sweep:
+ *   float32 value: 2.45 ULP at -16.64359, 61%
+ *   float32 slope: 4.20 ULP at 16.655668, 52%
+ *   float64 value: 2.22 ULP at -36.739806098607104, 55%
+ *   float64 slope: 3.87 ULP at -36.78402077482301, 48% */
 #pragma once
 
 #include "../math/logistic.h"

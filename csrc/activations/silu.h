@@ -1,7 +1,17 @@
 /* The sigmoid linear unit.
  *
  * Far below 0 the gate turns subnormal before the product does. So the exponential is LIFTED, and
- * the gate itself is never formed. */
+ * the gate itself is never formed.
+ *
+ * Identity:     x * sigmoid(x)
+ * Value bound:  4 ULP
+ * Slope bound:  8 ULP + sensitivity
+ *
+ * Worst errors, and shares of the bound, from tools.sweep:
+ *   float32 value: 2.40 ULP at -16.69629, 60%
+ *   float32 slope: 2e7 ULP at -1.2784646, 42% at -0.09273252
+ *   float64 value: 1.95 ULP at -36.888771691899976, 49%
+ *   float64 slope: 7e15 ULP at -1.2784645427610737, 48% at -2.727086216204694 */
 #pragma once
 
 #include "../math/logistic.h"

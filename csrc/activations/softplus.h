@@ -1,4 +1,15 @@
-/* A smooth ReLU whose derivative is the sigmoid. */
+/* A smooth ReLU whose derivative is the sigmoid.
+ *
+ * Identity:     log(1 + exp(beta * x)) / beta
+ * Value bound:  4 ULP
+ * Slope bound:  8 ULP
+ * Value factor: exp(beta * x)
+ *
+ * Worst errors, and shares of the bound, from tools.sweep:
+ *   float32 value: 2.59 ULP at -0.43908945, 65%
+ *   float32 slope: 2.45 ULP at -16.64359, 31%
+ *   float64 value: 2.81 ULP at -0.46702025244808876, 70%
+ *   float64 slope: 2.22 ULP at -36.739806098607104, 28% */
 #pragma once
 
 #include "../math/exp.h"

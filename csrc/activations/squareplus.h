@@ -1,4 +1,14 @@
-/* A smooth ReLU with no exponential. */
+/* A smooth ReLU with no exponential.
+ *
+ * Identity:     (x + sqrt(x**2 + b)) / 2
+ * Value bound:  4 ULP
+ * Slope bound:  8 ULP
+ *
+ * Worst errors, and shares of the bound, from tools.sweep:
+ *   float32 value: 2.75 ULP at -0.0007723569, 69%
+ *   float32 slope: 5.21 ULP at -0.009095311, 65%
+ *   float64 value: 2.73 ULP at -6.833016618854397e-08, 68%
+ *   float64 slope: 5.07 ULP at -1.1098534393037869e-05, 63% */
 #pragma once
 
 #include "../math/basics.h"

@@ -1,4 +1,16 @@
-/* The SiLU with a sharpness that can be learnt. */
+/* The SiLU with a sharpness that can be learnt.
+ *
+ * Identity:     x * sigmoid(beta * x)
+ * Value bound:  4 ULP
+ * Slope bound:  8 ULP + sensitivity
+ * Value factor: exp(beta * x)
+ * Slope factor: exp(beta * x)
+ *
+ * Worst errors, and shares of the bound, from tools.sweep:
+ *   float32 value: 2.83 ULP at -16.699116, 71%
+ *   float32 slope: 2e7 ULP at -1.2784646, 42% at -0.017853338
+ *   float64 value: 2.57 ULP at -36.39733867434848, 64%
+ *   float64 slope: 7e15 ULP at -1.2784645427610737, 43% at -2.727086216204694 */
 #pragma once
 
 #include "../math/exp.h"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import inf
+
 from .elementwise import Description, parameter
 from .vocabulary import INVERTIBLE, NON_NEGATIVE, NUMBER
 
@@ -50,6 +52,8 @@ _DESCRIPTIONS = (
         "(-inf, inf)",
         cost=450,
         steep=True,
+        window=(0.0, 1.0),
+        framed=(0.05, 0.95),
     ),
     Description("tanh", "The hyperbolic tangent", "tanh(x)", "[-1, 1]", from_y=True, cost=270),
     Description("relu", "The rectified linear unit", "max(x, 0)", "[0, inf)", from_y=True, cost=70),
@@ -142,7 +146,15 @@ _DESCRIPTIONS = (
     Description(
         "mish", "A smooth, self-gated ReLU", "x * tanh(softplus(x))", "[-0.309, inf)", cost=380
     ),
-    Description("relu6", "A ReLU capped at 6", "clip(x, 0, 6)", "[0, 6]", from_y=True, cost=70),
+    Description(
+        "relu6",
+        "A ReLU capped at 6",
+        "clip(x, 0, 6)",
+        "[0, 6]",
+        from_y=True,
+        cost=70,
+        window=(-4.0, 8.0),
+    ),
     Description(
         "relu2",
         "The squared ReLU",
@@ -253,6 +265,8 @@ _DESCRIPTIONS = (
         from_y=True,
         cost=180,
         steep=True,
+        window=(-4.0, 2.0),
+        framed=(-inf, 2.0),
     ),
     Description(
         "log1mexp",
@@ -261,6 +275,8 @@ _DESCRIPTIONS = (
         "(-inf, 0]",
         cost=690,
         steep=True,
+        window=(0.0, 4.0),
+        framed=(0.1, inf),
     ),
 )
 

@@ -40,6 +40,8 @@ class Description(NamedTuple):
     from_y_unless_negative: str | None = None  # ... unless this parameter folds the curve
     learnable: bool = False  # has backward_with_params
     steep: bool = False  # its slope can overflow where the product with g does not
+    window: tuple[float, float] = (-4.0, 4.0)  # the inputs that show its shape in a plot
+    framed: tuple[float, float] | None = None  # beyond these it may leave a plot's frame
 
     def declaration(self) -> Declaration:
         source = "y=y" if self.from_y else "x=x"

@@ -28,9 +28,7 @@ def sweep(names: Sequence[str], stride: int, write: bool) -> int:
                 findings[key] += found
     print(report.for_terminal(findings))
     if write:
-        ordered = dict(sorted(findings.items(), key=lambda item: names.index(item[0][0])))
-        report.write_page(ordered, stride)
-        report.write_worst_inputs(ordered)
+        report.write(findings, stride)
     return int(any(found.wrong for found in findings.values()))
 
 
@@ -50,14 +48,18 @@ def main() -> int:
     add("names", nargs="*", metavar="NAME", help="activations (default: all)")
     add("--stride", type=int, default=1, metavar="N", help="run one block of inputs in N")
     add("--peers", action="store_true", help="compare with other libraries on a sample instead")
-    add("--write", action="store_true", help="refresh docs/accuracy.md and the tests' worst inputs")
+    add(
+        "--write",
+        action="store_true",
+        help="refresh the headers' worst errors and docs/accuracy.md",
+    )
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in fastact.ACTIVATIONS]:
         parser.error(f"no activation {unknown[0]!r}; choose from {', '.join(fastact.ACTIVATIONS)}")
     if options.stride < 1:
         parser.error("--stride must be at least 1")
-    if options.write and options.names:
-        parser.error("--write needs every activation, so name none")
+    if options.peers and options.write and options.names:
+        parser.error("--peers --write needs every activation, so name none")
     names = list(dict.fromkeys(options.names or fastact.ACTIVATIONS))
     if options.peers:
         return compare(names, options.write)

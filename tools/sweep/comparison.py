@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import bounds
 import numpy as np
-from samples import F32
 
 from bench.libraries import LIBRARIES, PEERS, missing
+from validation import bounds
+from validation.samples import F32
 
 from . import peers, report
 from .measure import Array, Finding, errors, kernels_of

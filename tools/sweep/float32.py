@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-import bounds
 import numpy as np
+
+from validation import bounds
 
 from . import models
 from .measure import Array, Finding, Kernels, judge, range_of

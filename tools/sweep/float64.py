@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from unittest.mock import patch
 
-import bounds
 import numpy as np
-from samples import F64, spread, with_specials
 
 from fastact.reference._formulas import FORMULAS, Formula, evaluate
 from fastact.reference._math import sigmoid, times, times_sigmoid, times_sigmoid_slope
+from validation import bounds
+from validation.samples import F64, spread, with_specials
 
 from .measure import Array, Finding, Kernels, errors
 from .native import library

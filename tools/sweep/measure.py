@@ -8,12 +8,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import bounds
 import numpy as np
 from numpy.typing import NDArray
 
 import fastact
 from fastact._functions.activations import DESCRIPTIONS
+from validation import bounds
 
 Array = NDArray[Any]
 Kernels = dict[str, Callable[..., Array]]  # an activation's "value" and "grad"

@@ -5,9 +5,10 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import NamedTuple
 
-import bounds
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts2, chebvander
+
+from validation import bounds, headers
 
 from .measure import Array
 from .native import BLOCK, TERMS
@@ -28,7 +29,7 @@ class Models(NamedTuple):
 
 def wave_steps(name: str, first: Array) -> Array:
     """The spacing of each block on which a wave turns too fast for a polynomial, or else 0."""
-    on_wave = (name == "sine_relu") & (first <= -64) & np.isfinite(first)
+    on_wave = bool(headers.promise(name).amplitude) & (first <= -64) & np.isfinite(first)
     return np.where(on_wave, bounds.ulp(bounds.widened(first), first.dtype), 0)
 
 

@@ -1,14 +1,13 @@
-"""The sweep's findings on the terminal, in docs/accuracy.md, and as inputs for the tests."""
+"""The sweep's findings on the terminal, in the activations' headers, and in docs/accuracy.md."""
 
 from __future__ import annotations
 
-import json
-import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 import fastact
+from validation import headers
 
 from . import ROOT
 from .measure import Finding, Worst
@@ -16,8 +15,6 @@ from .measure import Finding, Worst
 Findings = dict[tuple[str, str, str], Finding]  # by name, form and dtype
 
 PAGE = ROOT / "docs" / "accuracy.md"
-WORST_INPUTS = ROOT / "tests" / "worst_inputs.json"
-FULL = ("float32", "float64")
 ROUNDED = 0.501  # ULP; the oracles have an error of their own
 
 
@@ -58,7 +55,7 @@ def for_terminal(findings: Findings) -> str:
     line = "{:20}{:9}{:>14}{:>8}  {:25}{:>6}  {:25}{:>6}".format
     lines = [line("function", "dtype", "inputs", "ULP", "at", "share", "at", "wrong")]
     for (name, form, dtype), found in sorted(findings.items()):
-        if dtype in FULL or found.wrong:
+        if dtype in headers.DTYPES or found.wrong:
             error = ulps(found.ulps.size), _at(found.ulps, dtype)
             share = percent(found.share.size), _at(found.share, dtype)
             lines.append(
@@ -75,29 +72,44 @@ def verdict(findings: Findings) -> str:
     return f"Results out of bounds, with the `{fastact.info()['isa']}` kernels: {counts}."
 
 
-def write_page(findings: Findings, stride: int) -> None:
-    rows, rounded = [], []
-    for function in dict.fromkeys(key[:2] for key in findings):
-        single, double = (findings[*function, dtype] for dtype in FULL)
-        if max(single.ulps.size, double.ulps.size) <= ROUNDED:
-            rounded.append(function)
+def _as_written(found: Finding, dtype: str) -> headers.Worst:
+    if not (found.ulps.size or found.share.size):
+        return headers.Worst()
+    size = found.ulps.size if found.ulps.size <= ROUNDED else max(found.ulps.size, 0.51)
+    share = percent(found.share.size), _at(found.share, dtype)
+    return headers.Worst(ulps(size), _at(found.ulps, dtype), *share)
+
+
+def write(findings: Findings, stride: int) -> None:
+    """Into the headers of those that were swept, and from all the headers into the page."""
+    names = {name for name, _, _ in findings}
+    for name in names:
+        worst = {
+            (form, dtype): _as_written(findings[name, form, dtype], dtype)
+            for form in headers.FORMS
+            for dtype in headers.DTYPES
+        }
+        headers.write_record(name, headers.Record(stride, worst))
+    replace_section("sweep", worst_errors())
+    if names == set(fastact.ACTIVATIONS):
+        replace_section("verdict", verdict(findings))
+
+
+def worst_errors() -> str:
+    """The page's table, from the headers."""
+    rows, rounded, notes = [], [], []
+    for name in fastact.ACTIVATIONS:
+        if not (record := headers.record(name)):
             continue
-        row = [listed([function])]
-        for found, dtype in zip((single, double), FULL, strict=True):
-            row += [ulps(found.ulps.size), _at(found.ulps, dtype), percent(found.share.size)]
-        rows.append(row)
-    header = ["Function", "float32 ULP", "at x", "Share", "float64 ULP", "at x", "Share"]
-    extent = "" if stride == 1 else f"**This is a partial sweep, with `--stride {stride}`.** "
+        if record.stride > 1:
+            notes.append(f"**`{name}` had a partial sweep, with `--stride {record.stride}`.**")
+        for form, limit in headers.promise(name).limits.items():
+            worst = [record.worst[form, dtype] for dtype in headers.DTYPES]
+            if all(float(each.ulps) <= ROUNDED for each in worst):
+                rounded.append((name, form))
+                continue
+            cells = (cell for each in worst for cell in (each.ulps, each.at, each.share))
+            rows.append([listed([(name, form)]), str(limit), *cells])
+    header = ["Function", "Bound", "float32 ULP", "at x", "Share", "float64 ULP", "at x", "Share"]
     within = f"These are within half a ULP in both types: {listed(rounded)}."
-    replace_section("sweep", "\n\n".join([extent + verdict(findings), table(header, rows), within]))
-
-
-def write_worst_inputs(findings: Findings) -> None:
-    inputs: dict[str, dict[str, list[float]]] = {}
-    for (name, _, dtype), found in findings.items():
-        if dtype in FULL:
-            kept = inputs.setdefault(name, {}).setdefault(dtype, [])
-            worst = {w.at for w in (found.ulps, found.share) if w.size and math.isfinite(w.at)}
-            kept[:] = sorted({*kept, *worst})
-    lines = (f'  "{name}": {json.dumps(x, sort_keys=True)}' for name, x in inputs.items())
-    WORST_INPUTS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    return "\n\n".join([table(header, rows), within, *notes])

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import numpy as np
-import samples
+
+from validation import samples
 
 from .measure import Array
 
@@ -12,7 +13,7 @@ from .measure import Array
 def dense(dtype: np.dtype, count: int, seed: int) -> Array:
     """Finite inputs of every exponent, in the ordinary range, and around kinks and zeros."""
     rng, info, n = np.random.default_rng(seed), np.finfo(dtype), count // 8
-    landmarks = samples._landmarks(dtype)
+    landmarks = samples.landmarks(dtype)
     near = rng.choice([*landmarks, *-landmarks], n)
     reach = 0.75 * info.maxexp  # past where exp overflows and vanishes
     parts = [

@@ -13,9 +13,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from samples import BF16, F16
 
 import fastact
+from fastact._binding import core
+from validation import headers
+from validation.samples import BF16, F16
 
 from . import ROOT, float32, float64
 from .measure import Finding, Kernels, Worst, kernels_of
@@ -64,12 +66,13 @@ def perform(task: Task) -> dict[str, Finding]:
 def fingerprint() -> str:
     """Changes with the kernels, the instruction set, the reference, the bounds and the sweep."""
     files = [
-        Path(fastact._core.__file__),
+        Path(core.__file__),
         *sorted(Path(fastact.__file__).parent.rglob("*.py")),
         *sorted(Path(__file__).parent.glob("*.[pc]*")),
-        *(ROOT / "tests" / name for name in ("bounds.py", "samples.py")),
+        *sorted((ROOT / "validation").glob("*.py")),
     ]
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in files))
+    digest.update(repr([headers.promise(name) for name in fastact.ACTIVATIONS]).encode())
     return f"{fastact.info()['isa']}-{digest.hexdigest()[:16]}"
 
 

@@ -4,10 +4,15 @@ No derivative of an activation is written down: each comes from the chain rule, 
 value's formula by dual numbers. So none can share a slip of algebra with the code under test.
 """
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from functools import total_ordering
 
 import numpy as np
 from mpmath import mp, mpf
+
+from validation.samples import Array, Params
 
 
 @total_ordering
@@ -16,52 +21,54 @@ class Dual:
 
     __slots__ = ("d", "v")
 
-    def __init__(self, v, d=0):
+    def __init__(self, v: mpf, d: mpf = 0) -> None:
         self.v, self.d = v, d
 
-    def __add__(self, other):
+    def __add__(self, other: Dual | mpf) -> Dual:
         other = lift(other)
         return Dual(self.v + other.v, self.d + other.d)
 
-    def __mul__(self, other):
+    def __mul__(self, other: Dual | mpf) -> Dual:
         other = lift(other)
         return Dual(self.v * other.v, self.d * other.v + self.v * other.d)
 
-    def __truediv__(self, other):
+    def __truediv__(self, other: Dual | mpf) -> Dual:
         other = lift(other)
         ratio = self.v / other.v
         return Dual(ratio, (self.d - ratio * other.d) / other.v)
 
     __radd__, __rmul__ = __add__, __mul__
 
-    def __neg__(self):
+    def __neg__(self) -> Dual:
         return Dual(-self.v, -self.d)
 
-    def __sub__(self, other):
+    def __sub__(self, other: Dual | mpf) -> Dual:
         return self + -other
 
-    def __rsub__(self, other):
+    def __rsub__(self, other: Dual | mpf) -> Dual:
         return -self + other
 
-    def __rtruediv__(self, other):
+    def __rtruediv__(self, other: Dual | mpf) -> Dual:
         return lift(other) / self
 
-    def __abs__(self):
+    def __abs__(self) -> Dual:
         return -self if self.v < 0 else self
 
-    def __eq__(self, other):
+    def __eq__(self, other: Dual | mpf) -> bool:
         return self.v == lift(other).v
 
-    def __lt__(self, other):
+    def __lt__(self, other: Dual | mpf) -> bool:
         return self.v < lift(other).v
 
 
-def lift(number):
+def lift(number: Dual | mpf) -> Dual:
     return number if isinstance(number, Dual) else Dual(mpf(number))
 
 
-def primitive(function, derivative):
-    def apply(a):
+def primitive(
+    function: Callable[..., mpf], derivative: Callable[..., mpf]
+) -> Callable[[Dual], Dual]:
+    def apply(a: Dual) -> Dual:
         value = function(a.v)
         return Dual(value, a.d * derivative(a.v, value))
 
@@ -83,37 +90,37 @@ normal_cdf = primitive(
 NAN = Dual(mp.nan, mp.nan)
 
 
-def sqrt(a):
+def sqrt(a: Dual) -> Dual:
     # Dividing last makes sqrt(x * x) have a slope of exactly 1 or -1.
     root = mp.sqrt(a.v)
     return Dual(root, a.d / (2 * root) if root else 0)
 
 
-def pole(sign):
+def pole(sign: int) -> Dual:
     return Dual(sign * mp.inf, mp.inf)
 
 
-def clip(x, low, high):
+def clip(x: Dual, low: Dual | mpf, high: Dual | mpf) -> Dual:
     return low if x <= low else high if x >= high else x
 
 
-def sigmoid(x):
+def sigmoid(x: Dual) -> Dual:
     return 1 / (1 + exp(-x))
 
 
-def logit(x):
+def logit(x: Dual) -> Dual:
     if 0 < x < 1:
         return log(x / (1 - x))
     return pole(-1) if x == 0 else pole(1) if x == 1 else NAN
 
 
-def srelu(x, t_left, a_left, t_right, a_right):
+def srelu(x: Dual, t_left: Dual, a_left: Dual, t_right: Dual, a_right: Dual) -> Dual:
     if x <= t_left:
         return t_left + a_left * (x - t_left)
     return t_right + a_right * (x - t_right) if x >= t_right else x
 
 
-def elu(x, alpha):
+def elu(x: Dual, alpha: Dual) -> Dual:
     return x if x > 0 else alpha * expm1(x)
 
 
@@ -163,7 +170,7 @@ CANCELLING = {"tanh_shrink": -1, "log1mexp": -1, "softsign": 1, "squareplus": 1}
 FAR = mpf(2) ** 1200
 
 
-def to_long_double(number):
+def to_long_double(number: mpf) -> float | np.longdouble:
     if not number or not mp.isfinite(number):
         return float(number)
     fraction, exponent = mp.frexp(number)
@@ -171,7 +178,7 @@ def to_long_double(number):
     return np.ldexp(np.longdouble(head) + float(fraction - head), max(-9999, min(exponent, 9999)))
 
 
-def evaluate(name, x, params, by="x"):
+def evaluate(name: str, x: Array, params: Params, by: str = "x") -> tuple[Array, Array]:
     """The values at each x, and the derivatives by x or by a parameter, as long doubles."""
     values, slopes = np.empty((2, len(x)), np.longdouble)
     duals = {key: Dual(mpf(value), int(key == by)) for key, value in params.items()}

@@ -1,15 +1,21 @@
-"""The dtypes, parameters and inputs that the tests run over."""
+"""The dtypes, parameters and inputs that the tests and the tools run over."""
 
 import math
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from typing import Any
 
 import ml_dtypes
 import numpy as np
-import pytest
+from numpy.typing import ArrayLike, NDArray
 
+from fastact import Activation
 from fastact._functions.activations import ACTIVATIONS, DESCRIPTIONS
-from fastact._functions.gated import GATES
 from fastact._functions.vocabulary import INVERTIBLE, NON_NEGATIVE
+
+Array = NDArray[Any]
+Params = dict[str, float]
+Shape = int | tuple[int, ...]
 
 F16, BF16, F32, F64 = map(np.dtype, (np.float16, ml_dtypes.bfloat16, np.float32, np.float64))
 FULL, HALF = (F32, F64), (F16, BF16)
@@ -18,33 +24,31 @@ FROM_Y = [name for name in ACTIVATIONS if DESCRIPTIONS[name].from_y]
 LEARNABLE = [name for name in ACTIVATIONS if DESCRIPTIONS[name].learnable]
 PARAMETRIC = [name for name in ACTIVATIONS if DESCRIPTIONS[name].parameters]
 
-each_activation = pytest.mark.parametrize("name", ACTIVATIONS)
-each_gated_unit = pytest.mark.parametrize("unit", GATES)
-each_precision = pytest.mark.parametrize("dtype", FULL, ids=str)
-each_half_type = pytest.mark.parametrize("dtype", HALF, ids=str)
-each_dtype = pytest.mark.parametrize("dtype", FULL + HALF, ids=str)
 
-
-def normal(shape, dtype=F32, spread=3.0, seed=0):
+def normal(
+    shape: Shape, dtype: np.dtype = F32, spread: float = 3.0, seed: int | np.random.Generator = 0
+) -> Array:
     return np.asarray(spread * np.random.default_rng(seed).standard_normal(shape)).astype(dtype)
 
 
-def factors(shape, dtype, octaves, seed=1):
+def factors(
+    shape: Shape, dtype: np.dtype, octaves: tuple[float, float], seed: int | np.random.Generator = 1
+) -> Array:
     """Numbers of either sign, whose sizes are spread over a range of powers of 2."""
     rng = np.random.default_rng(seed)
     return (rng.choice([-1, 1], shape) * 2 ** rng.uniform(*octaves, shape)).astype(dtype)
 
 
-def defaults(name):
+def defaults(name: str) -> Params:
     return {parameter.name: parameter.default for parameter in DESCRIPTIONS[name].parameters}
 
 
-def as_computed(name, dtype, params):
+def as_computed(name: str, dtype: np.dtype, params: Params) -> Params:
     """Every parameter, rounded as a function of `dtype` rounds it."""
     return {key: float(dtype.type(value)) for key, value in (defaults(name) | params).items()}
 
 
-def _other_parameters(name):
+def _other_parameters(name: str) -> Iterator[Params]:
     """Each parameter in turn made zero, negative, small, ordinary and large."""
     parameters = DESCRIPTIONS[name].parameters
     for parameter in parameters:
@@ -64,12 +68,7 @@ def _other_parameters(name):
 CASES = [(name, params) for name in ACTIVATIONS for params in ({}, *_other_parameters(name))]
 
 
-def each_case(cases=CASES):
-    ids = [name + "".join(f"({k}={v})" for k, v in params.items()) for name, params in cases]
-    return pytest.mark.parametrize(("name", "params"), cases, ids=ids)
-
-
-def _landmarks(dtype):
+def landmarks(dtype: np.dtype) -> Array:
     """Where, on either side of 0, a curve has a kink or a zero, or a kernel changes its method."""
     info, ln2 = np.finfo(dtype), math.log(2)
     kinks = [0, 0.5, 1, 3, 6]
@@ -88,7 +87,9 @@ def _landmarks(dtype):
     )
 
 
-def _around(points, dtype, rng, neighbours, scattered):
+def _around(
+    points: ArrayLike, dtype: np.dtype, rng: np.random.Generator, neighbours: int, scattered: int
+) -> Array:
     """Each point, the floats next to it, and others at distances of every size."""
     points = np.asarray(points).astype(dtype)
     found, below, above = [points], points, points
@@ -103,7 +104,7 @@ def _around(points, dtype, rng, neighbours, scattered):
     return np.concatenate([*found, (points * (1 + offsets)).ravel()])
 
 
-def _finite(parts, dtype):
+def _finite(parts: Sequence[Array], dtype: np.dtype) -> Array:
     x = np.concatenate(parts).astype(dtype)
     x = x[np.isfinite(x)]
     x.flags.writeable = False
@@ -112,7 +113,7 @@ def _finite(parts, dtype):
 
 @cache
 @np.errstate(all="ignore")
-def spread(dtype):
+def spread(dtype: np.dtype) -> Array:
     """Finite inputs of every exponent, packed around each landmark.
 
     There are fewer in float64, because mpmath has to judge them.
@@ -121,10 +122,10 @@ def spread(dtype):
     density = 8 if dtype == F32 else 1
     exponents = np.repeat(np.arange(info.minexp - info.nmant, info.maxexp), density)
     signs = (-1) ** np.arange(len(exponents))
-    landmarks, reach = _landmarks(dtype), 0.75 * info.maxexp
+    marked, reach = landmarks(dtype), 0.75 * info.maxexp
     parts = [
         np.ldexp(signs * rng.uniform(1, 2, len(exponents)), exponents),
-        _around([*landmarks, *-landmarks], dtype, rng, density, 4 * density),
+        _around([*marked, *-marked], dtype, rng, density, 4 * density),
         factors(200 * density, dtype, (-info.nmant - 2, 7)),
         rng.uniform(0, 1, 100 * density),
         rng.normal(0, 3, 400 * density),
@@ -137,7 +138,7 @@ def spread(dtype):
 
 
 @np.errstate(all="ignore")
-def inputs(name, dtype, params):
+def inputs(name: str, dtype: np.dtype, params: Params) -> Array:
     """Finite inputs for an activation, whose parameters may move and stretch its landmarks."""
     if not params:
         return spread(dtype)
@@ -156,11 +157,21 @@ def inputs(name, dtype, params):
     return _finite(parts, dtype)
 
 
-def with_specials(x):
+def with_specials(x: Array) -> Array:
     return np.append(x, np.array([np.nan, np.inf, -np.inf, 0.0, -0.0]).astype(x.dtype))
 
 
-def forms(activation):
+def operands(name: str, dtype: np.dtype, params: Params) -> tuple[Array, Array]:
+    """g and x for comparing bits; in a half type, x is every number."""
+    if dtype in HALF and not params:
+        x = np.arange(2**16, dtype=np.uint16).view(dtype)
+    else:
+        with np.errstate(all="ignore"):
+            x = with_specials(inputs(name, F64 if dtype == F64 else F32, params)).astype(dtype)
+    return factors(len(x), dtype, (-4, 4)), x
+
+
+def forms(activation: Activation) -> dict[str, Callable[..., Array]]:
     """Each elementwise form of an activation, as a function of g, x and keywords."""
     found = {
         "value": lambda g, x, **keywords: activation(x, **keywords),

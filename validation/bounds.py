@@ -1,41 +1,35 @@
-"""fastact's accuracy bounds. The tests have no tolerance but those in this module."""
+"""fastact's accuracy bounds. The tests have no other tolerance.
+
+An activation's own bound is read from its header.
+"""
+
+from __future__ import annotations
 
 import platform
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Protocol
 
 import numpy as np
-import oracle
-from samples import F32, F64, as_computed, inputs
+from numpy.typing import ArrayLike
 
 import fastact
-
-# These magnify the rounding of their own argument, as does any with other than default parameters.
-MAGNIFYING = {"gelu", "gelu_tanh", "hard_sigmoid", "tanh_shrink"}
-SLOPE_CROSSES_ZERO = {"silu", "swish", "mish"}
-
-# Under other than default parameters, these forms multiply up a factor that may be subnormal.
-INNER_FACTORS = {
-    ("elu", "grad"): lambda x, alpha: np.exp(x),
-    ("celu", "value"): lambda x, alpha: np.where(x < 0, x / alpha, 1),
-    ("softplus", "value"): lambda x, beta: np.exp(beta * x),
-    ("swish", "value"): lambda x, beta: np.exp(beta * x),
-    ("swish", "grad"): lambda x, beta: np.exp(beta * x),
-}
+from validation import headers, oracle
+from validation.samples import F32, F64, Array, Params, as_computed, inputs
 
 
-def has_fma(isa):
+def has_fma(isa: str) -> bool:
     return isa != "baseline" or platform.machine().lower() in ("aarch64", "arm64")
 
 
-def widened(x):
+def widened(x: ArrayLike) -> Array:
     """x in the type that judges it."""
     x = np.asarray(x)
     return x.astype(np.longdouble if x.dtype.itemsize >= 8 else F64)
 
 
-def ulp(size, dtype):
+def ulp(size: ArrayLike, dtype: np.dtype) -> Array:
     """The spacing of `dtype` at numbers of this size."""
     info = np.finfo(dtype)
     size = np.fmin(np.fmax(np.abs(size), info.tiny), info.max)
@@ -57,7 +51,7 @@ class Bound:
     sensitivity: Callable | None = None
 
     @np.errstate(all="ignore")
-    def times(self, other):
+    def times(self, other: ArrayLike) -> Bound:
         """The bound of a product in `backward` or in a gated unit: the factor's, plus 2 ULP."""
         info, size = np.finfo(self.dtype), np.abs(widened(other))
         subnormal = np.abs(self.exact) < info.tiny
@@ -73,11 +67,11 @@ class Bound:
         )
 
     @property
-    def unit(self):
+    def unit(self) -> Array:
         return ulp(self.exact if self.size is None else self.size, self.dtype)
 
     @np.errstate(all="ignore")
-    def error(self, result):
+    def error(self, result: Array) -> Array:
         """Each entry's distance from the exact result; 0 for a right NaN or a permitted flush."""
         info, exact, got = np.finfo(self.dtype), self.exact, widened(result)
         # An infinity stands for every number from one step past the largest float.
@@ -88,7 +82,7 @@ class Bound:
         return np.where(excused, 0, error)
 
     @np.errstate(all="ignore")
-    def allowed(self, sensitive=np.False_):
+    def allowed(self, sensitive: Array | np.bool_ = np.False_) -> Array:
         """The error that each entry may have, counting the sensitivity of the chosen ones."""
         allowed = np.array(self.ulps * self.unit + self.inherited)
         if self.sensitivity and sensitive.any():
@@ -96,7 +90,7 @@ class Bound:
         return allowed if has_fma(fastact.info()["isa"]) else 2 * allowed
 
     @np.errstate(all="ignore")
-    def check(self, result, at=None):
+    def check(self, result: Array, at: Array | None = None) -> None:
         """Assert that `result` is within the bound. A failure names the worst entry's `at`."""
         assert (result.dtype, result.shape) == (self.dtype, np.shape(self.exact))
         error, allowed = self.error(result), self.allowed()
@@ -115,7 +109,7 @@ class Bound:
             )
 
 
-def assert_same_bits(got, expected, note=""):
+def assert_same_bits(got: ArrayLike, expected: ArrayLike, note: str = "") -> None:
     """A NaN's sign and payload are free; nothing else is, not even the sign of a zero."""
     got, expected = np.asarray(got), np.asarray(expected)
     assert (got.dtype, got.shape) == (expected.dtype, expected.shape), note
@@ -130,7 +124,7 @@ def assert_same_bits(got, expected, note=""):
     )
 
 
-def exact(name, x, params):
+def exact(name: str, x: Array, params: Params) -> dict[str, Array]:
     """The value and the derivative: the reference judges float32, and mpmath float64."""
     if x.dtype == F32:
         activation = fastact.reference.get(name, **params)
@@ -139,18 +133,18 @@ def exact(name, x, params):
 
 
 @np.errstate(all="ignore")
-def _moved(x, steps):
+def _moved(x: Array, steps: int) -> Array:
     largest = np.finfo(x.dtype).max
     return np.clip(widened(x) + steps * ulp(widened(x), x.dtype), -largest, largest).astype(x.dtype)
 
 
 @np.errstate(all="ignore")
-def _sensitivity(name, form, x, params, centre):
+def _sensitivity(name: str, form: str, x: Array, params: Params, centre: Array) -> Array:
     """The most that moving x or a parameter by 4 ULP changes."""
     change = np.zeros_like(centre)
     for steps in (-4, 4):
-        # The wave's bound holds however large x is, so x does not move.
-        moves = [] if name == "sine_relu" else [(_moved(x, steps), params)]
+        # A wave's bound holds however large x is, so x does not move.
+        moves = [] if headers.promise(name).amplitude else [(_moved(x, steps), params)]
         for key in filter(params.get, params):
             moves.append((x, params | {key: float(_moved(x.dtype.type(params[key]), steps))}))
         for move in moves:
@@ -159,24 +153,28 @@ def _sensitivity(name, form, x, params, centre):
 
 
 @np.errstate(all="ignore")
-def elementwise(name, x, params):
+def elementwise(name: str, x: Array, params: Params) -> dict[str, Bound]:
     """The bounds of an activation's value and derivative at a vector of finite inputs."""
     dtype, values = x.dtype, as_computed(name, x.dtype, params)
-    magnifying = name in MAGNIFYING or bool(params)
+    promise = headers.promise(name)
 
-    def bound(form, result):
-        multiple = 2 if form == "grad" else 1
-        found = Bound(result, dtype, 4 * multiple)
-        terms = multiple if magnifying else int(form == "grad" and name in SLOPE_CROSSES_ZERO)
+    def computed(expression: str) -> Array:
+        return eval(expression, vars(np) | values | {"x": widened(x)})
+
+    def bound(form: str, result: Array) -> Bound:
+        ulps, terms = promise.limits[form]
+        if params:  # any function may then magnify the rounding of its argument
+            terms = max(terms, 2 if form == "grad" else 1)
+        found = Bound(result, dtype, ulps)
         if terms:
             found = replace(
                 found,
                 sensitivity=lambda at: terms * _sensitivity(name, form, x[at], values, result[at]),
             )
-        if name == "sine_relu":
-            found = replace(found, size=np.where(x > 0, result, 2**0.5 * values["epsilon"]))
-        if params and (name, form) in INNER_FACTORS:
-            factor = INNER_FACTORS[name, form](widened(x), **values)
+        if promise.amplitude:
+            found = replace(found, size=np.where(x > 0, result, computed(promise.amplitude)))
+        if params and form in promise.inner_factors:
+            factor = computed(promise.inner_factors[form])
             subnormal = np.abs(factor) < np.finfo(dtype).tiny
             carried = found.ulps * ulp(factor, dtype) * np.abs(result / factor)
             carried = np.where(subnormal & np.isfinite(carried), carried, 0)
@@ -187,45 +185,59 @@ def elementwise(name, x, params):
 
 
 @cache
-def _on_samples(name, dtype, items):
+def _on_samples(
+    name: str, dtype: np.dtype, items: tuple[tuple[str, float], ...]
+) -> tuple[Array, dict[str, Bound]]:
     x = inputs(name, dtype, dict(items))
     return x, elementwise(name, x, dict(items))
 
 
-def on_samples(name, dtype, params):
+def on_samples(name: str, dtype: np.dtype, params: Params) -> tuple[Array, dict[str, Bound]]:
     """The sample inputs and their bounds, found once for all instruction sets."""
     return _on_samples(name, dtype, tuple(params.items()))
 
 
-def of_terms(result, size, dtype):
+def of_terms(result: Array, size: ArrayLike, dtype: np.dtype) -> Bound:
     """The bound of a sum: 16 ULP of the size of its terms, however many there are."""
     return Bound(result, dtype, 16, size)
 
 
-def _runner_up(z, axis):
+class Rows(Protocol):
+    """The exact parts of a softmax. z is each entry's scaled distance below its row's maximum."""
+
+    dtype: np.dtype
+    axis: int | tuple[int, ...] | None
+    z: Array
+    maximum: Array
+    log_total: Array
+    softmax: Array
+    log_softmax: Array
+
+
+def _runner_up(z: Array, axis: int | tuple[int, ...] | None) -> Array:
     """How far each row's second entry is below its first, or 0 if there is no second."""
     top = z == 0
     second = np.max(np.where(top, -np.inf, z), axis, keepdims=True)
     return np.where((top.sum(axis, keepdims=True) > 1) | np.isinf(second), 0, -second)
 
 
-def softmax(rows):
+def softmax(rows: Rows) -> Bound:
     return Bound(rows.softmax, rows.dtype, 8 + 3 * np.where(np.isinf(rows.z), 0, -rows.z))
 
 
-def log_softmax(rows):
+def log_softmax(rows: Rows) -> Bound:
     top_entry = np.where(rows.z == 0, 3 * _runner_up(rows.z, rows.axis), 0)
     return Bound(rows.log_softmax, rows.dtype, 8 + top_entry)
 
 
-def logsumexp(rows):
+def logsumexp(rows: Rows) -> Bound:
     """With the reduced axes kept."""
     result = rows.maximum + rows.log_total
     inherited = 3 * _runner_up(rows.z, rows.axis) * ulp(rows.log_total, rows.dtype)
     return Bound(result, rows.dtype, 8, np.maximum(abs(result), abs(rows.maximum)), inherited)
 
 
-def loss(rows, labels):
+def loss(rows: Rows, labels: Array) -> Bound:
     entries, index = log_softmax(rows), np.expand_dims(labels, rows.axis)
     picked, ulps = (
         np.take_along_axis(a, index, rows.axis).squeeze(rows.axis)
@@ -234,7 +246,7 @@ def loss(rows, labels):
     return Bound(-picked, rows.dtype, ulps)
 
 
-def loss_gradient(rows, labels, grad_scale=1.0):
+def loss_gradient(rows: Rows, labels: Array, grad_scale: float = 1.0) -> Bound:
     """A sum of two terms, of which the softmax brings the 3 |z| ULP of its own bound."""
     one_hot = np.zeros_like(rows.z)
     np.put_along_axis(one_hot, np.expand_dims(labels, rows.axis), 1, rows.axis)

@@ -4,20 +4,25 @@ Inputs are finite or -inf. Rows with NaN or +inf have tests of their own.
 """
 
 import math
+from typing import Any
+from unittest import SkipTest
 
-import bounds
 import numpy as np
-import pytest
-from bounds import widened
+
+from validation import bounds
+from validation.bounds import widened
+from validation.samples import Array
+
+Axis = int | tuple[int, ...] | None
 
 
-def _judged(x):
+def _judged(x: Array) -> Array:
     if np.finfo(widened(x).dtype).nmant <= np.finfo(x.dtype).nmant:
-        pytest.skip("long double is no wider than float64 here")
+        raise SkipTest("long double is no wider than float64 here")
     return widened(x)
 
 
-def total(terms, axis):
+def total(terms: Array, axis: Axis) -> Array:
     """A sum that keeps its axes. NumPy adds pairwise only along a contiguous axis, so make one."""
     axes = range(terms.ndim) if axis is None else [a % terms.ndim for a in np.atleast_1d(axis)]
     kept = [1 if a in axes else n for a, n in enumerate(terms.shape)]
@@ -26,7 +31,7 @@ def total(terms, axis):
     return np.ascontiguousarray(rows).sum(-1).reshape(kept)
 
 
-def sum_to(terms, sizes, shape, dtype):
+def sum_to(terms: Array, sizes: Array, shape: tuple[int, ...], dtype: np.dtype) -> bounds.Bound:
     """The bound of a parameter's gradient: its terms, added over the axes it was broadcast on."""
     _judged(np.empty(0, dtype))
     padded = (1,) * (terms.ndim - len(shape)) + shape
@@ -38,7 +43,9 @@ class Rows:
     """What softmax, log_softmax, logsumexp and the loss are made of."""
 
     @np.errstate(all="ignore")
-    def __init__(self, x, axis=-1, scale=1.0, where=True):
+    def __init__(
+        self, x: Array, axis: Axis = -1, scale: float = 1.0, where: Array | bool = True
+    ) -> None:
         self.dtype, self.axis = x.dtype, axis
         signed = np.where(where, np.copysign(1, scale) * _judged(x), -np.inf)
         self.maximum = signed.max(axis, keepdims=True)
@@ -51,21 +58,21 @@ class Rows:
         self.log_softmax = self.z - self.log_total
 
 
-def softmax_backward(g, y, axis=-1, scale=1.0):
+def softmax_backward(g: Array, y: Array, axis: Axis = -1, scale: float = 1.0) -> bounds.Bound:
     dtype, y = y.dtype, _judged(y)
     g = np.where(y == 0, 0, widened(g))
     size = y * (abs(g) + total(abs(g * y), axis))
     return bounds.of_terms(scale * y * (g - total(g * y, axis)), scale * size, dtype)
 
 
-def log_softmax_backward(g, y, axis=-1, scale=1.0):
+def log_softmax_backward(g: Array, y: Array, axis: Axis = -1, scale: float = 1.0) -> bounds.Bound:
     dtype, y = y.dtype, _judged(y)
     g = np.where(y == -np.inf, 0, widened(g))
     size = abs(g) + np.exp(y) * total(abs(g), axis)
     return bounds.of_terms(scale * (g - np.exp(y) * total(g, axis)), scale * size, dtype)
 
 
-def sparsemax(x, axis=-1):
+def sparsemax(x: Array, axis: Axis = -1) -> bounds.Bound:
     """By Michelot's method: drop the entries that fall below tau, until none does."""
     maximum = _judged(x).max(axis, keepdims=True)
     z = widened(x) - maximum
@@ -80,7 +87,7 @@ def sparsemax(x, axis=-1):
     return bounds.of_terms(np.maximum(z - tau, 0), size, x.dtype)
 
 
-def sparsemax_backward(g, y, axis=-1):
+def sparsemax_backward(g: Array, y: Array, axis: Axis = -1) -> bounds.Bound:
     support = y > 0
     g, count = np.where(support, _judged(g), 0), support.sum(axis, keepdims=True)
     size = support * (abs(g) + total(abs(g), axis) / count)
@@ -94,7 +101,7 @@ BACKWARD = {
 }
 
 
-def forward(function, x, axis=-1, **options):
+def forward(function: str, x: Array, axis: Axis = -1, **options: Any) -> bounds.Bound:
     if function == "sparsemax":
         return sparsemax(x, axis)
     return getattr(bounds, function)(Rows(x, axis, **options))

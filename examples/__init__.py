@@ -1,0 +1,1 @@
+"""Programs that use fastact. Run each from the checkout, as `python -m examples.NAME`."""

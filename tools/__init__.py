@@ -1,0 +1,1 @@
+"""Development tools. Run each from the checkout, as `python -m tools.NAME`."""
