@@ -54,6 +54,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--dtype", nargs="+", choices=DTYPES)
     add("--threads", type=_count)
     add("--peers", nargs="*", choices=PEERS, help="default: all that are installed")
+    add("--baseline", type=Path, metavar="FOLDER", help="holds another fastact, timed as a peer")
     add("--rounds", type=_count, default=10, help="turns that each library takes (default: 10)")
     add("--json", type=Path, metavar="FILE", help="save the tables, and each spelling's time")
     add("--chart", type=Path, metavar="FILE", help="draw the comparisons with the peers")
@@ -70,6 +71,8 @@ def main() -> None:
             parser.error(f"no suite is named {name!r}; choose from {', '.join(SUITES)}")
         for key in options.keys() - inspect.signature(SUITES[name]).parameters.keys():
             parser.error(f"the {name} suite takes no --{key}")
+    if args.baseline and not (args.baseline / "fastact" / "__init__.py").is_file():
+        parser.error(f"{args.baseline} holds no fastact package")
     if args.peers is None:
         args.peers = [peer for peer in PEERS if peer == "numpy" or not missing(peer)]
     needed = [package for peer in args.peers for package in missing(peer)]
@@ -81,7 +84,7 @@ def main() -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
 
     tables: list[Table] = []
-    runner = Runner(args.peers, args.rounds)
+    runner = Runner(args.peers, args.rounds, str(args.baseline.resolve()) if args.baseline else "")
     for name in names:
         with closing(runner):
             for table in SUITES[name](runner, **options):
@@ -96,7 +99,7 @@ def main() -> None:
         from .chart import save_chart
 
         comparisons = [table for table in tables if table.comparison]
-        if not comparisons or not args.peers:
+        if not comparisons or not (args.peers or args.baseline):
             raise BenchmarkError("--chart needs a suite that compares fastact with its peers")
         save_chart(comparisons, machine, args.chart)
 

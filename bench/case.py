@@ -1,14 +1,31 @@
-"""What is measured: a function on an array, and the process that runs it."""
+"""What is measured: a function on an array, and the process that runs it.
+
+The benchmark uses only fastact's public names, so that it can time other builds too.
+"""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import Literal
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
 
-from fastact._functions.activations import ACTIVATIONS
-from fastact._functions.gated import GATES
+from fastact import ACTIVATIONS, get_gated
 
+if TYPE_CHECKING:
+    from .contest import Contest
+
+
+def _gates() -> dict[str, str]:
+    """Each gated unit, and the activation of its gate."""
+    gates: dict[str, str] = {}
+    for name in ACTIVATIONS:
+        with suppress(ValueError):
+            gates.setdefault(get_gated(name).name, name)
+    return gates
+
+
+GATES = _gates()
 ROW_FUNCTIONS = ("softmax", "log_softmax", "sparsemax", "glu")
 FORWARD_ONLY = ("logsumexp", "softmax_cross_entropy", "hardmax")
 _DIFFERENTIABLE = (*ACTIVATIONS, *GATES, *ROW_FUNCTIONS)
@@ -66,6 +83,7 @@ class Setup:
     threads: int | None = 1  # its CPUs, and every pool's size; None keeps the defaults
     fastact_threads: int | None = None  # overrides `threads` for fastact alone
     torch: Literal["absent", "imported first", "imported second"] = "absent"
+    build: str = ""  # the folder that holds the fastact to load, if not ours
 
 
 @dataclass(frozen=True)
@@ -73,9 +91,10 @@ class Timing:
     """The best time of each way to write one case in one library."""
 
     setup: Setup
-    case: Case
+    case: Case | Contest
     seconds: dict[str, float]
     wrong: tuple[str, ...]  # spellings that failed the check, and were not timed
+    peak_bytes: dict[str, int] = field(default_factory=dict)  # measured in contests
 
     @property
     def ns_per_call(self) -> float:
@@ -84,4 +103,4 @@ class Timing:
 
     @property
     def ns_per_element(self) -> float:
-        return self.ns_per_call / self.case.size
+        return self.ns_per_call / self.case.size if isinstance(self.case, Case) else math.nan

@@ -18,6 +18,7 @@ _MARKS = {
     "torch": ("^", "#d5431f"),
     "jax": ("s", "#7d3cb5"),
     "onnxruntime": ("D", "#0a7d54"),
+    "baseline": ("X", "#1f5f99"),
 }
 
 

@@ -15,7 +15,7 @@ from .operands import Array, Operands
 
 # Loose enough for the peers, which drop the tails' digits; tight enough, in the two wide types,
 # to tell gelu from gelu_tanh.
-_TOLERANCE = {"float64": 1e-8, "float32": 2e-5, "float16": 8e-3, "bfloat16": 6e-2}
+TOLERANCE = {"float64": 1e-8, "float32": 2e-5, "float16": 8e-3, "bfloat16": 6e-2}
 _SAMPLE = 16_384  # the reference is slow
 
 Convert = Callable[[Any], Array]  # from a library's own kind of array
@@ -42,7 +42,7 @@ def make_check(case: Case, operands: Operands) -> Callable[[Any, Convert], bool]
             exact = eval(calls(case)[0], {"fa": reference, "out": None, **names})
         # Through the dtype, so that an overflow is expected as one.
         expected = widened(np.asarray(exact).astype(operands["x"].dtype))
-    tolerance = _TOLERANCE[case.dtype]
+    tolerance = TOLERANCE[case.dtype]
     scale = min(1.0, np.abs(expected[np.isfinite(expected)]).max(initial=0))
     floor = max(tolerance * scale, float(np.finfo(np.float32).tiny))
 

@@ -9,11 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fastact import reference
-from fastact._functions.activations import DESCRIPTIONS
-from fastact._functions.gated import GATES
+from fastact import ACTIVATIONS, get, reference
 
-from .case import Case, Layout, Values
+from .case import GATES, Case, Layout, Values
 
 Array = NDArray[Any]
 Operands = dict[str, Any]
@@ -66,11 +64,13 @@ def _input_values(case: Case) -> Array:
     x = _normal(0, min(case.size, _PERIOD))
     if case.values != "normal":
         return _special(x, case.values, dtype_named(case.dtype))
-    if case.name == "logit":
+    if case.name not in ACTIVATIONS:
+        return x
+    # Keep to where the function is defined: everywhere, above 0, or between 0 and 1.
+    below, above = np.isnan(get(case.name)([-3.0, 3.0]))
+    if below and above:
         return np.clip(1 / (1 + np.exp(-x)), 0.01, 0.99)
-    if case.name == "log1mexp":
-        return np.abs(x) + 0.01
-    return x
+    return np.abs(x) + 0.01 if below else x
 
 
 def _filled(shape: tuple[int, ...], dtype: DTypeLike, values: Array, layout: Layout) -> Array:
@@ -124,7 +124,7 @@ def make_operands(case: Case) -> Operands:
     if case.backward:
         operands["g"] = random(2, _result_shape(case))
         along_axis = case.name in ("softmax", "log_softmax", "sparsemax")
-        if along_axis or (case.name in DESCRIPTIONS and DESCRIPTIONS[case.name].from_y):
+        if along_axis or (case.name in ACTIVATIONS and get(case.name).accepts_y):
             # A training loop has the forward result too, so each library may start from either.
             operands["y"] = output()
             axis = {"axis": case.axis} if along_axis else {}

@@ -16,6 +16,7 @@ from typing import Any
 import fastact
 
 from .case import Case, Setup, Timing
+from .contest import Contest
 
 _POOL_SIZES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
@@ -63,7 +64,7 @@ class Worker:
         torch_order = "imported first" if setup.library == "torch" else setup.torch
         with _pinned(setup.threads):
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.worker", torch_order],
+                [sys.executable, "-P", "-m", f"{__package__}.worker", torch_order, setup.build],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=environment(setup.threads),
@@ -72,7 +73,7 @@ class Worker:
             )
         self.version: str = self._ask(setup)
 
-    def take_turn(self, case: Case) -> Timing:
+    def take_turn(self, case: Case | Contest) -> Timing:
         """Time the case briefly, and give its best times so far."""
         return Timing(self._setup, case, *self._ask(case))
 
@@ -85,7 +86,7 @@ class Worker:
         with suppress(BrokenPipeError):
             self._process.communicate()
 
-    def _ask(self, request: Setup | Case | None) -> Any:
+    def _ask(self, request: Setup | Case | Contest | None) -> Any:
         assert self._process.stdin and self._process.stdout
         if sys.platform != "win32":
             self._process.send_signal(signal.SIGCONT)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import platform
 import re
 from collections.abc import Mapping, Sequence
@@ -28,12 +29,16 @@ def describe_machine(versions: Mapping[str, str]) -> str:
     return "; ".join(parts)
 
 
+def _or_none(value: float) -> float | None:
+    return None if math.isnan(value) else value
+
+
 def save_json(tables: Sequence[Table], timings: Sequence[Timing], machine: str, path: Path) -> None:
     report = {
         "machine": machine,
         "tables": [{"title": t.title, "header": t.header, "rows": t.rows} for t in tables],
         "timings": [
-            asdict(timing) | {"ns_per_element": timing.ns_per_element if timing.seconds else None}
+            asdict(timing) | {"ns_per_element": _or_none(timing.ns_per_element)}
             for timing in timings
         ],
     }

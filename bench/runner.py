@@ -7,18 +7,25 @@ from collections.abc import Mapping, Sequence
 from tqdm import tqdm
 
 from .case import Case, Setup, Timing
+from .contest import Contest
 from .process import BenchmarkError, Worker, cpu_count
 
-Entry = tuple[Setup, Case]
+Entry = tuple[Setup, Case | Contest]
 
 
 class Runner:
-    def __init__(self, peers: Sequence[str], rounds: int) -> None:
+    def __init__(self, peers: Sequence[str], rounds: int, baseline: str = "") -> None:
         self.peers = peers
+        self.baseline = baseline
         self.rounds = rounds
         self.versions: dict[str, str] = {}
         self.timings: list[Timing] = []
         self._workers: dict[Setup, Worker] = {}
+
+    def setups(self, peers: Sequence[str], threads: int = 1) -> list[Setup]:
+        """fastact, these peers, and the baseline if there is one."""
+        baseline = [Setup("baseline", threads, build=self.baseline)] if self.baseline else []
+        return [*(Setup(library, threads) for library in ("fastact", *peers)), *baseline]
 
     def measure(self, rows: Mapping[str, Sequence[Entry]]) -> dict[str, list[Timing]]:
         results = {}
@@ -37,7 +44,7 @@ class Runner:
         while self._workers:
             self._workers.popitem()[1].close()
 
-    def _take_turn(self, setup: Setup, case: Case) -> Timing:
+    def _take_turn(self, setup: Setup, case: Case | Contest) -> Timing:
         if setup not in self._workers:
             if setup.threads is not None and setup.threads > cpu_count():
                 raise BenchmarkError(

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from functools import partial
 from time import perf_counter
 from timeit import Timer
 from types import ModuleType
@@ -11,6 +13,7 @@ import numpy as np
 
 from .case import Case
 from .check import make_check
+from .contest import Contest, peak_bytes
 from .libraries import Spelling
 from .operands import make_operands
 
@@ -38,18 +41,41 @@ class _Batch:
 
 
 class Stopwatch:
-    def __init__(self, library: ModuleType, case: Case) -> None:
-        self._case = case
-        self._operands = make_operands(case)
-        self._original = self._operands["x"].copy() if case.in_place else None
+    def __init__(self) -> None:
+        self._sustained = False
+        self._restore: Callable[[], None] | None = None  # an input that a call overwrites
         self._batches: dict[str, _Batch] = {}
         self._turns = 0
         self.seconds: dict[str, float] = {}
         self.wrong: list[str] = []
+        self.peak_bytes: dict[str, int] = {}
 
-        check = make_check(case, self._operands)
-        out = self._operands["out"]
-        for spelling in library.spellings(case, self._operands):
+    @classmethod
+    def of_contest(cls, contest: Contest, rivals: bool) -> Stopwatch:
+        """For the rivals, or else for the call."""
+        self = cls()
+        checked = not (rivals and contest.yardstick)
+        expected = contest.expected() if checked else None
+        for code in contest.rivals if rivals else [contest.call]:
+            batch = _Batch(Spelling(code, code, contest.names()))
+            batch.seconds(1)
+            if not checked or contest.agree(batch.names["out"], expected):
+                self._batches[code] = batch
+                self.peak_bytes[code] = peak_bytes(code, batch.names)
+            else:
+                self.wrong.append(code)
+        return self
+
+    @classmethod
+    def of_case(cls, library: ModuleType, case: Case) -> Stopwatch:
+        self, operands = cls(), make_operands(case)
+        self._sustained = case.after_matmul
+        if case.in_place:
+            self._restore = partial(np.copyto, operands["x"], operands["x"].copy())
+
+        check = make_check(case, operands)
+        out = operands["out"]
+        for spelling in library.spellings(case, operands):
             for part in out if isinstance(out, tuple) else (out,):
                 part.fill(123)  # or one spelling could pass on the result of the last
             batch = _Batch(spelling)
@@ -58,17 +84,18 @@ class Stopwatch:
                 self._batches[spelling.label] = batch
             else:
                 self.wrong.append(spelling.label)
+        return self
 
     def _per_call(self, batch: _Batch, calls: int) -> float:
-        if self._original is not None:
+        if self._restore:
             # Applied to its own result again and again, a function drifts to easy or odd values.
-            np.copyto(self._operands["x"], self._original)
+            self._restore()
             calls = 1
         return batch.seconds(calls) / calls
 
     def take_turn(self) -> None:
         """Time each spelling for a moment, and keep its best in `seconds`."""
-        length = _SUSTAINED_BATCH if self._case.after_matmul else _BATCH
+        length = _SUSTAINED_BATCH if self._sustained else _BATCH
         fastest = min(self.seconds.values(), default=math.inf)
         for label, batch in self._batches.items():
             best = self.seconds.get(label, math.inf)
@@ -78,7 +105,7 @@ class Stopwatch:
                 continue
             # The first batch refills the caches and wakes the threads.
             warm_up = self._per_call(batch, max(1, int(_BATCH / best)))
-            if warm_up > _LONG_CALL and not self._case.after_matmul:
+            if warm_up > _LONG_CALL and not self._sustained:
                 self.seconds[label] = min(best, warm_up)
                 continue
             calls = math.ceil(length / min(warm_up, best))

@@ -6,16 +6,18 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import get_args
 
-from fastact._functions.activations import ACTIVATIONS
-from fastact._functions.gated import GATES
+from fastact import ACTIVATIONS
 
-from .case import Case, Layout, Setup, Values
+from .case import GATES, Case, Layout, Setup, Values
+from .contest import Contest
+from .layouts import TABLES as LAYOUT_TABLES
 from .libraries import missing
 from .process import environment
 from .runner import Entry, Runner
-from .tables import Table, baseline_table, comparison_table, number, ratio
+from .tables import Table, baseline_table, comparison_table, contest_table, number, ratio
 
 FORWARD_ROWS = (
     *("relu", "leaky_relu", "sigmoid", "tanh", "elu", "softplus"),
@@ -38,9 +40,18 @@ def _dimensions(shape: tuple[int, ...]) -> str:
 
 
 def _compare(runner: Runner, title: str, cases: dict[str, Case], threads: int) -> Table:
-    setups = [Setup(library, threads) for library in ("fastact", *runner.peers)]
+    setups = runner.setups(runner.peers, threads)
     rows = {label: [(setup, case) for setup in setups] for label, case in cases.items()}
     return comparison_table(f"{title}, {_threads(threads)}", runner.measure(rows))
+
+
+def _contests(runner: Runner, title: str, contests: Sequence[Contest]) -> Table:
+    rows = {
+        contest.label: [(setup, contest) for setup in runner.setups(["numpy"])]
+        for contest in contests
+        if all(map(find_spec, contest.needs))
+    }
+    return contest_table(f"{title}, one thread", runner.measure(rows))
 
 
 def main(
@@ -238,6 +249,12 @@ def cliffs(
             yield baseline_table(title, list(kinds), runner.measure(rows))
 
 
+def layouts(runner: Runner) -> Tables:
+    """awkward layouts, mixed dtypes, small calls and DataFrames, against plain NumPy"""
+    for title, contests in LAYOUT_TABLES.items():
+        yield _contests(runner, title, contests)
+
+
 def huge(
     runner: Runner, function: Names = MAIN_ROWS, size: int = LARGE, threads: int = 2
 ) -> Tables:
@@ -255,6 +272,6 @@ SUITES: dict[str, Callable[..., Tables]] = {
     suite.__name__.replace("_", "-"): suite
     for suite in (
         *(main, activations, half, large, softmax, prelu),
-        *(overhead, imports, matmul, scaling, in_place, cliffs, huge),
+        *(overhead, imports, matmul, scaling, in_place, cliffs, layouts, huge),
     )
 }

@@ -79,6 +79,29 @@ def comparison_table(title: str, results: dict[str, list[Timing]]) -> Table:
     return Table(title, caption, ["", *libraries, "fastest peer"], rows, results)
 
 
+def _peak_cell(timing: Timing) -> str:
+    if not timing.seconds:
+        return "–"
+    return f"{timing.peak_bytes[min(timing.seconds, key=timing.seconds.__getitem__)] / 1024:,.0f}"
+
+
+def contest_table(title: str, results: dict[str, list[Timing]]) -> Table:
+    rows = []
+    for label, timings in results.items():
+        ours, *others = timings
+        cells = [
+            f"{number(other.ns_per_call / 1e3)} ({ratio(other.ns_per_call / ours.ns_per_call)})"
+            if other.seconds
+            else ("wrong" if other.wrong else "–")
+            for other in others
+        ]
+        peaks = " / ".join(map(_peak_cell, timings))
+        rows.append([label, number(ours.ns_per_call / 1e3), *cells, peaks])
+    libraries = [LIBRARIES[timing.setup.library].title for timing in next(iter(results.values()))]
+    caption = "µs per call, the others' times over fastact's, and the peak allocation of each."
+    return Table(title, caption, ["", *libraries, "KiB allocated"], rows)
+
+
 def baseline_table(title: str, header: list[str], results: dict[str, list[Timing]]) -> Table:
     """Each row's other timings against its first."""
     rows = []

@@ -6,6 +6,7 @@ import os
 import pickle
 import sys
 from importlib import import_module
+from importlib.util import module_from_spec, spec_from_file_location
 from io import BufferedReader, FileIO
 from typing import Any
 
@@ -16,7 +17,15 @@ def _start_torch() -> None:
     torch.ones(1 << 20).add_(1)  # large enough to start its threads
 
 
-def main(torch_order: str) -> None:
+def _load_fastact(folder: str) -> None:
+    """Only the package: the folder may be a checkout, with a benchmark of its own."""
+    spec = spec_from_file_location("fastact", os.path.join(folder, "fastact", "__init__.py"))
+    assert spec and spec.loader
+    sys.modules["fastact"] = module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+
+
+def main(torch_order: str, build: str) -> None:
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a library that prints must not corrupt them
 
@@ -27,8 +36,11 @@ def main(torch_order: str) -> None:
     # The order of these imports is among the things measured.
     if torch_order == "imported first":
         _start_torch()
+    if build:
+        _load_fastact(build)
     import numpy as np
 
+    from .contest import Contest
     from .stopwatch import Stopwatch
 
     if torch_order == "imported second":
@@ -40,6 +52,17 @@ def main(torch_order: str) -> None:
     library = import_module(f"{__package__}.libraries.with_{setup.library}")
     reply(library.configure(setup.fastact_threads or setup.threads))
 
+    def prepare(case: Any) -> Stopwatch:
+        try:
+            if isinstance(case, Contest):
+                return Stopwatch.of_contest(case, rivals=setup.library == "numpy")
+            return Stopwatch.of_case(library, case)
+        except (AttributeError, TypeError) as error:
+            if not build:
+                raise
+            print(f"bench: the baseline cannot run a case: {error}", file=sys.stderr)
+            return Stopwatch()
+
     stopwatches: dict[Any, Stopwatch] = {}
     while requests.peek(1):
         case = pickle.load(requests)
@@ -48,10 +71,11 @@ def main(torch_order: str) -> None:
             reply(None)
             continue
         if case not in stopwatches:
-            stopwatches[case] = Stopwatch(library, case)
-        stopwatches[case].take_turn()
-        reply((stopwatches[case].seconds, tuple(stopwatches[case].wrong)))
+            stopwatches[case] = prepare(case)
+        stopwatch = stopwatches[case]
+        stopwatch.take_turn()
+        reply((stopwatch.seconds, tuple(stopwatch.wrong), stopwatch.peak_bytes))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -2,12 +2,17 @@
 
 import importlib
 import json
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from isolation import SEARCH_PATH
+
+import fastact as fa
 
 ROOT = Path(__file__).parent.parent
 if not (ROOT / "bench").is_dir():
@@ -15,20 +20,19 @@ if not (ROOT / "bench").is_dir():
 pytest.importorskip("scipy")
 pytest.importorskip("tqdm")
 
-# The checkout goes last on the path, so that an installed fastact is still the one tested.
-LAUNCH = f"""
-import runpy, sys
-sys.path.append({str(ROOT)!r})
-runpy.run_module("bench", run_name="__main__")
-"""
-
 
 @pytest.fixture
 def bench(tmp_path):
     def run(*arguments):
-        command = [sys.executable, "-X", "utf8", "-c", LAUNCH, *arguments, "--rounds", "1"]
+        command = [sys.executable, "-X", "utf8", "-m", "bench", *arguments, "--rounds", "1"]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, SEARCH_PATH))}
         return subprocess.run(
-            command, cwd=tmp_path, capture_output=True, encoding="utf-8", timeout=300
+            command,
+            cwd=tmp_path,
+            env=environment,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=300,
         )
 
     return run
@@ -47,8 +51,7 @@ def report(bench, tmp_path):
 
 
 @pytest.fixture
-def module(monkeypatch):
-    monkeypatch.setattr(sys, "path", [*sys.path, str(ROOT)])
+def module():
     return lambda name: importlib.import_module(f"bench.{name}")
 
 
@@ -59,7 +62,7 @@ def test_every_function_is_spelt_rightly(module, library, dtype):
     cases = module("case")
     for function in cases.FUNCTIONS:
         case = cases.Case.of_size(function, 2048, dtype)
-        stopwatch = module("stopwatch").Stopwatch(module(f"libraries.with_{library}"), case)
+        stopwatch = module("stopwatch").Stopwatch.of_case(module(f"libraries.with_{library}"), case)
         assert not stopwatch.wrong, function
 
 
@@ -67,14 +70,14 @@ def test_every_function_is_spelt_rightly(module, library, dtype):
     "code", ["fa.gelu_tanh(x, out=out)", "fa.gelu(x[:-1], out=out[:-1])", "pass"]
 )
 def test_a_wrong_result_is_not_timed(module, code):
-    import fastact as fa
-
     def spellings(case, operands):
         for each in ("fa.gelu(x, out=out)", code):
             yield module("libraries").Spelling(each, each, {"fa": fa, **operands})
 
     library = SimpleNamespace(spellings=spellings, to_numpy=lambda result: result)
-    stopwatch = module("stopwatch").Stopwatch(library, module("case").Case("gelu", (65_536,)))
+    stopwatch = module("stopwatch").Stopwatch.of_case(
+        library, module("case").Case("gelu", (65_536,))
+    )
     stopwatch.take_turn()
     assert stopwatch.wrong == [code]
     assert list(stopwatch.seconds) == ["fa.gelu(x, out=out)"]
@@ -102,7 +105,7 @@ def test_every_installed_peer_agrees_with_the_reference(report, module):
     functions = ["gelu", "softmax", "silu.backward", "swiglu"]
     timings = report("--function", *functions, "--dtype", "float32", "--size", "2K")["timings"]
     libraries = module("libraries")
-    installed = [name for name in libraries.LIBRARIES if not libraries.missing(name)]
+    installed = [name for name in ("fastact", *libraries.PEERS) if not libraries.missing(name)]
     assert [timing["setup"]["library"] for timing in timings] == installed * len(functions)
     assert all(timing["seconds"] and not timing["wrong"] for timing in timings)
 
@@ -112,6 +115,7 @@ def test_every_installed_peer_agrees_with_the_reference(report, module):
     [
         "prelu overhead imports",
         "softmax",
+        "layouts",
         "cliffs --function gelu softmax silu.backward",
         "large scaling in-place huge --function softmax --size 4K --threads 1",
         "matmul --size 4K",
@@ -120,6 +124,30 @@ def test_every_installed_peer_agrees_with_the_reference(report, module):
 def test_suite(report, arguments):
     timings = report(*arguments.split(), "--peers", "numpy")["timings"]
     assert all(timing["seconds"] and not timing["wrong"] for timing in timings)
+
+
+def test_a_contest_checks_its_rivals_and_counts_their_bytes(module):
+    right, wrong = ("np.tanh(x, out=out)", "out = np.tanh(x)"), ("np.sin(x, out=out)", "pass")
+    contest = module("contest").Contest(
+        "", "x, out = normal(2, 10_000)", "fa.tanh(x, out=out)", right + wrong
+    )
+    stopwatch = module("stopwatch").Stopwatch.of_contest(contest, rivals=True)
+    assert tuple(stopwatch.wrong) == wrong
+    assert stopwatch.peak_bytes[right[0]] < 40_000 <= stopwatch.peak_bytes[right[1]]
+
+
+def test_another_build_is_a_peer(report, tmp_path):
+    package = shutil.copytree(Path(fa.__file__).parent, tmp_path / "old" / "fastact")
+    with (package / "__init__.py").open("a") as file:
+        file.write("__version__ = 'older'\ndel mish\n")
+    found = report("--function", "relu", "mish", "--size", "64", "--peers", "--baseline", "old")
+    assert "baseline older" in found["machine"] and "fastact older" not in found["machine"]
+    assert [bool(timing["seconds"]) for timing in found["timings"]] == [True, True, True, False]
+
+
+def test_the_benchmark_uses_only_public_names():
+    for path in (ROOT / "bench").rglob("*.py"):
+        assert "from fastact._" not in path.read_text("utf-8"), path
 
 
 def test_chart(report, tmp_path):
@@ -133,6 +161,7 @@ def test_chart(report, tmp_path):
     [
         ("nonesuch", "no suite is named"),
         ("--function nonesuch", "invalid choice"),
+        ("--baseline nowhere", "holds no fastact"),
         ("--size 0", "not a positive count"),
         ("imports --size 4", "takes no --size"),
         ("--threads 1M", "need as many CPUs"),

@@ -32,8 +32,9 @@ LIBRARIES = {
     "torch": Library("torch", ("torch",)),
     "jax": Library("JAX", ("jax",)),
     "onnxruntime": Library("ONNX Runtime", ("onnxruntime", "onnx")),
+    "baseline": Library("baseline", ()),
 }
-PEERS = tuple(name for name in LIBRARIES if name != "fastact")
+PEERS = tuple(name for name in LIBRARIES if name not in ("fastact", "baseline"))
 
 
 def missing(library: str) -> list[str]:

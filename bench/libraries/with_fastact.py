@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 
 import fastact as fa
-from fastact._functions.activations import DESCRIPTIONS
-from fastact._functions.gated import GATES
 
-from ..case import Case
+from ..case import GATES, Case
 from ..operands import Operands
 from . import Spelling
 
@@ -28,8 +26,8 @@ def calls(case: Case) -> list[str]:
         inputs = ["g, gate=x, up=up" if case.backward else "x, up"]
     elif not case.backward:
         inputs = ["x, labels" if case.name == "softmax_cross_entropy" else "x"]
-    elif case.name in DESCRIPTIONS:
-        inputs = ["g, x=x", "g, y=y"] if DESCRIPTIONS[case.name].from_y else ["g, x=x"]
+    elif case.name in fa.ACTIVATIONS:
+        inputs = ["g, x=x", "g, y=y"] if fa.get(case.name).accepts_y else ["g, x=x"]
     else:
         inputs = ["g, x=x" if case.name == "glu" else "g, y=y"]
 

@@ -10,9 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from fastact._functions.gated import GATES
-
-from ..case import Case
+from ..case import GATES, Case
 from ..operands import Operands
 from . import Spelling
 

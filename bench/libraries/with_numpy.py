@@ -14,9 +14,7 @@ import numpy as np
 import scipy
 from scipy import special
 
-from fastact._functions.gated import GATES
-
-from ..case import Case
+from ..case import GATES, Case
 from ..operands import Operands, aligned
 from . import Spelling
 
@@ -226,7 +224,7 @@ def _formulas(case: Case) -> list[str]:
     if case.causal_scale is not None:
         return _CAUSAL
     if case.name not in GATES:
-        return (_BACKWARD if case.backward else _FORWARD)[case.name]
+        return (_BACKWARD if case.backward else _FORWARD).get(case.name, [])
     gate = GATES[case.name]
     if not case.backward:
         return _then(_FORWARD[gate], "out *= up")

@@ -12,9 +12,7 @@ import onnx
 import onnxruntime as ort
 from onnxruntime.capi import onnxruntime_pybind11_state as errors
 
-from fastact._functions.gated import GATES
-
-from ..case import Case
+from ..case import GATES, Case
 from ..operands import Array, Operands
 from . import Spelling
 

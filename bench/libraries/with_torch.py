@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from fastact._functions.gated import GATES
-
-from ..case import Case
+from ..case import GATES, Case
 from ..operands import Operands, aligned, dtype_named
 from . import Spelling
 

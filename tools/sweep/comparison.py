@@ -16,6 +16,7 @@ from .measure import Array, Finding, errors, kernels_of
 from .sample import dense
 
 SAMPLE_SIZE = 2**20
+COMPARED = ["fastact", *PEERS]
 KINKS = (0, 0.5, 1, 3, 6)  # where the slope is a convention
 TINY, LARGE = 1e-30, 50
 MARGIN = 0.01  # the share of the bound by which a peer has to be better
@@ -72,16 +73,14 @@ def section(names: Iterable[str]) -> str:
     if absent := [package for peer in PEERS for package in missing(peer)]:
         raise SystemExit(f"The comparison needs these packages: {' '.join(absent)}")
     versions = ", ".join(f"{LIBRARIES[peer].title} {peers.configure(peer)}" for peer in PEERS)
-    found = {
-        (name, form): row for name in names for form, row in scores(name, [*LIBRARIES]).items()
-    }
+    found = {(name, form): row for name in names for form, row in scores(name, COMPARED).items()}
     rounded = [
         function
         for function, row in found.items()
         if all(s.ordinary.ulps.size <= report.ROUNDED and not s.extreme.wrong for s in row.values())
     ]
     rows = [
-        [report.listed([function]), *(_cell(row.get(library)) for library in LIBRARIES)]
+        [report.listed([function]), *(_cell(row.get(library)) for library in COMPARED)]
         for function, row in found.items()
         if function not in rounded and len(row) > 1
     ]
@@ -92,7 +91,7 @@ def section(names: Iterable[str]) -> str:
     return "\n\n".join(
         [
             f"The versions are {versions}.",
-            report.table(["Function", *(library.title for library in LIBRARIES.values())], rows),
+            report.table(["Function", *(LIBRARIES[library].title for library in COMPARED)], rows),
             f"Every library that has them is within half a ULP on {report.listed(rounded)}.",
             "### Where another library is more accurate",
             f"On these, its worst ordinary error is below fastact's by {MARGIN:.0%} of the bound "
