@@ -19,7 +19,7 @@ from validation.samples import BF16, F16, F32, F64, FROM_Y, PARAMETRIC, defaults
 
 X = np.linspace(-3, 3, 50, dtype=F32)
 OTHERS = ["softmax", "log_softmax", "logsumexp", "softmax_cross_entropy", "sparsemax", "hardmax"]
-OTHERS += ["glu", *GATES]
+OTHERS += ["glu", *GATES, "rms_norm"]
 
 
 def test_every_name_is_exported(api):
