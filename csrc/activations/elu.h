@@ -16,13 +16,13 @@
 
 INLINE vec elu_value(vec x, vec alpha) {
     vec left = where_less(x, -vanishing_beside(alpha), at_least(x, EXP_FLOOR(0)), 0);
-    return where_less(x, 0, alpha * minus_one(split_exp(left, ROUGH)), x);
+    return where_less(x, 0, alpha * minus_one(split_exp(left, ONE_PIECE_LN2)), x);
 }
 
 /* Lifted, since alpha e^x may be normal where e^x is just short of it. */
 INLINE vec elu_left_slope(vec x, vec alpha) {
     exp_parts e = split_exp(clip(x, EXP_FLOOR(LIFT), -NUDGE), LIFTED);
-    return alpha * (e.up * e.scale);
+    return alpha * (e.growth * e.scale);
 }
 INLINE vec elu_slope(vec x, vec alpha) { return where(x > 0, 1, elu_left_slope(x, alpha)); }
 

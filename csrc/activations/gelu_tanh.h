@@ -30,5 +30,5 @@ INLINE vec gelu_tanh_value(vec x) {
 INLINE vec gelu_tanh_slope(vec x) {
     x = clip(nudged(x), GELU_TANH_LOW, GELU_TANH_HIGH);
     vec w = x * mul_add(small_square(x), 3 * GELU_CUBIC, GELU_LINEAR);
-    return times_sigmoid_derivative(w, gelu_tanh_odds(x, ROUGH));
+    return times_sigmoid_derivative(w, gelu_tanh_odds(x, SHORT_POLYNOMIAL));
 }

@@ -19,12 +19,12 @@
 INLINE vec log1mexp_value(vec x) {
     exp_parts e = split_exp(clip(-x, EXP_FLOOR(0), -NUDGE), 0);
     doubled near = double_up_to(where_less(x, NUDGE, magnitude(x), -minus_one(e)), splat(1));
-    vec change = where(near.doublings > 0, near.value - 1, -e.scale * e.up);
+    vec change = where(near.doublings > 0, near.value - 1, -e.scale * e.growth);
     vec y = mul_add(near.doublings, -LN2, log1p_fraction(change, splat(1)));
     return nan_where(~(x >= 0), where(x == 0, -INF, y));
 }
 INLINE vec log1mexp_slope(vec x) {
     exp_parts e = split_exp(at_least(minus_magnitude(x), EXP_FLOOR(0)), 0);
-    return nan_where(x < 0, e.scale * e.up / magnitude(minus_one(e)));
+    return nan_where(x < 0, e.scale * e.growth / magnitude(minus_one(e)));
 }
 INLINE vec log1mexp_times_steep_slope(vec g, vec x) { return g / magnitude(x); }

@@ -15,12 +15,12 @@
 
 /* With e = e^x and d = e^2 + 2e + 2, the gate tanh(log(1 + e)) is e (e + 2) / d. */
 typedef struct {
-    vec up, scale, e, d;
+    vec growth, scale, e, d;
 } mish_terms;
 
 INLINE mish_terms mish_expand(exp_parts parts) {
-    vec e = parts.up * parts.scale;
-    return (mish_terms){parts.up, parts.scale, e, mul_add(e, e + 2, 2)};
+    vec e = parts.growth * parts.scale;
+    return (mish_terms){parts.growth, parts.scale, e, mul_add(e, e + 2, 2)};
 }
 
 /* That quotient rounds too often. As a leading term less a correction it does not: the gate is
@@ -28,7 +28,7 @@ INLINE mish_terms mish_expand(exp_parts parts) {
 INLINE vec mish_value(vec x) {
     x = if_normal(x, at_least(x, EXP_FLOOR(LIFT)));
     mish_terms t = mish_expand(split_exp(at_most(x, EXP_SATURATION), LIFTED));
-    vec lead = where_less(x, -0.5, t.up, 1);
+    vec lead = where_less(x, -0.5, t.growth, 1);
     vec correction = where_less(x, -0.5, mul_add(t.e, t.e, t.e), 2) / t.d;
     vec y = x * mul_add(-lead, correction, lead);
     return where_less(x, -0.5, y * t.scale, y);
@@ -37,7 +37,7 @@ INLINE vec mish_value(vec x) {
 /* e (e^3 + 4 e^2 + (4x + 6) e + 4x + 4) / d^2. It saturates twice as fast as a sigmoid. */
 INLINE vec mish_slope(vec x) {
     x = clip(nudged(x), EXP_FLOOR(LIFT), EXP_SATURATION / 2);
-    mish_terms t = mish_expand(split_exp(x, ROUGH | LIFTED));
+    mish_terms t = mish_expand(split_exp(x, ONE_PIECE_LN2 | LIFTED));
     vec cubic = mul_add(mul_add(t.e + 4, t.e, mul_add(x, 4, 6)), t.e, mul_add(x, 4, 4));
-    return where(x == EXP_SATURATION / 2, 1, t.up * cubic / (t.d * t.d) * t.scale);
+    return where(x == EXP_SATURATION / 2, 1, t.growth * cubic / (t.d * t.d) * t.scale);
 }

@@ -15,4 +15,4 @@
 
 #define prelu_value leaky_relu_value
 #define prelu_slope leaky_relu_slope
-INLINE void prelu_partials(vec *by, vec x, vec alpha) { by[0] = at_most(x, 0); }
+INLINE void prelu_partials(vec *partials, vec x, vec alpha) { partials[0] = at_most(x, 0); }

@@ -22,5 +22,5 @@ INLINE vec silu_value(vec x) {
 }
 INLINE vec silu_slope(vec x) {
     x = clip(nudged(x), EXP_FLOOR(LIFT), EXP_SATURATION);
-    return times_sigmoid_derivative(x, split_exp2(x, splat(LOG2_E), ROUGH | LIFTED));
+    return times_sigmoid_derivative(x, split_exp2(x, splat(LOG2_E), SHORT_POLYNOMIAL | LIFTED));
 }

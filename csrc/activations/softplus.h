@@ -19,7 +19,7 @@
 /* log(1 + e^-|x|): how far softplus lies above the ramp. */
 INLINE vec softplus_excess(vec x) {
     exp_parts e = split_exp(at_least(minus_magnitude(x), EXP_FLOOR(0)), 0);
-    return log1p_fraction(e.scale, e.down);
+    return log1p_fraction(e.scale, e.decay);
 }
 
 /* The ramp is taken from x, since beta x may overflow. */

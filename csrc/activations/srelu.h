@@ -44,11 +44,11 @@ INLINE vec srelu_slope(vec x, vec t_left, vec a_left, vec t_right, vec a_right) 
     return keep_nan(x, where(srelu_left(x, t_left), a_left, not_left));
 }
 
-INLINE void srelu_partials(vec *by, vec x, vec t_left, vec a_left, vec t_right, vec a_right) {
+INLINE void srelu_partials(vec *partials, vec x, vec t_left, vec a_left, vec t_right, vec a_right) {
     mask left = srelu_left(x, t_left), right = srelu_right(x, t_left, t_right);
     vec excess = excess_over(x, srelu_corner(x, t_left, t_right));
-    by[0] = keep_nan(x, or_zero(left, 1 - a_left));
-    by[1] = keep_nan(x, or_zero(left, excess));
-    by[2] = keep_nan(x, or_zero(right, 1 - a_right));
-    by[3] = keep_nan(x, or_zero(right, excess));
+    partials[0] = keep_nan(x, or_zero(left, 1 - a_left));
+    partials[1] = keep_nan(x, or_zero(left, excess));
+    partials[2] = keep_nan(x, or_zero(right, 1 - a_right));
+    partials[3] = keep_nan(x, or_zero(right, excess));
 }

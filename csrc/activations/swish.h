@@ -31,9 +31,9 @@ INLINE vec swish_value(vec x, vec beta) {
 INLINE vec swish_slope(vec x, vec beta) { return silu_slope(linear_value(x, beta)); }
 
 /* x^2 sigmoid'(z). In the tails that goes as e^-|z|, which magnifies the rounding of z. */
-INLINE void swish_partials(vec *by, vec x, vec beta) {
+INLINE void swish_partials(vec *partials, vec x, vec beta) {
     vec z = linear_value(x, beta), slope = sigmoid_slope(z);
     vec lost = where_less(2, magnitude(z), times_sign(lost_in_product(z, beta, x), z), 0);
     slope = where_less(0, slope, mul_add(-slope, lost, slope), slope);
-    by[0] = or_zero(slope != 0, x * slope * x);
+    partials[0] = or_zero(slope != 0, x * slope * x);
 }

@@ -24,14 +24,14 @@ INLINE tanh_parts split_tanh(vec a, vec near) {
     octave o = nearest_octave(near, splat(2 * LOG2_E), 0);
     return (tanh_parts){mul_add(o.scale, 0.5, -0.5), mul_add(o.n, -LN2 / 2, a)};
 }
-INLINE vec tanh_num(tanh_parts t, vec R) { return mul_add(t.h, R + t.r, t.r); }
-INLINE vec tanh_den(tanh_parts t, vec R) { return mul_add(t.h, R + t.r, R); }
+INLINE vec tanh_numerator(tanh_parts t, vec R) { return mul_add(t.h, R + t.r, t.r); }
+INLINE vec tanh_denominator(tanh_parts t, vec R) { return mul_add(t.h, R + t.r, R); }
 
 INLINE vec tanh_value(vec x) {
     vec a = if_normal(x, at_most(magnitude(x), EXP_SATURATION / 2));
     tanh_parts t = split_tanh(a, a);
     vec z = small_square(t.r), R = mul_add(z, polynomial(z, COTH_P), 1);
-    return times_sign(tanh_num(t, R) / tanh_den(t, R), x);
+    return times_sign(tanh_numerator(t, R) / tanh_denominator(t, R), x);
 }
 INLINE vec tanh_slope(vec x) { return times_sigmoid_slope(4, x + x); }
 INLINE vec tanh_slope_from_y(vec y) { return (1 - y) * (1 + y); }

@@ -21,7 +21,7 @@ INLINE vec tanh_shrink_value(vec x) {
     vec a = where_less(BY_PRECISION(0x1p-42, 0x1p-341), size, at_most(size, EXP_SATURATION), 0);
     tanh_parts t = split_tanh(a, where_less(size, 1, 0, a));
     vec z = t.r * t.r, excess = z * polynomial(z, WIDE_COTH_P), R = excess + 1;
-    vec ratio = where_less(size, 1, t.r * excess, tanh_num(t, R)) / tanh_den(t, R);
+    vec ratio = where_less(size, 1, t.r * excess, tanh_numerator(t, R)) / tanh_denominator(t, R);
     return times_sign(where_less(size, 1, ratio, size - ratio), x);
 }
 INLINE vec tanh_shrink_slope(vec x) { return tanh_value(x) * tanh_value(x); }

@@ -1,4 +1,8 @@
-/* Polynomials, powers of two and other small tools of the elementary functions. */
+/* Polynomials, powers of two and other small tools of the elementary functions.
+ *
+ * Each routine in this folder states its range and its error. An error in ULP is the worst in a
+ * random sample of float32 and of float64, with FMA, where the result is normal. It is a guide:
+ * the bounds that are promised, and swept, are the activations' own. */
 #pragma once
 
 #include "coefficients.h"
@@ -10,7 +14,8 @@
 /* Added to a small number, this rounds it to an integer and leaves that in the low bits. */
 #define ROUNDER ((real)BY_PRECISION(0x1.8p23, 0x1.8p52))
 
-/* factor P(sign x). Both go into the coefficients, exactly if the factor is a power of two. */
+/* factor P(sign x). Both go into the coefficients, exactly if the factor is a power of two.
+ * Each step rounds once; coefficients.h has each polynomial's range and its own error. */
 INLINE vec horner(real factor, int sign, vec x, const real *coefficients, int count) {
     factor *= count % 2 ? 1 : sign;
     vec sum = splat(coefficients[count - 1] * factor);
@@ -28,11 +33,12 @@ INLINE vec horner(real factor, int sign, vec x, const real *coefficients, int co
 /* A multiplication that takes or gives a subnormal costs up to 150 cycles; an addition costs
  * nothing more. These keep subnormals out of a formula's multiplications. */
 
-/* For a function that is smooth and not 0 at 0, where so small a step does not show. */
+/* For a function that is smooth and not 0 at 0, where so small a step does not show.
+ * For any x; it moves by at most twice NUDGE. */
 #define NUDGE ((real)BY_PRECISION(0x1p-40, 0x1p-70))
 INLINE vec nudged(vec x) { return x + NUDGE; }
 
-/* x^2 as a polynomial's argument, nudged likewise. */
+/* x^2 as a polynomial's argument, nudged likewise by 2^-60 or 2^-120. Rounded once. */
 INLINE vec small_square(vec x) { return mul_add(x, x, BY_PRECISION(0x1p-60, 0x1p-120)); }
 
 /* Up to this size, x and its product with `factor` are both subnormal, so the product may be 0. */
@@ -40,23 +46,24 @@ INLINE vec vanishing_beside(vec factor) {
     return where_less(1, magnitude(factor), 0, LARGEST_SUBNORMAL);
 }
 
-/* 2^n, from ROUNDER + EXPONENT_BIAS + n. It is 0 for n = -EXPONENT_BIAS. */
+/* 2^n, from ROUNDER + EXPONENT_BIAS + n. Exact up to n = EXPONENT_BIAS, and 0 at the least n,
+ * which is -EXPONENT_BIAS. */
 INLINE vec power_of_two(vec biased) { return (vec)((bits)biased << FRACTION_BITS); }
 
-/* The normal power of two that brings a size nearest to [1, 2). */
+/* The normal power of two that brings a size nearest to [1, 2). Exact, from 0 to infinity. */
 INLINE vec inverse_octave(vec size) {
     bits exponent = (bits)clip(size, SMALLEST_NORMAL, LARGEST / 2) & (bits)splat(INF);
     return (vec)((bits)splat(2 / SMALLEST_NORMAL) - exponent);
 }
 
-/* The exponent field of a positive number, as a number. */
+/* The exponent field of a positive number, as a number. Exact. */
 INLINE vec exponent_field(bits b) {
     return (vec)(b >> FRACTION_BITS | (bits)splat(ROUNDER)) - ROUNDER;
 }
 
 /* The square root of a normal number, in multiplications, which outrun the divider. Halving and
  * negating the bits does so to the logarithm, and so guesses 1/sqrt(x) to 4%. Each of Goldschmidt's
- * steps squares that error, and Newton's at the end removes their roundings. */
+ * steps squares that error, and Newton's at the end removes their roundings. Error: 0.7 ULP. */
 INLINE vec root_of_normal(vec x) {
     const real_bits guess =
         (real_bits)(1.5 * (EXPONENT_BIAS - 0.045) * ((real_bits)1 << FRACTION_BITS));
@@ -70,19 +77,21 @@ INLINE vec root_of_normal(vec x) {
     return mul_add(mul_add(-root, root, x), half_inverse, root);
 }
 
-/* What rounding took from p = a b, with or without FMA: the upper halves multiply exactly. */
+/* What rounding took from p = a b, with or without FMA: the upper halves multiply exactly.
+ * For products far from overflow and underflow. Its own error is negligible beside p's ULP. */
 INLINE vec lost_in_product(vec p, vec a, vec b) {
     const real_bits upper = ~(real_bits)0 << (FRACTION_BITS / 2 + 1);
     vec a_high = (vec)((bits)a & upper), b_high = (vec)((bits)b & upper);
     return mul_add(a - a_high, b, mul_add(a_high, b - b_high, a_high * b_high - p));
 }
 
-/* factor x, but 0 up to a negligible size of x, and at infinity too if the factor is 0. */
+/* factor x, but 0 up to a negligible size of x, and at infinity too if the factor is 0.
+ * For any x and a finite factor. Rounded once. */
 INLINE vec product(vec factor, vec x, vec negligible) {
     vec size = magnitude(x), zero_or_nan = at_most(size, 0);
     return factor *
            where_less(where_less(0, magnitude(factor), negligible, INF), size, x, zero_or_nan);
 }
 
-/* 1 where m holds, 0 where it does not, and NaN where x is. */
+/* 1 where m holds, 0 where it does not, and NaN where x is. Exact. */
 INLINE vec indicator(mask m, vec x) { return keep_nan(x, or_zero(m, splat(1))); }

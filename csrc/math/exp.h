@@ -6,19 +6,20 @@
 
 #include "basics.h"
 
-/* e^x = scale * up = scale / down, and 1 + e^x = sum / down. */
+/* e^x = scale * growth = scale / decay, and 1 + e^x = sum / decay. */
 typedef struct {
-    vec scale, up, down, sum;
-    vec rise; /* e^r - 1, to its own last digit */
+    vec scale, growth, decay, sum;
+    vec growth_minus_one; /* e^r - 1, to its own last digit, and never lifted */
 } exp_parts;
 
 enum {
-    /* Save a step. Base e takes ln 2 in one piece, which errs as a small change of x would; base 2
-     * takes a shorter polynomial, which costs about an ULP. */
-    ROUGH = 1,
+    /* For split_exp: save a step, and err as a small change of x would. */
+    ONE_PIECE_LN2 = 1,
+    /* For split_exp2: save a step, and lose 1.6 ULP. */
+    SHORT_POLYNOMIAL = 2,
     /* Make the scale 2^LIFT larger, and the other parts to match. They then stay normal where e^x
      * does not, so a product that takes the scale last is right. */
-    LIFTED = 2,
+    LIFTED = 4,
 };
 
 enum { LIFT = 24 };
@@ -29,7 +30,8 @@ enum { LIFT = 24 };
 /* From here on, e^-x is lost beside 1, even when multiplied by a few x. */
 #define EXP_SATURATION ((real)BY_PRECISION(24, 44))
 
-/* The integer n nearest to a b, and 2^(n + lift). */
+/* The integer n nearest to a b, and 2^(n + lift), for abs(n + lift) <= EXPONENT_BIAS. The scale
+ * is exact, but 0 at the lower end. n alone is right while it is far below ROUNDER. */
 typedef struct {
     vec n, scale;
 } octave;
@@ -40,57 +42,66 @@ INLINE octave nearest_octave(vec a, vec b, int lift) {
     return (octave){biased - rounder, power_of_two(biased)};
 }
 
-/* x - n ln 2 */
+/* x - n ln 2, for the n of an exponential. Only the last step rounds. */
 INLINE vec less_octaves(vec x, vec n) {
     return mul_add(n, -LN2_PIECES[1], mul_add(n, -LN2_PIECES[0], x));
 }
 
-/* e^x, for x from the floor up to where the scale overflows. */
+/* e^x, for x from the floor up to where the scale overflows: (EXPONENT_BIAS - lift + 1/2) ln 2.
+ * Error: 0.9 ULP in growth and in decay; ONE_PIECE_LN2 adds 0.3 abs(x). */
 INLINE exp_parts split_exp(vec x, int options) {
     int lift = options & LIFTED ? LIFT : 0;
     octave o = nearest_octave(x, splat(LOG2_E), lift);
-    vec r = options & ROUGH ? mul_add(o.n, -LN2, x) : less_octaves(x, o.n);
+    vec r = options & ONE_PIECE_LN2 ? mul_add(o.n, -LN2, x) : less_octaves(x, o.n);
     real high = 1 << lift, low = 1 / high;
-    vec ahead = mul_add(r, scaled_polynomial(low, 1, r, EXP_P), low);
-    vec behind = mul_add(r, scaled_polynomial(high, -1, r, EXP_P), -high);
-    return (exp_parts){o.scale, mul_add(r, ahead, low), mul_add(r, behind, high),
-                       mul_add(r, behind, o.scale + high), mul_add(r, r * polynomial(r, EXP_P), r)};
+    vec to_growth = mul_add(r, scaled_polynomial(low, 1, r, EXP_P), low);
+    vec to_decay = mul_add(r, scaled_polynomial(high, -1, r, EXP_P), -high);
+    return (exp_parts){o.scale, mul_add(r, to_growth, low), mul_add(r, to_decay, high),
+                       mul_add(r, to_decay, o.scale + high),
+                       mul_add(r, r * polynomial(r, EXP_P), r)};
 }
 
-/* factor (2^(sign f) - 1) / (sign f), for |f| <= 1/2. */
+/* factor (2^(sign f) - 1) / (sign f), for |f| <= 1/2. Its error is in split_exp2's. */
 INLINE vec exp2_secant(real factor, int sign, vec f, int options) {
-    return options & ROUGH ? scaled_polynomial(factor, sign, f, ROUGH_EXP2_P)
-                           : scaled_polynomial(factor, sign, f, EXP2_P);
+    return options & SHORT_POLYNOMIAL ? scaled_polynomial(factor, sign, f, SHORT_EXP2_P)
+                                      : scaled_polynomial(factor, sign, f, EXP2_P);
 }
 
-/* 2^(a b), in the same range. It is a step shorter, but its rise is good only beside 1. */
+/* 2^(a b), in the same range. It is a step shorter, but growth_minus_one is good only beside 1.
+ * Error: 0.9 ULP, or 2.5 with SHORT_POLYNOMIAL, given a and b exactly. */
 INLINE exp_parts split_exp2(vec a, vec b, int options) {
     int lift = options & LIFTED ? LIFT : 0;
     octave o = nearest_octave(a, b, lift);
     vec f = mul_add(a, b, -o.n);
     real high = 1 << lift, low = 1 / high;
-    vec ahead = exp2_secant(low, 1, f, options), behind = exp2_secant(-high, -1, f, options);
-    return (exp_parts){o.scale, mul_add(f, ahead, low), mul_add(f, behind, high),
-                       mul_add(f, behind, o.scale + high), f * exp2_secant(1, 1, f, options)};
+    vec to_growth = exp2_secant(low, 1, f, options), to_decay = exp2_secant(-high, -1, f, options);
+    return (exp_parts){o.scale, mul_add(f, to_growth, low), mul_add(f, to_decay, high),
+                       mul_add(f, to_decay, o.scale + high), f * exp2_secant(1, 1, f, options)};
 }
 
-/* 2^(x rate + lift) for x <= 0 < rate, roughly. It may be 0 where it would be subnormal. */
+/* 2^(x rate + lift) for x <= 0 < rate. It may be 0 where it would be subnormal.
+ * Error: 2.5 ULP. */
 INLINE vec exp2_of_negative(vec x, vec rate, int lift) {
     x = at_least(x, (real) - (EXPONENT_BIAS + lift) / rate);
     octave o = nearest_octave(x, rate, lift);
     vec f = mul_add(x, rate, -o.n);
-    return o.scale * mul_add(f, exp2_secant(1, 1, f, ROUGH), 1);
+    return o.scale * mul_add(f, exp2_secant(1, 1, f, SHORT_POLYNOMIAL), 1);
 }
+
+/* 2^lift e^x likewise. Error: 3 + abs(x)/4 ULP, since log2(e) is rounded. */
 INLINE vec exp_of_negative(vec x, int lift) { return exp2_of_negative(x, splat(LOG2_E), lift); }
 
-/* e^x - 1. Near 0 the scale is 1, and this is the rise, which does not cancel. */
-INLINE vec minus_one(exp_parts e) { return mul_add(e.scale, e.rise, e.scale - 1); }
+/* e^x - 1, from split_exp's parts, not LIFTED. Near 0 the scale is 1, so nothing cancels.
+ * Error: 2 ULP. */
+INLINE vec minus_one(exp_parts e) { return mul_add(e.scale, e.growth_minus_one, e.scale - 1); }
 
-/* e^x - 1, for x up to where the scale overflows. */
-INLINE vec exp_minus_one(vec x) { return minus_one(split_exp(at_least(x, EXP_FLOOR(0)), ROUGH)); }
+/* e^x - 1, for x up to where the scale overflows. Error: 1.2 ULP below 0, 2 + x/2 above. */
+INLINE vec exp_minus_one(vec x) {
+    return minus_one(split_exp(at_least(x, EXP_FLOOR(0)), ONE_PIECE_LN2));
+}
 
 /* e^x for any x. The scale stops at the last finite power of two. A wider polynomial covers the
- * half octave beyond, and then overflows by itself. */
+ * half octave beyond, and then overflows by itself. Error: 1.4 ULP. */
 INLINE vec whole_exp(vec x) {
     real rounder = ROUNDER + EXPONENT_BIAS;
     x = at_least(nudged(x), EXP_FLOOR(0));
@@ -100,21 +111,23 @@ INLINE vec whole_exp(vec x) {
 }
 
 /* factor * e^x for any x. The power of two comes in halves, as it may not itself be finite. At the
- * upper clamp both halves still are, and even the least normal factor overflows. */
+ * upper clamp both halves still are, and even the least normal factor overflows.
+ * Error: 1.6 ULP. */
 INLINE vec times_exp(vec factor, vec x) {
     x = clip(nudged(x), 2 * EXP_FLOOR(0), -2 * EXP_FLOOR(0) + (real)0.25);
     vec n = nearest_octave(x, splat(LOG2_E), 0).n;
     octave half = nearest_octave(n, splat(0.5), 0);
     vec rest = power_of_two(n - half.n + (ROUNDER + EXPONENT_BIAS));
-    return factor * half.scale * split_exp(x, 0).up * rest;
+    return factor * half.scale * split_exp(x, 0).growth * rest;
 }
 
 /* The same where e^x overflows, for a factor that may be subnormal. The power of two comes in
- * thirds: the first makes any factor normal, and at the clamp all three make it overflow. */
+ * thirds: the first makes any factor normal, and at the clamp all three make it overflow.
+ * Error: 1.7 ULP. */
 INLINE vec times_huge_exp(vec factor, vec x) {
     x = clip(x, 0, (real)-2.5 * EXP_FLOOR(0));
     vec n = nearest_octave(x, splat(LOG2_E), 0).n;
     octave third = nearest_octave(n, splat((real)(1.0 / 3)), 0);
     vec rest = power_of_two(n - 2 * third.n + (ROUNDER + EXPONENT_BIAS));
-    return factor * third.scale * split_exp(x, 0).up * third.scale * rest;
+    return factor * third.scale * split_exp(x, 0).growth * third.scale * rest;
 }

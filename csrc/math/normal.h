@@ -12,8 +12,10 @@
 #define NORMAL_END ((real)BY_PRECISION(13.268, 37.658))
 #define NORMAL_DEEP_END ((real)BY_PRECISION(14.468, 38.098))
 
+/* e^(-a^2/2), for a from 0 to its end. Error: 1.2 + 0.6 a^2 ULP, mostly from rounding a^2. */
 INLINE exp_parts split_bell(vec a, int options) {
     return split_exp2(small_square(a), splat(-LOG2_E / 2), options);
 }
 
-INLINE vec mills(vec a) { return polynomial(a, MILLS_P) / polynomial(a, MILLS_Q); }
+/* P(a)/Q(a), for a from 0 to NORMAL_DEEP_END. Error: 4.1 + 1.1 a^2 ULP. */
+INLINE vec mills_ratio(vec a) { return polynomial(a, MILLS_P) / polynomial(a, MILLS_Q); }
