@@ -140,7 +140,9 @@ def test_another_build_is_a_peer(report, tmp_path):
     package = shutil.copytree(Path(fa.__file__).parent, tmp_path / "old" / "fastact")
     with (package / "__init__.py").open("a") as file:
         file.write("__version__ = 'older'\ndel mish\n")
-    found = report("--function", "relu", "mish", "--size", "64", "--peers", "--baseline", "old")
+    found = report(
+        "--function", "relu", "mish", "--dtype", "float32", "--peers", "--baseline", "old"
+    )
     assert "baseline older" in found["machine"] and "fastact older" not in found["machine"]
     assert [bool(timing["seconds"]) for timing in found["timings"]] == [True, True, True, False]
 

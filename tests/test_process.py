@@ -26,8 +26,10 @@ from test_threads import (
 )
 
 import fastact as fa
-from fastact import _cgroups, _core, _threads
+from fastact._binding import core as _core
 from fastact._functions.gated import GATES
+from fastact._runtime import cgroups as _cgroups
+from fastact._runtime import threads as _threads
 from validation.bounds import assert_same_bits
 from validation.samples import FULL, HALF, LEARNABLE, defaults, forms
 
