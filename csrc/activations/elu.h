@@ -1,17 +1,28 @@
-/* The exponential linear unit. */
+/* The exponential linear unit.
+ *
+ * Identity:     x if x > 0, else alpha * (exp(x) - 1)
+ * Value bound:  4 ULP
+ * Slope bound:  8 ULP
+ * Slope factor: exp(x)
+ *
+ * Worst errors, and shares of the bound, from tools.sweep:
+ *   float32 value: 0.95 ULP at -0.39419714, 24%
+ *   float32 slope: 0.91 ULP at -5.847268, 11%
+ *   float64 value: 1.14 ULP at -0.34657408917265825, 28%
+ *   float64 slope: 0.87 ULP at -1.0397205964407739, 11% */
 #pragma once
 
 #include "../math/exp.h"
 
 INLINE vec elu_value(vec x, vec alpha) {
     vec left = where_less(x, -vanishing_beside(alpha), at_least(x, EXP_FLOOR(0)), 0);
-    return where_less(x, 0, alpha * minus_one(split_exp(left, ROUGH)), x);
+    return where_less(x, 0, alpha * minus_one(split_exp(left, ONE_PIECE_LN2)), x);
 }
 
 /* Lifted, since alpha e^x may be normal where e^x is just short of it. */
 INLINE vec elu_left_slope(vec x, vec alpha) {
     exp_parts e = split_exp(clip(x, EXP_FLOOR(LIFT), -NUDGE), LIFTED);
-    return alpha * (e.up * e.scale);
+    return alpha * (e.growth * e.scale);
 }
 INLINE vec elu_slope(vec x, vec alpha) { return where(x > 0, 1, elu_left_slope(x, alpha)); }
 

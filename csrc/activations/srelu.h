@@ -1,4 +1,15 @@
-/* The S-shaped ReLU, whose two corners and outer slopes are learnt. */
+/* The S-shaped ReLU, whose two corners and outer slopes are learnt.
+ *
+ * Identity:     t_left + a_left * (x - t_left) if x <= t_left; t_right + a_right * (x - t_right)
+ *               if x >= t_right; else x
+ * Value bound:  4 ULP
+ * Slope bound:  8 ULP
+ *
+ * Worst errors, and shares of the bound, from tools.sweep:
+ *   float32 value: 1.25 ULP at -2.0971506e+07, 31%
+ *   float32 slope: exact
+ *   float64 value: 0.98 ULP at -9358123288369348.0, 25%
+ *   float64 slope: exact */
 #pragma once
 
 #include "../math/basics.h"
@@ -33,11 +44,11 @@ INLINE vec srelu_slope(vec x, vec t_left, vec a_left, vec t_right, vec a_right) 
     return keep_nan(x, where(srelu_left(x, t_left), a_left, not_left));
 }
 
-INLINE void srelu_partials(vec *by, vec x, vec t_left, vec a_left, vec t_right, vec a_right) {
+INLINE void srelu_partials(vec *partials, vec x, vec t_left, vec a_left, vec t_right, vec a_right) {
     mask left = srelu_left(x, t_left), right = srelu_right(x, t_left, t_right);
     vec excess = excess_over(x, srelu_corner(x, t_left, t_right));
-    by[0] = keep_nan(x, or_zero(left, 1 - a_left));
-    by[1] = keep_nan(x, or_zero(left, excess));
-    by[2] = keep_nan(x, or_zero(right, 1 - a_right));
-    by[3] = keep_nan(x, or_zero(right, excess));
+    partials[0] = keep_nan(x, or_zero(left, 1 - a_left));
+    partials[1] = keep_nan(x, or_zero(left, excess));
+    partials[2] = keep_nan(x, or_zero(right, 1 - a_right));
+    partials[3] = keep_nan(x, or_zero(right, excess));
 }
