@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -35,11 +35,20 @@ def _form(name: str, method: str) -> Form:
     return _FORMS[name, method]
 
 
-class _Callable(Function):
-    def _call_on_others(self, form: Form, arguments: dict[str, Any], outs: tuple[Any, ...]) -> Any:
-        from ._containers import run
+@cache
+def _containers() -> Any:
+    """Imported at the first call that needs it. An import statement would slow every later one."""
+    return import_module("._containers", __package__)
 
-        return form.pack(run(self, form, arguments, outs))
+
+class _Callable(Function):
+    @cached_property
+    def _unbound(self) -> _Callable:
+        """What a lazy task holds, since bound arrays are among its arguments already."""
+        return self
+
+    def _call_on_others(self, form: Form, arguments: dict[str, Any], outs: tuple[Any, ...]) -> Any:
+        return form.pack(_containers().run(self._unbound, form, arguments, outs))
 
     @property
     def __signature__(self) -> inspect.Signature:
@@ -64,6 +73,8 @@ class Method(_Callable):
         self.__self__, self.__name__ = owner, name
         self.__module__, self.__qualname__ = owner.__module__, f"{owner.name}.{name}"
         self.__doc__ = docstring(self.__qualname__, self._form.signature)
+        if owner._bound:
+            self._unbound = getattr(owner._unbound, name)
 
     def __repr__(self) -> str:
         return f"{self.__self__!r}.{self.__name__}"
@@ -139,8 +150,10 @@ class Activation(PublicFunction):
     def accepts_y(self) -> bool:
         """Whether `backward` can work from the output, with the parameters that are bound."""
         entry = DESCRIPTIONS[self.name]
-        if entry.from_y_unless_negative:
-            return not np.any(np.less(self.params[entry.from_y_unless_negative], 0))
+        if name := entry.from_y_unless_negative:
+            slope = self.params[name]
+            slopes = slope if is_plain(slope) else _containers().present_values(slope, name)
+            return not np.any(np.less(slopes, 0))
         return entry.from_y
 
     def _with(self, params: Mapping[str, Any]) -> Activation:
@@ -151,6 +164,7 @@ class Activation(PublicFunction):
         bound = type(self)(
             self._declaration, self.__module__, self._runner, self._bound | dict(params)
         )
+        bound._unbound = self._unbound
         # A container may be lazy, or hide anything under a mask: each call checks it instead.
         if all(map(is_plain, values := bound.params.values())):
             bound(np.empty((0, *np.broadcast_shapes(*map(np.shape, values)))))

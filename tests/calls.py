@@ -23,6 +23,8 @@ ROWS = {
     "log_softmax": lambda x, g, **axis: fa.log_softmax(x, **axis),
     "sparsemax": lambda x, g, **axis: fa.sparsemax(x, **axis),
     "hardmax": lambda x, g, **axis: fa.hardmax(x, **axis),
+    "rms_norm": lambda x, g, **axis: fa.rms_norm(x, **axis),
+    "rms_norm of a sum": lambda x, g, **axis: fa.rms_norm(x, g, residual=g, **axis),
     "softmax backward": lambda x, g, **axis: fa.softmax.backward(g, y=x, scale=2, **axis),
     "log_softmax backward": lambda x, g, **axis: fa.log_softmax.backward(g, y=x, **axis),
     "sparsemax backward": lambda x, g, **axis: fa.sparsemax.backward(g, y=x, **axis),

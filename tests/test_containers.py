@@ -104,6 +104,16 @@ def test_masked_entries_add_nothing_to_a_parameters_gradient():
     assert_same_bits(got.compressed(), expected[:5])
 
 
+def test_a_norm_with_two_masked_outs():
+    out, total = masked(G), masked(G, ~HIDDEN)
+    assert fa.rms_norm(X, residual=masked(G), residual_out=total, out=out) is out
+    assert_array_equal(total.mask, HIDDEN)
+    assert_same_bits(total.compressed(), (X + G)[~HIDDEN])
+    assert_close(out.compressed(), fa.rms_norm(total).compressed())
+    with pytest.raises(TypeError, match="residual_out must be one too"):
+        fa.rms_norm(masked(X), residual_out=G.copy(), out=out)
+
+
 def test_masked_glu():
     either = HIDDEN[:, :3] | HIDDEN[:, 3:]
     y = fa.glu(masked(X))

@@ -228,6 +228,7 @@ def test_equal_calls_share_their_tasks_and_others_do_not(da):
         (ValueError, "pass x=", lambda x: fa.gelu.backward(x, y=x)),
         (ValueError, "g has shape", lambda x: fa.gelu.backward(x[:4], x=x)),
         (ValueError, "up has shape", lambda x: fa.swiglu(x, x[:1])),
+        (ValueError, r"pass the shape \(6, 1\)", lambda x: fa.rms_norm(x, G[0], axis=0)),
         (ValueError, "even", lambda x: fa.glu(x[:, :3])),
         (ValueError, "causal", lambda x: fa.softmax(x, 0, causal=True)),
     ],

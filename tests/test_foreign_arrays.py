@@ -12,7 +12,7 @@ from calls import SAME_SHAPE, each
 from samples import BF16, F32, each_dtype, normal
 
 import fastact as fa
-from fastact._binding import core as _core
+from fastact._containers._protocols import bare
 
 X, G = normal((4, 6)), normal((4, 6), seed=1)
 LABELS = np.array([0, 5, 2, 3])
@@ -48,7 +48,7 @@ def jax():
 
 def address(value):
     """Of the memory that the kernels are given."""
-    return _core.as_floating(value, "x").ctypes.data
+    return bare(value).ctypes.data
 
 
 @each(SAME_SHAPE)
@@ -136,10 +136,11 @@ def test_a_dask_dataframe_is_not_computed():
 def test_jax(jax):
     jax("""
 from jax.experimental.sparse import BCOO
+from fastact._containers._protocols import bare
 for dtype in (jnp.float32, jnp.float16, jnp.bfloat16):
     values = np.linspace(-3, 3, 64).astype(dtype)
     x = jnp.asarray(values)
-    assert fa._core.as_floating(x, "x").ctypes.data == x.unsafe_buffer_pointer()
+    assert bare(x).ctypes.data == x.unsafe_buffer_pointer()
     for function in (fa.gelu, fa.softmax):
         y = function(x)
         assert (type(y), y.dtype, y.tobytes()) == (np.ndarray, dtype, function(values).tobytes())
@@ -154,7 +155,7 @@ with pytest.raises(TypeError, match="cannot read x.*sparse"):
     ("x", "imported"),
     [
         ("[1.0, 2.0]", ""),
-        ("memoryview(numpy.ones(2))", ""),
+        ("memoryview(numpy.ones(2))", "fastact._containers"),
         ("numpy.ma.ones(2)", "fastact._containers"),
         ("__import__('pandas').Series([1.0, 2.0])", "fastact._containers pandas"),
     ],

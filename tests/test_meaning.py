@@ -294,6 +294,12 @@ def test_a_slope_under_a_mask_does_not_rule_out_y():
     assert fa.get("leaky_relu", negative_slope=np.ma.MaskedArray([0.1, -1.0], [0, 1])).accepts_y
 
 
+def test_a_slope_in_any_container_decides_on_y(with_gaps):
+    slopes = np.where(HIDDEN, -1.0, 0.5)
+    assert fa.get("leaky_relu", negative_slope=with_gaps(slopes, HIDDEN)).accepts_y
+    assert not fa.get("leaky_relu", negative_slope=with_gaps(slopes, ~HIDDEN)).accepts_y
+
+
 # Types that come back as from a ufunc
 
 

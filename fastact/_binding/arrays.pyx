@@ -44,7 +44,7 @@ cdef tuple as_tuple(Shape shape):
 
 cdef bint holds_plain_items(items, int depth) except -1:
     if depth > 64:
-        raise ValueError("a list is nested deeper than an array can be")
+        return False  # whoever reads it next can name it in the error
     for item in items:
         if isinstance(item, (list, tuple)):
             if not holds_plain_items(item, depth + 1):

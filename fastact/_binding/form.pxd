@@ -41,7 +41,7 @@ cdef class Form:
     cdef readonly object signature
     cdef str owner
     cdef tuple names, out_names
-    cdef Form instead
+    cdef readonly Form instead
     cdef const c.fa_kernel *kernel
     cdef int count, positional, result_count, places, first, axis, instead_if, parts, cost
     cdef bint rows, halves, single

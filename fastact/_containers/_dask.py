@@ -3,9 +3,8 @@
 # mypy: allow-untyped-calls
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
-from math import prod
+from math import isnan, prod
 from operator import getitem
 from typing import Any
 
@@ -14,9 +13,11 @@ import dask.array as da
 import numpy as np
 from dask.utils import parse_bytes
 
-from .._core import as_array, as_floating, container_kind
-from ._call import Call, Extent, Operands, shape_of
-from ._masked import with_fill_value
+from .._binding.function import Function
+from .._functions.vocabulary import Extent, Role
+from ._call import KEPT, Call, Operands, Span, shape_of
+from ._masked import harmless, with_fill_value
+from ._protocols import bare, kind_of, read
 
 _Chunks = tuple[tuple[int, ...], ...]
 
@@ -30,18 +31,16 @@ def _rehearsal(call: Call) -> list[Any]:
     blanks = {}
     for name, operand in call.operands.items():
         if _is_array(operand):
-            doubled = call.axes if call.halves and name == call.x_name else ()
-            shape = [2 if axis in doubled else 1 for axis in call.axes_of(name)]
-            blank = np.zeros(shape, operand.dtype)
-            if name in call.blanks:
-                blank = np.full_like(as_floating(blank, name), call.blanks[name])
+            halved = call.signature.halves and call.extent_of(name) is Extent.WHOLE
+            shape = [2 if halved and axis in call.axes else 1 for axis in call.axes_of(name)]
+            blank = harmless(call, name, np.zeros(shape, operand.dtype), True)
             block: Any = getattr(operand, "_meta", operand)
-            if container_kind(block) == "override":
-                as_array(block, name)  # blocks with a unit
+            if kind_of(block) == "override":
+                read(bare, block, name)  # blocks with a unit
             blanks[name] = np.ma.asarray(blank) if np.ma.isMA(block) else blank
-    results = call.on(blanks).run()
-    masked = any(map(np.ma.isMA, blanks.values()))  # though a scalar result does not show it
-    return [np.ma.asarray(results[0]) if masked else results[0], *results[1:]]
+    # A scalar result does not show that it may be masked.
+    like = np.ma.asarray if any(map(np.ma.isMA, blanks.values())) else np.asarray
+    return call.wrap(call.on(blanks).run(), lambda data, _: like(data), lambda data, _: data)
 
 
 def _chunks(call: Call) -> _Chunks:
@@ -49,7 +48,7 @@ def _chunks(call: Call) -> _Chunks:
     found: dict[int, tuple[int, ...]] = {}
     for name, array in call.of_kind("dask").items():
         for axis, chunks in zip(call.axes_of(name), array.chunks, strict=True):
-            if name == call.x_name or sum(chunks) == call.shape[axis]:
+            if sum(chunks) == call.shape[axis] or (isnan(sum(chunks)) and isnan(call.shape[axis])):
                 found.setdefault(axis, chunks)
     return tuple(found.get(axis, (length,)) for axis, length in enumerate(call.shape))
 
@@ -73,102 +72,109 @@ def _split(operand: Any, chunks: _Chunks) -> Any:
     return da.from_array(operand, chunks, asarray=False)
 
 
-def _split_like(call: Call, x: Any) -> Operands:
-    """Every operand that is an array, in blocks that broadcast to x's."""
-    arrays = {call.x_name: x}
-    for name, operand in call.operands.items():
-        if name not in arrays and _is_array(operand):
-            chunks = []
-            for axis, length in zip(call.axes_of(name), operand.shape, strict=True):
-                # Where x's length is 1 too, it may still have several chunks, all but one empty.
-                shared = length == 1 and (x.shape[axis] != 1 or name in call.learnt)
-                chunks.append((length,) if shared or axis in call.axes else x.chunks[axis])
-            arrays[name] = _split(operand, tuple(chunks))
-    return arrays
+def _spanned(call: Call, name: str) -> list[int]:
+    """The axes that an operand is not broadcast along."""
+    pairs = zip(call.axes_of(name), shape_of(call.operands[name]), strict=True)
+    # Where x's length is 1 too, it may still have several chunks, all but one empty.
+    return [axis for axis, length in pairs if length != 1 or call.shape[axis] == 1]
 
 
-def _causal_as_where(call: Call, x: Any) -> Call:
+def _split_like(call: Call, name: str, chunks: _Chunks) -> Any:
+    """An operand in blocks that broadcast to those of these chunks."""
+    operand, split = call.operands[name], set(_spanned(call, name)) - set(call.axes)
+    pairs = zip(call.axes_of(name), operand.shape, strict=True)
+    return _split(operand, tuple(chunks[axis] if axis in split else (n,) for axis, n in pairs))
+
+
+def _causal_as_mask(call: Call, chunks: _Chunks) -> Call:
     """A block does not know which queries it holds, so it is given their mask."""
-    queries, keys = x.shape[-2:]
-    last_seen = da.arange(keys - queries, keys, chunks=(x.chunks[-2],))
+    assert call.mask_name
+    queries, keys = call.shape[-2:]
+    last_seen = da.arange(keys - queries, keys, chunks=(chunks[-2],))
     seen = da.arange(keys, chunks=-1) <= last_seen[:, None]
-    where = call.operands["where"]
-    if where is not None:  # a negative entry stays, for the block to refuse
-        seen = (seen | (where < 0)) * where
-    return call.on({"where": seen}, options={**call.options, "causal": False})
+    mask = call.arguments[call.mask_name]
+    if mask is not None:  # a negative entry stays, for the block to refuse
+        seen = (seen | (mask < 0)) * mask
+    return call.on({call.mask_name: seen} | dict.fromkeys(call.named(Role.CAUSAL), False))
 
 
-def _run_block(call: Call, names: tuple[str, ...], dtype: Any, *blocks: Any) -> list[Any]:
+def _run_block(
+    function: Function,
+    instead: bool,
+    others: Operands,
+    names: tuple[str, ...],
+    dtypes: list[Any],
+    *blocks: Any,
+) -> list[Any]:
     """The results for one block, each as an array with all of x's axes."""
-    call = call.on(dict(zip(names, blocks, strict=True)))
-    values = [np.asanyarray(value) for value in call.run()]
-    shapes = [call.shape_at(Extent.ONE if e is Extent.NONE else e) for e in call.results]
-    shapes += [(1,) * (len(call.shape) - v.ndim) + v.shape for v in values[len(shapes) :]]
-    results: list[Any] = [
-        # The masked constant is float64 whatever it came from.
-        np.ma.masked_all(shape, dtype) if value is np.ma.masked else value.reshape(shape)
-        for value, shape in zip(values, shapes, strict=True)
-    ]
-    for result in results:
-        if result.dtype == np.float16 and getattr(result, "_fill_value", 0) is None:
-            result.fill_value = np.inf  # dask would round the default to this, with a warning
-    return results
-
-
-def _picked(blocks: Any, position: int, chunks: _Chunks, like: Any) -> Any:
-    meta = np.empty_like(like, shape=(0,) * blocks.ndim)
-    return da.map_blocks(getitem, blocks, position, chunks=chunks, meta=meta)
-
-
-def _result(call: Call, blocks: Any, position: int, like: Any, original: _Chunks) -> Any:
-    extent = call.results[position]
-    chunks = tuple(
-        (call.length_at(extent, axis),) if axis in call.axes else each
-        for axis, each in enumerate(blocks.chunks)
-    )
-    result = _picked(blocks, position, chunks, like)
-    if extent is Extent.WHOLE:
-        return _split(result, original)
-    if extent is Extent.NONE:
-        return result[tuple(0 if axis in call.axes else slice(None) for axis in range(result.ndim))]
-    return result
-
-
-def _gradient(call: Call, blocks: Any, position: int, like: Any, name: str) -> Any:
-    """The sum of the blocks' gradients, along every axis that the parameter was broadcast to."""
-    shape = shape_of(call.operands[name])
-    padded = (1,) * (blocks.ndim - len(shape)) + shape
-    summed = tuple(axis for axis, length in enumerate(padded) if length == 1)
-    chunks = tuple((1,) * len(c) if axis in summed else c for axis, c in enumerate(blocks.chunks))
-    parts = _picked(blocks, position, chunks, like)
-    return parts.sum(summed, np.float64, keepdims=True)[(0,) * (blocks.ndim - len(shape))]
+    form = (instead and function._form.instead) or function._form  # a form does not pickle
+    pairs = zip(names, blocks, strict=True)
+    arrays = {name: a if kind_of(a) else read(bare, a, name) for name, a in pairs}
+    call = Call(function, form, others | arrays, (None,) * len(dtypes))
+    values = call.run()
+    for k, result in enumerate(call.signature.results):
+        if values[k] is None:
+            continue
+        shape = call.shape_at(KEPT if result.extent is Extent.ROW else result.extent)
+        if name := result.gradient_of:
+            lengths = dict(zip(call.axes_of(name), np.shape(values[k]), strict=True))
+            shape = tuple(lengths.get(axis, 1) for axis in range(len(call.shape)))
+        if values[k] is np.ma.masked:  # which is float64, whatever it came from
+            values[k] = np.ma.masked_all(shape, dtypes[k])
+        value = values[k] = np.asanyarray(values[k]).reshape(shape)
+        if value.dtype == np.float16 and getattr(value, "_fill_value", 0) is None:
+            value.fill_value = np.inf  # dask would round the default to this, with a warning
+    return values
 
 
 def run(call: Call) -> list[Any]:
-    if call.has_out:
+    if call.out_name:
         raise TypeError(
             f"a dask array is computed later, so it cannot fill {call.out_name}; "
             "pass the result to dask.array.store"
         )
     call.check_shapes()
     likes = _rehearsal(call)
-    original = _chunks(call)
-    x = _with_whole_rows(_split(call.operands[call.x_name], original), call.axes)
-    if call.options.get("causal"):
-        call = _causal_as_where(call, x)
+    original = chunks = _chunks(call)
+    if call.axes:
+        x = _with_whole_rows(_split(call.operands[call.x_name], original), call.axes)
+        call, chunks = call.on({call.x_name: x}), x.chunks
+    if call.setting(Role.CAUSAL):
+        call = _causal_as_mask(call, chunks)
 
-    arrays = _split_like(call, x)
-    numbers = {name: None if name in arrays else value for name, value in call.operands.items()}
+    names = tuple(name for name, operand in call.operands.items() if _is_array(operand))
+    others = {name: value for name, value in call.arguments.items() if name not in names}
+    dtypes = [getattr(like, "dtype", None) for like in likes]
+    instead, every = call.form is not call.function._form, tuple(range(len(chunks)))
     blocks = da.blockwise(
-        partial(_run_block, replace(call, operands=numbers), tuple(arrays), likes[0].dtype),
-        tuple(range(x.ndim)),
-        *(each for name, array in arrays.items() for each in (array, call.axes_of(name))),
+        partial(_run_block, call.function, instead, others, names, dtypes),
+        every,
+        *(each for name in names for each in (_split_like(call, name, chunks), call.axes_of(name))),
         align_arrays=False,
-        adjust_chunks=dict(enumerate(x.chunks)),
-        meta=np.empty((0,) * x.ndim, object),
+        adjust_chunks=dict(enumerate(chunks)),
+        meta=np.empty((0,) * len(chunks), object),
         token="fastact",
     )
-    count = len(call.results)
-    results = [_result(call, blocks, i, likes[i], original) for i in range(count)]
-    results += [_gradient(call, blocks, i, likes[i], n) for i, n in enumerate(call.learnt, count)]
-    return [result.astype(like.dtype) for result, like in zip(results, likes, strict=True)]
+
+    def picked(position: int, changed: dict[int, tuple[int, ...]]) -> Any:
+        meta = np.empty_like(likes[position], shape=(0,) * len(chunks))
+        own = tuple(changed.get(axis, each) for axis, each in enumerate(chunks))
+        return da.map_blocks(getitem, blocks, position, chunks=own, meta=meta)
+
+    def only(array: Any, axes: tuple[int, ...]) -> Any:
+        return array[tuple(slice(None) if axis in axes else 0 for axis in every)]
+
+    def result_of(position: int, extent: Span) -> Any:
+        result = picked(position, {axis: (call.length_at(extent, axis),) for axis in call.axes})
+        if extent is Extent.WHOLE:
+            return _split(result, original)
+        return only(result, call.axes_at(extent))
+
+    def gradient_of(position: int, name: str) -> Any:
+        summed = tuple(axis for axis in every if axis not in _spanned(call, name))
+        parts = picked(position, {axis: (1,) * len(chunks[axis]) for axis in summed})
+        total = parts.sum(summed, np.float64, keepdims=True) if summed else parts
+        return only(total, call.axes_of(name)).astype(dtypes[position])
+
+    positions = [None if like is None else position for position, like in enumerate(likes)]
+    return call.wrap(positions, result_of, gradient_of)

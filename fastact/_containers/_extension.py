@@ -21,11 +21,8 @@ def _wrapped(data: Any, series: list[Any]) -> Any:
 
 def run(call: Call) -> list[Any]:
     series = {name: pd.Series(a, copy=False) for name, a in call.of_kind("extension").items()}
-    values = run_on_values(call, series)
-    results = [
-        _wrapped(data, list(series.values())) if out is None else out
-        for out, data in zip(call.outs, values, strict=False)
-    ]
-    for name, data in zip(call.learnt, values[len(results) :], strict=True):
-        results.append(_wrapped(data, [series[name]]) if name in series else data)
-    return results
+    return call.wrap(
+        run_on_values(call, series),
+        lambda data, _: _wrapped(data, list(series.values())),
+        lambda data, name: _wrapped(data, [series[name]]) if name in series else data,
+    )

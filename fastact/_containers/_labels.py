@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ._call import Call, Extent
+from .._functions.vocabulary import Extent
+from ._call import Call, Span
 
 
 class Labels:
@@ -17,7 +18,7 @@ class Labels:
         self._indexes: dict[int, Any] = {}
         self._sources: dict[int, str] = {}
 
-    def at(self, extent: Extent, axis: int) -> Any:
+    def at(self, extent: Span, axis: int) -> Any:
         """The Index for an array of this extent, or None if the axis has no labels."""
         index = self._indexes.get(axis)
         if index is None or extent is Extent.WHOLE or axis not in self._call.axes:

@@ -2,19 +2,37 @@
 
 from __future__ import annotations
 
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core
-from ._call import Call, Extent, Operands
+from .._binding.arrays import as_numbers, can_receive
+from .._functions.vocabulary import NUMBER, Extent, Role
+from ._call import KEPT, Call, Operands, Span
+from ._protocols import bare, read
 
 _Mask = NDArray[np.bool_]
 
 
-def _blanked(array: NDArray[Any], hidden: _Mask, value: float) -> NDArray[Any]:
+def _blanked(array: Any, hidden: Any, value: float, name: str) -> NDArray[Any]:
+    array = np.asarray(array)
+    if value and as_numbers(array, name).dtype.kind in "biu":
+        array = array.astype(np.float64)
     return np.where(hidden, np.array(value, array.dtype), array)
+
+
+def harmless(call: Call, name: str, array: Any, hidden: Any) -> NDArray[Any]:
+    """The operand with a value where it is hidden that passes every check."""
+    argument = call.declared[name]
+    domain = argument.domain or NUMBER
+    value = min(max(argument.role in (Role.DATA, Role.PARAMETER), domain.lowest), domain.highest)
+    if argument.at_most:
+        value = domain.lowest
+    elif any(other.at_most == name for other in call.declared.values()):
+        value = domain.highest
+    return _blanked(array, hidden, value, name)
 
 
 def _hidden_entries(call: Call, masks: dict[str, _Mask]) -> _Mask:
@@ -22,51 +40,71 @@ def _hidden_entries(call: Call, masks: dict[str, _Mask]) -> _Mask:
     hidden = np.zeros(call.shape, bool)
     for name, mask in masks.items():
         extent = call.extent_of(name)
-        if extent is Extent.NONE:
-            mask = np.expand_dims(mask, call.axes)
+        if extent is Extent.ROW:
+            mask = np.broadcast_to(mask, call.shape_at(extent)).reshape(call.shape_at(KEPT))
         elif extent is Extent.HALF:
             mask = np.concatenate([np.broadcast_to(mask, call.shape_at(extent))] * 2, call.axes[0])
         hidden |= mask
-    if call.halves:
+    if call.signature.halves:
         hidden |= np.roll(hidden, call.shape[call.axes[0]] // 2, call.axes[0])
     return hidden
 
 
 def _without(call: Call, hidden: _Mask, masks: dict[str, _Mask]) -> Operands:
     """Plain operands, in which whatever lies under a mask is harmless."""
-    plain = {name: _core.as_array(np.ma.getdata(call.operands[name]), name) for name in masks}
-    for name in masks.keys() & call.blanks.keys():
-        plain[name] = _blanked(_core.as_floating(plain[name], name), masks[name], call.blanks[name])
-    if "labels" in masks:
-        plain["labels"] = _blanked(plain["labels"], masks["labels"], 0)
-    plain = call.operands | plain
+    plain, mask_name = dict(call.operands), call.mask_name
+    for name, mask in masks.items():
+        plain[name] = read(bare, np.ma.getdata(plain[name]), name)
+        if call.declared[name].role > Role.GRADIENT or call.has_gradients:
+            plain[name] = harmless(call, name, plain[name], mask)
+    if mask_name:  # better than a value of x, as a negative scale turns -inf into +inf
+        given = plain.get(mask_name, True)
+        return plain | {mask_name: _blanked(given, hidden, 0, mask_name)}
 
-    if "where" in plain:  # no value of x would do, as a negative scale turns -inf into +inf
-        plain["where"] = ~hidden if plain["where"] is None else _blanked(plain["where"], hidden, 0)
-    elif call.absent is not None or call.learnt:
-        x = _core.as_floating(plain[call.x_name], call.x_name)
-        if "g" in plain:
-            x, g = _core.promoted(x, plain["g"], "g")
-            plain["g"] = _blanked(g, hidden, 0)
-        plain[call.x_name] = _blanked(x, hidden, call.absent or 0)
+    if (absent := call.declared[call.x_name].absent) is not None:
+        plain[call.x_name] = _blanked(plain[call.x_name], hidden, absent, call.x_name)
+    for name in call.named(Role.GRADIENT if call.has_gradients else Role.TARGET):
+        if isinstance(plain.get(name), np.ndarray) and call.extent_of(name) is Extent.WHOLE:
+            plain[name] = _blanked(plain[name], hidden, 0, name)
     return plain
 
 
+def _mend_gradients(call: Call, hidden: _Mask, values: list[Any]) -> None:
+    """Sums them again without the hidden terms, unless a gradient of 0 has made those vanish."""
+    made = enumerate(zip(call.signature.results, values, strict=True))
+    names = {k: r.gradient_of for k, (r, value) in made if r.gradient_of and value is not None}
+    zeroed = all(np.ndim(call.arguments[name]) for name in call.named(Role.GRADIENT))
+    if zeroed and all(np.isfinite(values[k]).all() for k in names):
+        return
+    whole = {}
+    for k, name in names.items():
+        operand = call.operands[name]
+        operand = operand if isinstance(operand, np.ndarray) else values[k].dtype.type(operand)
+        whole[name] = np.broadcast_to(operand, call.shape)
+    terms = call.on(whole, (None,) * len(values)).run()
+    for k in names:
+        shape = (1,) * (hidden.ndim - values[k].ndim) + values[k].shape
+        axes = tuple(axis for axis, length in enumerate(shape) if length == 1)
+        with np.errstate(all="ignore"):
+            total = np.sum(terms[k], axes, np.float64, where=~hidden).astype(values[k].dtype)
+        values[k] = total.reshape(values[k].shape)[()]
+
+
 def _without_a_loss(call: Call, hidden: _Mask, labels: Any) -> _Mask:
-    """The rows whose label is masked, or points at a masked logit."""
+    """The rows whose label points at a masked entry."""
     labels = np.expand_dims(labels, call.axes)
     classes = np.indices(hidden.shape, sparse=True)[call.axes[0]] if call.axes else 0
-    counted = labels != call.options["ignore_index"]
+    counted = labels != call.setting(Role.IGNORED_LABEL)
     lost: _Mask = (hidden & (classes == labels) & counted).any(call.axes, keepdims=True)
-    return lost | hidden.all(call.axes, keepdims=True)
+    return lost
 
 
-def _mask_at(call: Call, extent: Extent, hidden: _Mask) -> _Mask:
+def _mask_at(call: Call, extent: Span, hidden: _Mask) -> _Mask:
     if extent is Extent.WHOLE:
         return hidden.copy()
     if extent is Extent.HALF:
         return np.split(hidden, 2, call.axes[0])[0].copy()
-    return np.asarray(hidden.all(call.axes, keepdims=extent is Extent.ONE))
+    return np.asarray(hidden.all(call.axes, keepdims=extent == KEPT))
 
 
 def with_fill_value(array: Any, like: Any) -> Any:
@@ -93,42 +131,52 @@ def _wrapped(data: Any, mask: _Mask, like: Any) -> Any:
     return result if result.ndim else result[()]
 
 
-def _stored(out: Any, data: NDArray[Any], mask: _Mask) -> Any:
+def _store(call: Call, out: Any, data: NDArray[Any], mask: _Mask) -> None:
     """As in NumPy's in-place arithmetic, the values under the mask stay as they were."""
-    out.mask = mask  # a hard mask only grows
-    np.copyto(np.ma.getdata(out), data, where=~np.ma.getmaskarray(out))
-    return out
+    touched = np.True_
+    for name in (call.operands.keys() - {call.mask_name}) & set(call.named(Role.MASK)):
+        touched = np.ma.filled(call.operands[name], 1) != 0
+    out.mask = np.where(touched, mask, np.ma.getmaskarray(out))  # a hard mask only grows
+    np.copyto(np.ma.getdata(out), data, where=touched & ~np.ma.getmaskarray(out))
+
+
+def _check_outs(call: Call, masks: dict[str, _Mask]) -> None:
+    """The binding sees only the temporary arrays that they are filled from."""
+    pairs = zip(call.signature.results, call.outs, strict=True)
+    given = [(str(result.out), out) for result, out in pairs if out is not None]
+    for name, out in given:
+        if masks and not np.ma.isMA(out):
+            raise TypeError(f"{next(iter(masks))} is a masked array, so {name} must be one too")
+        can_receive(read(bare, np.ma.getdata(out), name), name)
+    for (name, out), (other_name, other) in combinations(given, 2):
+        if np.may_share_memory(out, other, 10_000):  # type: ignore[arg-type]
+            raise ValueError(f"the arrays for {name} and {other_name} overlap")
 
 
 def run(call: Call) -> list[Any]:
     call.check_shapes()
     masks = {name: np.ma.getmaskarray(a) for name, a in call.of_kind("masked").items()}
-    for out in call.outs:
-        if isinstance(out, np.ma.MaskedArray):
-            _core.destination(out, _core.as_array(np.ma.getdata(out), call.out_name), call.out_name)
-        elif out is not None and masks:
-            raise TypeError(
-                f"{next(iter(masks))} is a masked array, so {call.out_name} must be one too"
-            )
-
+    _check_outs(call, masks)
     hidden = _hidden_entries(call, masks)
-    plain = _without(call, hidden, masks)
     outs = tuple(
         np.empty_like(np.ma.getdata(out), subok=False) if np.ma.isMA(out) else out
         for out in call.outs
     )
-    values = call.on(plain, outs=outs).run()
-    if "labels" in plain:
-        hidden |= _without_a_loss(call, hidden, plain["labels"])
+    plain = call.on(_without(call, hidden, masks) if masks else {}, outs)
+    values = plain.run()
+    if call.has_gradients and not call.mask_name and hidden.any():
+        _mend_gradients(plain, hidden, values)
+    if (labels := plain.setting(Role.LABELS)) is not None:
+        hidden |= _without_a_loss(call, hidden, labels)
+    for result, out, data in zip(call.signature.results, call.outs, values, strict=True):
+        if np.ma.isMA(out) and data is not None:
+            _store(call, out, data, _mask_at(call, call.extent_made(result), hidden))
 
-    results = []
-    for extent, out, data in zip(call.results, call.outs, values, strict=False):
-        mask = _mask_at(call, extent, hidden)
-        if np.ma.isMA(out):
-            results.append(_stored(out, data, mask))
-        else:
-            results.append(_wrapped(data, mask, call.operands[call.x_name]) if masks else data)
-    for name, data in zip(call.learnt, values[len(results) :], strict=True):
-        masked = name in masks
-        results.append(_wrapped(data, masks[name].copy(), call.operands[name]) if masked else data)
-    return results
+    def result_of(data: Any, extent: Span) -> Any:
+        x = call.operands[call.x_name]
+        return _wrapped(data, _mask_at(call, extent, hidden), x) if masks else data
+
+    def gradient_of(data: Any, name: str) -> Any:
+        return _wrapped(data, masks[name].copy(), call.operands[name]) if name in masks else data
+
+    return call.wrap(values, result_of, gradient_of)

@@ -6,23 +6,14 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._core import container_kind
 from ._call import Call, shape_of
-from ._protocols import gaps, rewrapped, unreadable, unwrapped
-
-
-def _read(name: str, value: Any) -> NDArray[Any]:
-    try:
-        return unwrapped(value)
-    except TypeError as error:
-        raise unreadable(name, value, error) from error
+from ._protocols import gaps, kind_of, read, rewrapped, unwrapped
 
 
 def _writable(name: str, out: Any) -> Any:
     """A view through which `out` gets its values, and its mask if it has one."""
-    if container_kind(out) != "override":
+    if kind_of(out) != "override":
         return out
     try:
         held = unwrapped(out)
@@ -56,19 +47,18 @@ def _wrapped(data: Any, operands: list[Any]) -> Any:
 
 def run(call: Call) -> list[Any]:
     given = call.of_kind("override")
-    arrays = {name: _read(name, value) for name, value in given.items()}
-    outs = tuple(_writable(call.out_name, out) for out in call.outs)
-    for name, array in arrays.items():
-        if np.ma.isMA(array) and any(out is not None and not np.ma.isMA(out) for out in outs):
-            raise TypeError(f"{name} has missing entries, so {call.out_name} must be masked")
-    values = call.on(arrays, outs=outs).run()
+    arrays = {name: read(unwrapped, value, name) for name, value in given.items()}
+    names = [str(result.out) for result in call.signature.results]
+    outs = tuple(map(_writable, names, call.outs))
+    missing = next((name for name, array in arrays.items() if np.ma.isMA(array)), None)
+    for name, out in zip(names, outs, strict=True):
+        if missing and out is not None and not np.ma.isMA(out):
+            raise TypeError(f"{missing} has missing entries, so {name} must be masked")
 
     # A ufunc's way back is good only for results that were computed entry by entry.
-    likes = [] if call.along_axis else list(given.values())
-    results = [
-        _wrapped(data, likes) if out is None else out
-        for out, data in zip(call.outs, values, strict=False)
-    ]
-    for name, data in zip(call.learnt, values[len(results) :], strict=True):
-        results.append(_wrapped(data, [given[name]]) if name in given else data)
-    return results
+    likes = [] if call.axis_name else list(given.values())
+    return call.wrap(
+        call.on(arrays, outs).run(),
+        lambda data, _: _wrapped(data, likes),
+        lambda data, name: _wrapped(data, [given[name]]) if name in given else data,
+    )

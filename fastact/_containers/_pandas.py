@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd  # type: ignore[import-untyped]
 
-from .. import _core
-from ._call import Call, Extent, Operands
+from .._binding.arrays import as_numbers
+from .._functions.vocabulary import Extent
+from ._call import KEPT, Call, Operands, Span
 from ._labels import Labels
-from ._protocols import unwrapped
+from ._protocols import kind_of, unwrapped
+
+_USUAL = set(map(np.dtype, [np.float16, np.float32, np.float64, np.int64, np.bool_]))
 
 
-def _lined_up(call: Call, labels: Labels) -> Operands:
-    tables = call.of_kind("pandas")
-    for name, table in tables.items():
+def _lined_up(call: Call, given: Operands, labels: Labels) -> Operands:
+    tables = dict(given)
+    for name, table in given.items():
         for own_axis, axis in enumerate(call.axes_of(name)):
             order = labels.order(name, axis, table.axes[own_axis])
             if order is not None:
@@ -24,19 +27,24 @@ def _lined_up(call: Call, labels: Labels) -> Operands:
     return tables
 
 
-def _dtypes(table: Any) -> list[Any]:
-    return list(table.dtypes) if table.ndim == 2 else [table.dtype]
+def _dtypes(table: Any) -> set[Any]:
+    # `dtypes` builds a Series, which takes as long as a ufunc on the frame.
+    blocks = getattr(getattr(table, "_mgr", None), "blocks", None)
+    if blocks is not None:
+        return {block.dtype for block in blocks}
+    return set(table.dtypes) if table.ndim == 2 else {table.dtype}
 
 
-def _is_nullable(dtype: Any) -> bool:
-    return not isinstance(dtype, np.dtype)
+def _is_usual(table: Any) -> bool:
+    dtypes = _dtypes(table)
+    return len(dtypes) == 1 and dtypes <= _USUAL
 
 
 def _common_dtype(table: Any, name: str) -> np.dtype[Any]:
     """Integers stay integers, as they may be labels or a mask."""
-    stored, floating = [], []
-    for dtype in dict.fromkeys(_dtypes(table)):
-        column = table.columns[_dtypes(table).index(dtype)] if table.ndim == 2 else None
+    stored = []
+    columns = table.dtypes.drop_duplicates().items() if table.ndim == 2 else [(None, table.dtype)]
+    for column, dtype in columns:
         what = name if table.ndim == 1 else f"column {column!r} of {name}"
         plain = getattr(dtype, "numpy_dtype", dtype)
         if not isinstance(plain, np.dtype):
@@ -46,18 +54,17 @@ def _common_dtype(table: Any, name: str) -> np.dtype[Any]:
                 unwrapped(pd.array([], dtype))
             except TypeError as error:
                 raise TypeError(f"{what} has dtype {dtype}: {error}") from error
-        stored.append(plain)
-        floating.append(_core.as_floating(np.empty(0, plain), what).dtype)
-    if not stored:
-        return np.dtype(np.float64)
-    return np.result_type(*(stored if all(d.kind in "biu" for d in stored) else floating))
+        stored.append(as_numbers(np.empty(0, plain), what).dtype)
+    if not all(dtype.kind in "biu" for dtype in stored):
+        stored = [np.dtype(np.float64) if dtype.kind in "biu" else dtype for dtype in stored]
+    return np.result_type(*stored or [np.dtype(np.float64)])
 
 
 def values_of(table: Any, name: str) -> Any:
-    if isinstance(table, pd.api.extensions.ExtensionArray):
-        table = pd.Series(table, copy=False)
+    if _is_usual(table):
+        return table.to_numpy()
     dtype = _common_dtype(table, name)
-    if not any(map(_is_nullable, _dtypes(table))):
+    if all(isinstance(each, np.dtype) for each in _dtypes(table)):
         return table.to_numpy(dtype)
     if table.ndim == 1:
         return np.ma.MaskedArray(table.to_numpy(dtype, na_value=dtype.type(0)), table.isna().array)
@@ -72,8 +79,7 @@ def wrapped(data: Any, indexes: list[Any], tables: list[Any]) -> Any:
         return data
     like, values = tables[0], np.ma.getdata(data)
     if len(indexes) == 1:
-        result = pd.Series(values, *indexes, copy=False)
-        result.name = like.name if like.ndim == 1 else None
+        result = pd.Series(values, *indexes, name=like.name if like.ndim == 1 else None, copy=False)
     else:
         result = pd.DataFrame(values, *indexes, copy=False)
     if np.ma.isMA(data):
@@ -90,41 +96,25 @@ def run_on_values(call: Call, tables: Operands) -> list[Any]:
     outs = call.outs
     if any(map(np.ma.isMA, arrays.values())):
         outs = tuple(out if out is None or np.ma.isMA(out) else np.ma.asarray(out) for out in outs)
-    values = call.on(arrays, outs=outs).run()
-    for out, data in zip(call.outs, values, strict=False):
-        if out is not None and data is not out:  # as in to_numpy, NaN stands for pd.NA
+    values = call.on(arrays, outs).run()
+    for out, data in zip(call.outs, values, strict=True):
+        if out is not None and np.ma.isMA(data) and data is not out:  # NaN stands for pd.NA
             np.copyto(out, np.array(np.nan, out.dtype), where=np.ma.getmaskarray(data))
     return values
 
 
-def _run_whole(call: Call, labels: Labels, given: Operands) -> list[Any]:
-    tables = call.of_kind("pandas")
-    values = run_on_values(call, tables)
-
-    results = []
-    for extent, out, data in zip(call.results, call.outs, values, strict=False):
-        if out is None:
-            indexes = [
-                pd.RangeIndex(1)
-                if extent is Extent.ONE and axis in call.axes
-                else labels.at(extent, axis)
-                for axis in call.axes_at(extent)
-            ]
-            results.append(wrapped(data, indexes, list(tables.values())))
-        else:
-            results.append(out)
-    for name, data in zip(call.learnt, values[len(results) :], strict=True):
-        if name in tables:
-            data = wrapped(data, tables[name].axes, [tables[name]]).reindex_like(given[name])
-        results.append(data)
-    return results
+def _is_entrywise(call: Call) -> bool:
+    """Whether each result is new, and each of its entries depends on no other."""
+    return not (call.axis_name or call.has_gradients or call.out_name)
 
 
-def _alike_columns(call: Call) -> list[list[int]]:
+def _alike_columns(call: Call, tables: Operands) -> list[list[int]]:
     """The positions of the columns, grouped by their dtypes in every frame."""
-    frames = [a for a in call.of_kind("pandas").values() if a.ndim == 2 and a.shape == call.shape]
+    mixed = [a for a in tables.values() if len(_dtypes(a)) > 1 and a.shape == call.shape]
+    if not (mixed and _is_entrywise(call)):
+        return []
     groups = defaultdict(list)
-    for position, dtypes in enumerate(zip(*map(_dtypes, frames), strict=True)):
+    for position, dtypes in enumerate(zip(*(frame.dtypes for frame in mixed), strict=True)):
         groups[dtypes].append(position)
     return list(groups.values())
 
@@ -135,22 +125,52 @@ def _columns(operand: Any, positions: list[int]) -> Any:
     return operand.take(positions, axis=operand.ndim - 1)
 
 
+def _run_simply(call: Call, tables: Operands) -> list[Any] | None:
+    """The common elementwise call, which the general way makes twice as slow as a ufunc."""
+    x = tables.get(call.x_name)
+    if x is None or call.signature.together or not _is_entrywise(call):
+        return None
+    arguments = dict(call.arguments)
+    for name, a in call.operands.items():
+        if name in tables and a.ndim == x.ndim and _is_usual(a):
+            if a is not x and not all(i.equals(j) for i, j in zip(a.axes, x.axes, strict=True)):
+                return None
+            arguments[name] = a.to_numpy()
+        elif kind_of(a):
+            return None
+    values = call.function._compute(call.form, arguments, call.outs)
+    return [data if data is None else wrapped(data, x.axes, [x]) for data in values]
+
+
 def run(call: Call) -> list[Any]:
+    given = call.of_kind("pandas")
+    if (results := _run_simply(call, given)) is not None:
+        return results
     if call.of_kind("dask"):
         raise TypeError("a pandas object cannot hold a lazy result; compute the dask operand first")
-    given, labels = call.operands, Labels(call)
-    call = call.on(_lined_up(call, labels))
-    independent = not (call.options or call.learnt or call.has_out)
-    groups = _alike_columns(call) if independent else []
-    if len(groups) < 2:
-        return _run_whole(call, labels, given)
+    labels = Labels(call)
+    tables = _lined_up(call, given, labels)
+    if groups := _alike_columns(call, tables):  # each column gives what it would as a Series
+        call = call.on(tables)
+        call.check_shapes()
+        parts = [
+            call.on({name: _columns(a, group) for name, a in call.operands.items()}).run()
+            for group in groups
+        ]
+        order, columns = np.argsort(np.concatenate(groups)), labels.at(Extent.WHOLE, 1)
+        joined = (a[0] if a[0] is None else pd.concat(a, axis=1) for a in zip(*parts, strict=True))
+        return [a if a is None else a.take(order, axis=1).set_axis(columns, axis=1) for a in joined]
 
-    # Each column gives what it would as a Series.
-    call.check_shapes()
-    parts = [
-        call.on({name: _columns(a, group) for name, a in call.operands.items()}).run()
-        for group in groups
-    ]
-    order = np.argsort(np.concatenate(groups))
-    results = [pd.concat(each, axis=1).take(order, axis=1) for each in zip(*parts, strict=True)]
-    return [result.set_axis(labels.at(Extent.WHOLE, 1), axis=1) for result in results]
+    def result_of(data: Any, extent: Span) -> Any:
+        indexes = [
+            pd.RangeIndex(1) if extent == KEPT and axis in call.axes else labels.at(extent, axis)
+            for axis in call.axes_at(extent)
+        ]
+        return wrapped(data, indexes, list(tables.values()))
+
+    def gradient_of(data: Any, name: str) -> Any:
+        if name not in tables:
+            return data
+        return wrapped(data, tables[name].axes, [tables[name]]).reindex_like(given[name])
+
+    return call.wrap(run_on_values(call, tables), result_of, gradient_of)

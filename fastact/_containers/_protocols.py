@@ -1,28 +1,71 @@
 """Asking an array what it carries, through the protocols by which NumPy's ufuncs ask it.
 
 A type with units refuses a ufunc that it does not know. One with missing values accepts any, and
-marks them in the result. Nothing here imports such a library.
+marks them in the result. Whoever holds such an array has imported its library, so we never do.
 """
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import container_kind
+from .._binding.arrays import is_plain
 
+_CONTAINERS = (
+    ("xarray", "xarray", "DataArray"),
+    ("xarray", "xarray", "Variable"),
+    ("pandas", "pandas", "DataFrame"),
+    ("pandas", "pandas", "Series"),
+    ("extension", "pandas.api.extensions", "ExtensionArray"),
+    ("dask", "dask.array", "Array"),
+)
 _UNKNOWN_MEANING = (
     "its unit, or some other meaning that it carries, would be dropped; "
     "convert it to plain numbers first, in the unit that you mean"
 )
+_MISSING = (
+    "some entries are masked or missing, and would be read as numbers; "
+    "fill them, or pass the operand as one masked array (see np.ma.stack)"
+)
 
 
-def _overrides(value: Any) -> bool:
+def _is_a(cls: type, module: str, name: str) -> bool:
+    return issubclass(cls, getattr(sys.modules.get(module), name, ()))
+
+
+def _overrides(cls: type) -> bool:
     default = np.ndarray.__array_ufunc__
-    return getattr(type(value), "__array_ufunc__", default) is not default
+    return getattr(cls, "__array_ufunc__", default) is not default
+
+
+def _refusal(cls: type) -> str | None:
+    if hasattr(cls, "todense"):
+        return "it is sparse; pass its .todense()"
+    if _is_a(cls, "dask.dataframe", "DataFrame") or _is_a(cls, "dask.dataframe", "Series"):
+        return "it would be computed whole; use its .map_partitions()"
+    return None
+
+
+def kind_of(value: Any) -> str | None:
+    """The module that gives this value's type back, or None if its results are plain."""
+    return _kind(value.__class__)
+
+
+@lru_cache(256)
+def _kind(cls: type) -> str | None:
+    for kind, module, name in _CONTAINERS:
+        if _is_a(cls, module, name):
+            return kind
+    if _overrides(cls):
+        return None if _refusal(cls) else "override"
+    if issubclass(cls, np.ndarray) and cls not in (np.ndarray, np.memmap):
+        return "masked" if _is_a(cls, "numpy.ma", "MaskedArray") else "subclass"
+    return None
 
 
 class _StandIn:
@@ -38,7 +81,7 @@ class _StandIn:
         self.types = [f"{self.dtype.char * nin}->{self.dtype.char}"]
 
     def __call__(self, *inputs: Any, out: Any = None, **_: Any) -> Any:
-        if overriding := list(filter(_overrides, inputs)):
+        if overriding := [each for each in inputs if _overrides(type(each))]:
             for each in overriding:
                 result = each.__array_ufunc__(self, "__call__", *inputs, dtype=self.dtype)
                 if result is not NotImplemented:
@@ -52,8 +95,13 @@ class _StandIn:
         return out
 
 
-def unreadable(name: str, value: Any, reason: object) -> TypeError:
-    return TypeError(f"cannot read {name}, a {type(value).__name__}: {reason}")
+def read(reader: Callable[[Any], NDArray[Any]], value: Any, name: Any) -> NDArray[Any]:
+    """Names the argument in any error."""
+    try:
+        return reader(value)
+    except (TypeError, ValueError, RuntimeError) as error:
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        raise kind(f"cannot read {name}, a {type(value).__name__}: {error}") from error
 
 
 def gaps(array: Any) -> NDArray[np.bool_]:
@@ -144,42 +192,73 @@ def base_of(value: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(value)
 
 
-def _bare_item(item: Any) -> Any:
-    if isinstance(item, int | float | str | bytes) and not container_kind(item):
-        return item
+def _tensor_as_array(tensor: Any) -> Any:
+    torch = sys.modules["torch"]
+    if tensor.requires_grad and torch.is_grad_enabled():
+        raise TypeError("it requires gradients, which fastact does not track; pass its .detach()")
+    if tensor.dtype is not torch.bfloat16:
+        return tensor.numpy()
     try:
-        return bare(item)
+        from ml_dtypes import bfloat16
+    except ImportError:
+        raise TypeError("NumPy has no bfloat16 without the ml_dtypes package") from None
+    return tensor.view(torch.int16).numpy().view(bfloat16)
+
+
+def _is_read_by_item(value: Any) -> bool:
+    if not isinstance(value, Sequence) or isinstance(value, str | range):
+        return False
+    try:
+        memoryview(value)  # type: ignore[arg-type]
+    except TypeError:
+        return not hasattr(value, "__array__")
+    return False
+
+
+def _bare_item(item: Any, depth: int) -> Any:
+    if depth > 64:
+        raise ValueError("it is nested deeper than an array can be")
+    try:
+        return item if is_plain(item) else bare(item, depth)
     except TypeError as error:
         if isinstance(item, list | tuple):
             raise
         raise TypeError(f"it holds a {type(item).__name__}, and {error}") from error
 
 
-def bare(value: Any) -> NDArray[Any]:
-    """An ndarray, for where nothing else can be carried: in a list, or as a single number."""
-    kind = container_kind(value)
-    if kind == "xarray":
-        return bare(value.data)
-    if kind == "dask":
-        return bare(value.compute())
-    if kind == "subclass":
-        return base_of(value)
-    if kind in ("pandas", "extension"):
-        from ._pandas import values_of
-
-        array = values_of(value, "it")
-    elif kind == "override":
-        array = unwrapped(value)
-    elif isinstance(value, Sequence) and not (
-        isinstance(value, str | bytes | range) or hasattr(value, "__array__")
-    ):
-        array = np.asarray([_bare_item(item) for item in value])
-    else:
+def _contents(value: Any, depth: int = 0) -> Any:
+    """An ndarray or a masked array: the value's own memory, wherever it has any."""
+    if _is_a(type(value), "torch", "Tensor"):
+        return _tensor_as_array(value)
+    kind = kind_of(value)
+    if kind is None:
+        if reason := _refusal(type(value)):
+            raise TypeError(reason)
+        if _is_read_by_item(value):
+            return np.asarray([_bare_item(item, depth + 1) for item in value])
         array = np.asanyarray(value)  # `__array__` may give a masked array
-    if np.ma.is_masked(array) or (kind is None and _has_nulls(value)):
-        raise TypeError(
-            "some entries are masked or missing, and would be read as numbers; "
-            "fill them, or pass the operand as one masked array (see np.ma.stack)"
-        )
-    array = np.ma.getdata(array) if np.ma.isMA(array) else array
-    return bare(array) if container_kind(array) else np.asarray(array)
+        if _has_nulls(value):
+            raise TypeError(_MISSING)
+        return _contents(array) if kind_of(array) else array
+    if kind in ("xarray", "dask"):
+        return _contents(value.data if kind == "xarray" else value.compute())
+    if kind in ("pandas", "extension"):
+        from ._pandas import pd, values_of  # type: ignore[attr-defined]
+
+        return values_of(value if kind == "pandas" else pd.Series(value, copy=False), "it")
+    if kind == "masked":
+        return np.ma.MaskedArray(bare(np.ma.getdata(value)), np.ma.getmask(value))
+    return base_of(value) if kind == "subclass" else unwrapped(value)
+
+
+def bare(value: Any, depth: int = 0) -> NDArray[Any]:
+    """An ndarray, for where nothing else can be carried: in a list, or as a single number."""
+    array = _contents(value, depth)
+    if type(array) is not np.ndarray and np.ma.is_masked(array):
+        raise TypeError(_MISSING)
+    return np.asarray(array)
+
+
+def present_values(value: Any, name: str) -> NDArray[Any]:
+    """The entries of any array that are neither masked nor missing."""
+    return np.ma.compressed(read(_contents, value, name))

@@ -7,7 +7,8 @@ from typing import Any
 
 import xarray as xr
 
-from ._call import Call, Extent, Operands
+from .._functions.vocabulary import Extent
+from ._call import Call, Operands, Span
 from ._labels import Labels
 
 
@@ -41,17 +42,21 @@ def _data(call: Call, name: str, array: xr.DataArray, dims: dict[int, Hashable])
 
 
 def _wrapped(
-    call: Call, extent: Extent, data: Any, arrays: Operands, dims: dict[int, Hashable]
+    call: Call, extent: Span, data: Any, arrays: Operands, dims: dict[int, Hashable]
 ) -> Any:
     axes = call.axes_at(extent)
     if not dims.keys() >= set(axes):
         return data
-    like = max(arrays.values(), key=lambda array: array.ndim)
-    coords = like.coords.to_dataset()
+    shared = {dim for axis, dim in dims.items() if axis not in call.axes}
+    whole = [name for name in arrays if call.extent_of(name) is Extent.WHOLE]
+    leader = max(arrays, key=lambda name: arrays[name].ndim)
+    like, coords = arrays[leader], arrays[leader].coords.to_dataset()
+    if leader not in whole:
+        coords = coords.drop_dims(set(coords.dims) - shared)
     for name, array in arrays.items():
-        if call.extent_of(name) is not Extent.HALF:
-            for dim in array.indexes.keys() & set(array.dims) - coords.indexes.keys():
-                coords = coords.assign_coords(array[dim].reset_coords(drop=True).coords)
+        spanned = set(array.dims) if name in whole else shared & set(array.dims)
+        for dim in array.indexes.keys() & spanned - coords.indexes.keys():
+            coords = coords.assign_coords(array[dim].reset_coords(drop=True).coords)
     along = [dims[axis] for axis in call.axes if dims.get(axis) in coords.dims]
     if extent is Extent.HALF:
         coords = coords.isel({dim: slice(coords.sizes[dim] // 2) for dim in along})
@@ -72,13 +77,10 @@ def run(call: Call) -> list[Any]:
     arrays = {name: _lined_up(call, name, dims, labels) for name in given}
     values = call.on({name: _data(call, name, a, dims) for name, a in arrays.items()}).run()
 
-    results = [
-        _wrapped(call, extent, data, arrays, dims) if out is None else out
-        for extent, out, data in zip(call.results, call.outs, values, strict=False)
-    ]
-    for name, data in zip(call.learnt, values[len(results) :], strict=True):
-        if name in arrays:
-            gradient = arrays[name].copy(deep=False, data=data.reshape(arrays[name].shape))
-            data = gradient.transpose(*given[name].dims).reindex_like(given[name])
-        results.append(data)
-    return results
+    def gradient_of(data: Any, name: str) -> Any:
+        if name not in arrays:
+            return data
+        gradient = arrays[name].copy(deep=False, data=data.reshape(arrays[name].shape))
+        return gradient.transpose(*given[name].dims).reindex_like(given[name])
+
+    return call.wrap(values, lambda data, at: _wrapped(call, at, data, arrays, dims), gradient_of)

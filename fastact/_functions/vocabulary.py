@@ -96,6 +96,7 @@ class Signature(NamedTuple):
     # A signature with the same arguments, which holds if the named one is given.
     instead: tuple[str, Signature] | None = None
     refusal: str | None = None  # why this one cannot be computed
+    together: bool = False  # the DATA operands broadcast together, and that is the call's shape
 
     @property
     def operands(self) -> tuple[str, ...]:
