@@ -14,7 +14,7 @@ MANYLINUX_CC := $(CURDIR)/build/manylinux/bin/$(shell uname -m)-conda-linux-gnu-
 WHEEL_CC ?= $(MANYLINUX_CC)
 WHEEL_TAG ?= manylinux_2_28_$(shell uname -m)
 
-.PHONY: demo embeddings generate build test bench peers sweep lint
+.PHONY: demo embeddings generate build generated test bench peers sweep lint
 .PHONY: sanitize emulated wheel installs clean
 .PRECIOUS: .venv/group-%
 .NOTPARALLEL:
@@ -26,6 +26,11 @@ embeddings generate: .venv/built .venv/group-models
 	$(BIN)/python -m examples.$@ $(ARGS)
 
 build: .venv/built
+
+# The files that follow from the declarations.
+generated: .venv/built .venv/group-lint
+	$(BIN)/python -m tools.write_stubs
+	$(BIN)/python -m tools.gallery
 
 test: .venv/built .venv/group-test
 	$(BIN)/python -m pytest -q -n auto $(ARGS)

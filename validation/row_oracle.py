@@ -105,3 +105,29 @@ def forward(function: str, x: Array, axis: Axis = -1, **options: Any) -> bounds.
     if function == "sparsemax":
         return sparsemax(x, axis)
     return getattr(bounds, function)(Rows(x, axis, **options))
+
+
+class Norm:
+    """What a row's normalisation is made of. Its inputs are finite."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, name: str, x: Array, axis: Any = -1, eps: float | None = None) -> None:
+        eps = float(
+            x.dtype.type({"rms_norm": 1e-6, "layer_norm": 1e-5}[name] if eps is None else eps)
+        )
+        self.centred, self.axis, wide = name == "layer_norm", axis, _judged(x)
+        for _ in range(3 * self.centred):  # each round takes off what the last one's rounding left
+            wide = wide - self.mean(wide)
+        root = np.sqrt(self.mean(wide * wide) + eps)
+        self.factor = np.where(root == 0, 0, 1 / root)
+        self.values = wide * self.factor
+
+    def mean(self, terms: Array) -> Array:
+        sums = total(terms, self.axis)
+        return sums / (terms.size // sums.size)
+
+
+def norm(name: str, x: Array, weight: Any = 1.0, bias: Any = 0.0, **options: Any) -> bounds.Bound:
+    values, weight, bias = Norm(name, x, **options).values, widened(weight), widened(bias)
+    size = np.maximum(abs(values), 1) * abs(weight) + abs(bias)
+    return bounds.Bound(values * weight + bias, x.dtype, 8, size)
