@@ -18,10 +18,10 @@ from ._runtime.threads import get_num_threads, set_num_threads
 __all__ = [
     'ACTIVATIONS', 'Activation', 'GatedUnit', 'celu', 'elu', 'exponential', 'geglu', 'geglu_tanh',
     'gelu', 'gelu_tanh', 'get', 'get_gated', 'get_num_threads', 'glu', 'hard_shrink',
-    'hard_sigmoid', 'hard_swish', 'hard_tanh', 'hardmax', 'identity', 'info', 'leaky_relu',
-    'linear', 'log1mexp', 'log_sigmoid', 'log_softmax', 'logit', 'logsumexp', 'mish', 'prelu',
-    'reglu', 'relu', 'relu2', 'relu6', 'rms_norm', 'selu', 'set_num_threads', 'sigmoid', 'silu',
-    'sine_relu', 'soft_shrink', 'softmax', 'softmax_cross_entropy', 'softplus', 'softsign',
+    'hard_sigmoid', 'hard_swish', 'hard_tanh', 'hardmax', 'identity', 'info', 'inverse_softplus',
+    'leaky_relu', 'linear', 'log1mexp', 'log_sigmoid', 'log_softmax', 'logit', 'logsumexp', 'mish',
+    'prelu', 'reglu', 'relu', 'relu2', 'relu6', 'rms_norm', 'selu', 'set_num_threads', 'sigmoid',
+    'silu', 'sine_relu', 'soft_shrink', 'softmax', 'softmax_cross_entropy', 'softplus', 'softsign',
     'sparse_plus', 'sparse_sigmoid', 'sparsemax', 'squareplus', 'srelu', 'step', 'swiglu', 'swish',
     'tanh', 'tanh_shrink', 'threshold'
 ]
@@ -578,6 +578,25 @@ log1mexp: _LikeLogit
 
 Formula: log(1 - exp(-x))
 Range:   (-inf, 0]"""
+
+@type_check_only
+class _LikeInverseSoftplus(Activation):
+    @overload
+    def __call__(self, x: _Floats, beta: ArrayLike = 1.0, *, out: _Floats | None = None) -> _Floats: ...
+    @overload
+    def __call__(self, x: ArrayLike, beta: ArrayLike = 1.0, *, out: _Out = None) -> Any: ...
+    grad = __call__
+    @overload
+    def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, beta: ArrayLike = 1.0) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, beta: ArrayLike = 1.0) -> Any: ...
+    def backward_with_params(self, nothing_to_learn: Never) -> Any: ...
+
+inverse_softplus: _LikeInverseSoftplus
+"""The inverse of the softplus; NaN where that has no value.
+
+Formula: log(exp(beta * x) - 1) / beta
+Range:   (-inf, inf), with the defaults"""
 
 swiglu: GatedUnit
 """silu(gate) * up, in one pass."""

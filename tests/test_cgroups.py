@@ -107,7 +107,7 @@ def test_a_system_without_cgroups_has_no_quota(machine):
 def threads_on_eight_cpus(machine, **variables):
     code = f"""
 import os, fastact
-from fastact import _cgroups, _threads
+from fastact._runtime import cgroups as _cgroups, threads as _threads
 os.cpu_count = lambda: 8
 _threads.cpu_quota = lambda: _cgroups.cpu_quota({machine.proc!r})
 _threads.start()

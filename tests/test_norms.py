@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+from marks import each_precision
 from numpy.testing import assert_array_equal
 
+import fastact
 from validation import row_oracle
 from validation.bounds import assert_same_bits
-from validation.samples import F16, F32, each_precision, normal
+from validation.samples import F16, F32, normal
 
 SHAPES = [(1, 1), (37, 3), (37, 10), (5, 64), (33, 67), (9, 1000), (2, 70_001), (70, 2, 5)]
 
@@ -25,9 +27,9 @@ def test_no_square_overflows(fa):
     row_oracle.norm("rms_norm", x).check(fa.rms_norm(x))
 
 
-def test_the_sum_comes_out_too(fa):
+def test_the_sum_comes_out_too(isa):
     x, residual, bias = normal((9, 50)), normal((9, 50), seed=1), normal(50, seed=2)
     total = x + bias + residual
-    y = fa.rms_norm(x, input_bias=bias, residual=residual, residual_out=residual, out=x)
+    y = fastact.rms_norm(x, input_bias=bias, residual=residual, residual_out=residual, out=x)
     assert_same_bits(residual, total)
     row_oracle.norm("rms_norm", total).check(y)

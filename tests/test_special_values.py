@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 import fastact
 from fastact._functions.activations import DESCRIPTIONS
 from validation import bounds, oracle
-from validation.samples import as_computed, forms, spread, with_specials
+from validation.samples import as_computed, defaults, forms, spread, with_specials
 
 INF = np.inf
 
@@ -18,7 +18,12 @@ INF = np.inf
 @each_case()
 def test_nan_gives_nan_in_every_lane(fa, name, params):
     for dtype in (np.float32, np.float64):
-        x = np.full((67, 67), 0.25, dtype)
+        inside = (
+            -0.25
+            if np.isnan(oracle.evaluate(name, np.array([0.25]), defaults(name) | params)[0])
+            else 0.25
+        )
+        x = np.full((67, 67), inside, dtype)
         np.fill_diagonal(x, [np.nan, -np.nan])
         for form, function in forms(fa.get(name, **params)).items():
             assert_array_equal(np.isnan(function(np.ones_like(x), x)), np.isnan(x), form)

@@ -89,7 +89,7 @@ WRONG = [
 
 def test_the_stubs_are_current():
     for path, text in runpy.run_path(str(ROOT / "tools/write_stubs.py"))["stubs"]().items():
-        assert path.read_text(encoding="utf-8") == text, "run python tools/write_stubs.py"
+        assert path.read_text(encoding="utf-8") == text, "run python -m tools.write_stubs"
 
 
 def test_mypy_accepts_a_right_program_and_rejects_each_wrong_call(tmp_path):

@@ -1,4 +1,4 @@
-"""Stores a release's pickles for every later one to load: python tools/store_pickles.py
+"""Stores a release's pickles for every later one to load: python -m tools.store_pickles
 
 Run it with that release and NumPy 1.26, whose arrays every later NumPy reads. Each file holds a
 dict from an expression to its value.

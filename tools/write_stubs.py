@@ -1,4 +1,4 @@
-"""Writes the public stubs, from the declarations: python tools/write_stubs.py"""
+"""Writes the public stubs, from the declarations: python -m tools.write_stubs"""
 
 from __future__ import annotations
 

@@ -124,6 +124,12 @@ def elu(x: Dual, alpha: Dual) -> Dual:
     return x if x > 0 else alpha * expm1(x)
 
 
+def inverse_softplus(x: Dual, beta: Dual) -> Dual:
+    if x == 0:
+        return pole(-mp.sign(beta.v))
+    return x + log(-expm1(-beta * x)) / beta if beta * x > 0 else NAN
+
+
 DEFINITIONS = {
     "identity": lambda x: x,
     "linear": lambda x, slope: slope * x,
@@ -161,6 +167,7 @@ DEFINITIONS = {
     "sparse_sigmoid": lambda x: clip((x + 1) / 2, 0, 1),
     "exponential": exp,
     "log1mexp": lambda x: log1p(-exp(-x)) if x > 0 else pole(-1) if x == 0 else NAN,
+    "inverse_softplus": inverse_softplus,
 }
 
 # These formulas cancel up to two bits for each power of 2 by which x is above (+1) or below (-1) 1.

@@ -13,7 +13,7 @@
 enum {
     STAGING_BYTES = 16 << 10,
     SHORT_ROW = 64,            /* elements; below it, staging beats starting a row */
-    LONG_ROW = 1024, /* elements; from here on, aligning the stores pays */
+    LONG_ROW = 1024,           /* elements; from here on, aligning the stores pays */
     LONGEST_FLAT_ROW = 256,    /* elements of short axes that a tile takes whole */
     DIRECT_TILE = 1 << 14,     /* elements */
     STREAMED_BYTES = 24 << 20, /* an output this large would not stay in a cache */
@@ -295,7 +295,9 @@ static bool run_as_one_tile(const fa_job *job, fa_loop *loop, ptrdiff_t elements
     fa_span spans[job->count];
     for (int k = 0; k < job->count; k++) {
         const fa_operand *operand = &job->operands[k];
-        bool ready = operand->role == FA_PARAMETER ? !operand->ndim : operand->role != FA_SUM && is_contiguous(operand, elements);
+        bool ready = operand->role == FA_PARAMETER
+                         ? !operand->ndim
+                         : operand->role != FA_SUM && is_contiguous(operand, elements);
         if (!ready || !fa_stored_as(operand, job->real)) return false;
         spans[k] = (fa_span){operand->data};
     }

@@ -38,7 +38,7 @@ struct batch {
     /* Rows too long for the cache are visited a segment at a time. */
     bool side_by_side;
     ptrdiff_t segments, segment, start, length;
-    const lines *current; /* operand 0, until a pass keeps something in its place */
+    const lines *current;     /* operand 0, until a pass keeps something in its place */
     const lines *kept, *mask; /* where that goes; and bytes, or no data */
     const double *limits;
     real hidden;

@@ -75,7 +75,8 @@ INLINE tally run_line(entry e, ptrdiff_t vectors, ptrdiff_t rest, formula f, pas
     UNROLLED(i, MOST_MAXIMA * 4)
         r.largest[i / 4][i % 4] = splat(-INF);
     for (ptrdiff_t end = s.sums ? CHUNK : vectors;; end += CHUNK) {
-        for (ptrdiff_t stop = end < vectors ? end : vectors; e.index + WIDTH <= stop; e.index += WIDTH)
+        for (ptrdiff_t stop = end < vectors ? end : vectors; e.index + WIDTH <= stop;
+             e.index += WIDTH)
             step(e, WIDTH, masked, f, s, &r);
         if (end >= vectors) break;
         UNROLLED(i, s.sums)
@@ -144,7 +145,8 @@ INLINE void run_along(batch *b, formula f, pass_shape s, bool narrow) {
             if (narrow && (extent == 0 || extent >= LANES)) __builtin_unreachable();
             spread(&row, known, lane);
             entry e = {&l, &row, {0}, false, 0, LANES};
-            tally t = run_line(e, narrow ? 0 : extent / LANES, narrow ? extent : extent % LANES, f, s);
+            tally t =
+                run_line(e, narrow ? 0 : extent / LANES, narrow ? extent : extent % LANES, f, s);
             UNROLLED(i, s.sums)
                 sums[i][lane] = t.sum[i];
             UNROLLED(i, s.maxima)

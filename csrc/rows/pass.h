@@ -30,7 +30,7 @@ typedef struct {
     vec x; /* operand 0, or what a pass kept in its place */
     bool side_by_side;
     ptrdiff_t index, lanes; /* the step's first vector; lanes from `lanes` on do not exist */
-    int part; /* of the step */
+    int part;               /* of the step */
 } entry;
 
 /* What a formula gives for an entry. Its pass says which parts count. */
@@ -50,7 +50,7 @@ typedef struct {
 
 /* Defines a pass, from its formula and its shape. */
 #define PASS(name, formula, ...)                                                                   \
-    static __attribute__((unused)) bool name(batch *b) {                                  \
+    static __attribute__((unused)) bool name(batch *b) {                                           \
         return run_lines(b, formula, (pass_shape){__VA_ARGS__});                                   \
     }
 
@@ -87,7 +87,9 @@ INLINE real setting(entry e, int k) { return e.line->settings[k]; }
 
 INLINE char *address(entry e, int k) {
     const lines *l = &e.line->operands[k];
-    return l->data + (e.index + e.part) * (e.side_by_side ? l->vector_step : k == MASK ? LANES : (ptrdiff_t)sizeof(vec));
+    return l->data + (e.index + e.part) * (e.side_by_side ? l->vector_step
+                                           : k == MASK    ? LANES
+                                                          : (ptrdiff_t)sizeof(vec));
 }
 
 INLINE vec operand(entry e, int k) {

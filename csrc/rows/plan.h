@@ -8,7 +8,7 @@
 
 enum {
     MOST_ROWS = 256,
-    BATCH_ENTRIES = (16 << 10) / sizeof(real),   /* so that its few operands fit the first cache */
+    BATCH_ENTRIES = (16 << 10) / sizeof(real),  /* so that its few operands fit the first cache */
     WHOLE_ENTRIES = (256 << 10) / sizeof(real), /* the most that is kept whole, in the second */
     SEGMENT_ENTRIES = (64 << 10) / sizeof(real),
     LEAST_SIDE_BY_SIDE = 128 / sizeof(real), /* rows, to take whole cache lines */
@@ -45,7 +45,8 @@ typedef struct plan {
     fa_slabs slabs;
 } plan;
 
-#define EACH_OPERAND(k, set) for (unsigned left = (set), k; left && (k = __builtin_ctz(left), true); left &= left - 1)
+#define EACH_OPERAND(k, set)                                                                       \
+    for (unsigned left = (set), k; left && (k = __builtin_ctz(left), true); left &= left - 1)
 
 static void sort_operands(plan *p) {
     p->entries = 1, p->outputs = p->sums = p->row_inputs = p->row_outputs = p->mask = p->limits = 0;
@@ -79,8 +80,8 @@ static void choose_direction(plan *p) {
         if (axes[d].length > axes[p->row_axis].length) p->row_axis = d;
     ptrdiff_t neighbours = axes[p->row_axis].length;
     bool nearer = fa_abs(row_step(p, 0)) < fa_abs(entry_step(p, 0));
-    p->side_by_side =
-        (nearer || p->length <= LANES / 4) && neighbours > 1 && neighbours >= LANES / 2 && !p->limits;
+    p->side_by_side = (nearer || p->length <= LANES / 4) && neighbours > 1 &&
+                      neighbours >= LANES / 2 && !p->limits;
 
     ptrdiff_t padded = p->side_by_side ? p->length : (p->length + LANES - 1) & -LANES;
     ptrdiff_t rows = neighbours == 1 ? 1 : fa_min(BATCH_ENTRIES / fa_max(padded, 1), MOST_ROWS);
@@ -120,9 +121,12 @@ static bool can_stay(const plan *p, int k) {
 }
 
 /* An output must reach the cache anyway, so it may as well hold what is kept. But no input that is
- * read again may lie there, and a load stalls behind a partial store to the end of the row before. */
+ * read again may lie there, and a load stalls behind a partial store to the end of the row before.
+ */
 static int output_to_keep_in(const plan *p) {
-    if (!p->outputs || p->segments > 1 || p->side_by_side || (p->length % LANES && p->batch_rows > 1)) return 0;
+    if (!p->outputs || p->segments > 1 || p->side_by_side ||
+        (p->length % LANES && p->batch_rows > 1))
+        return 0;
     unsigned out = __builtin_ctz(p->outputs);
     EACH_OPERAND(k, p->entries & ~1u)
         if (k != out && p->job->operands[k].data == p->job->operands[out].data) return 0;
@@ -140,13 +144,16 @@ static void lay_out_scratch(plan *p) {
     EACH_OPERAND(k, p->entries | p->row_inputs | p->row_outputs) {
         const fa_operand *operand = &p->job->operands[k];
         p->direct[k] = can_stay(p, k);
-        p->ahead[k] = operand->role == FA_OUTPUT ? 0 : p->segments > 1 ? p->piece * p->inner * (ptrdiff_t)sizeof(real) : p->batch_rows * row_step(p, k);
+        p->ahead[k] = operand->role == FA_OUTPUT ? 0
+                      : p->segments > 1          ? p->piece * p->inner * (ptrdiff_t)sizeof(real)
+                                                 : p->batch_rows * row_step(p, k);
         if (k && p->direct[k] && !p->side_by_side) continue;
         spare_size = fa_max(spare_size, fa_spare_size(operand, staged_type(operand)));
         bool first_output = (p->outputs & -p->outputs) >> k & 1;
         p->buffers[k] = first_output ? p->buffers[0] : next;
         if (!first_output)
-            next += fa_whole_lines((p->entries >> k & 1 ? entries : strips * LANES) * fa_size_of(staged_type(operand)));
+            next += fa_whole_lines((p->entries >> k & 1 ? entries : strips * LANES) *
+                                   fa_size_of(staged_type(operand)));
     }
     p->keep_in = output_to_keep_in(p);
     p->spare = next;

@@ -26,7 +26,10 @@ cdef str ADDITIVE_MASK = "for an additive mask, pass where=(mask == 0)"
 
 
 cdef inline ndarray numbers_in(value, name):
-    if type(value) is ndarray and cnp.NPY_FLOAT <= cnp.PyArray_TYPE(<ndarray>value) <= cnp.NPY_DOUBLE:
+    if (
+        type(value) is ndarray
+        and cnp.NPY_FLOAT <= cnp.PyArray_TYPE(<ndarray>value) <= cnp.NPY_DOUBLE
+    ):
         return <ndarray>value
     return arrays.as_numbers(value, name)
 
@@ -90,7 +93,9 @@ def row_axes(Form form, axis, tuple shape):
     if form.halves:
         length = shape[one_axis(axis, len(shape))]
         if length % 2 == 1:
-            raise ValueError(f"{form.owner} needs an even length along axis {axes[0]}, but it is {length}")
+            raise ValueError(
+                f"{form.owner} needs an even length along axis {axes[0]}, but it is {length}"
+            )
     return axes
 
 
@@ -119,36 +124,54 @@ cdef inline int check_shape(Call *call, Form form, int k) except -1:
     cdef Shape whole = call.shapes[<int>Extent.WHOLE]
     if argument.per_entry and own.ndim == 1 and own.lengths[0] > 1 and whole.ndim:
         if not call.job.along >> (whole.ndim - 1) & 1:
-            shape = tuple([whole.lengths[d] if call.job.along >> d & 1 else 1 for d in range(whole.ndim)])
+            shape = tuple(
+                [whole.lengths[d] if call.job.along >> d & 1 else 1 for d in range(whole.ndim)]
+            )
             raise ValueError(
                 f"a 1-D {form.names[k]} lines up with the last axis, which is not among those of "
-                f"the rows; for one along them pass the shape {shape}, or else (1, {own.lengths[0]})"
+                f"the rows; for one along them, pass the shape {shape}, "
+                f"or else (1, {own.lengths[0]})"
             )
     if not fits(own, target, argument.exact):
         relation = "is not" if argument.exact else "does not broadcast to"
-        raise ValueError(f"{form.names[k]} has shape {as_tuple(own)}, which {relation} {as_tuple(target)}")
+        raise ValueError(
+            f"{form.names[k]} has shape {as_tuple(own)}, which {relation} {as_tuple(target)}"
+        )
     return 0
 
 
 # ---- Values ----
 
-cdef bint all_within(c.fa_operand values, c.fa_operand highest, Shape shape, c.fa_dtype real, c.fa_range limits) except -1:
+cdef bint all_within(
+    c.fa_operand values, c.fa_operand highest, Shape shape, c.fa_dtype real, c.fa_range limits
+) except -1:
     cdef c.fa_operand operands[2]
     values.role, values.precision = c.FA_INPUT, values.dtype
     highest.role, highest.precision = c.FA_PARAMETER, highest.dtype
     operands[0], operands[1] = values, highest
-    cdef c.fa_job job = c.fa_job(real, shape.ndim, 2, shape.lengths, &operands[0], 50, False, 0, 0, &limits)
+    cdef c.fa_job job = c.fa_job(
+        real, shape.ndim, 2, shape.lengths, &operands[0], 50, False, 0, 0, &limits
+    )
     core.run(WITHIN, &job)
     return not limits.failed
 
 
-cdef bint all_between(c.fa_operand *values, c.fa_dtype real, double lowest, double highest, double least_size, double excused) except -1:
+cdef bint all_between(
+    c.fa_operand *values,
+    c.fa_dtype real,
+    double lowest,
+    double highest,
+    double least_size,
+    double excused,
+) except -1:
     cdef Number number
     if real == c.FA_FLOAT64:
         number.double_ = highest
     else:
         number.single = <float>highest
-    cdef c.fa_operand bound = c.fa_operand(<char *>&number, NULL, NULL, 0, c.FA_INPUT, real, real, False)
+    cdef c.fa_operand bound = c.fa_operand(
+        <char *>&number, NULL, NULL, 0, c.FA_INPUT, real, real, False
+    )
     cdef c.fa_range limits = c.fa_range(lowest, least_size, excused, False)
     return all_within(values[0], bound, Shape(values.ndim, values.shape), real, limits)
 
@@ -197,7 +220,13 @@ cdef int check_order(Call *call, Form form, int k) except -1:
         if d <= low.ndim and low.shape[low.ndim - d] != 1:
             lengths[ndim - d] = low.shape[low.ndim - d]
     if call.held[form.arguments[k].place] or call.held[form.arguments[other].place]:
-        ordered = all_within(low[0], high[0], Shape(ndim, &lengths[0]), call.job.real, c.fa_range(-INFINITY, 0, NAN, False))
+        ordered = all_within(
+            low[0],
+            high[0],
+            Shape(ndim, &lengths[0]),
+            call.job.real,
+            c.fa_range(-INFINITY, 0, NAN, False),
+        )
     else:
         ordered = <double><object>call.values[k] <= <double><object>call.values[other]
     if not ordered:
@@ -230,7 +259,9 @@ cdef int read_setting(Call *call, Form form, int k, value) except -1:
     if not is_python_number(value):
         array = arrays.as_numbers(value, form.names[k])
         if array.ndim:
-            raise TypeError(f"{form.names[k]} must be a single number, but has shape {np.shape(array)}")
+            raise TypeError(
+                f"{form.names[k]} must be a single number, but has shape {np.shape(array)}"
+            )
     check_number(call, form, k, value)
     hold_number(call, form.arguments[k].place, value, c.FA_SETTING)
     return 0
@@ -240,11 +271,20 @@ cdef int read_mask(Call *call, Form form, int k, value) except -1:
     cdef ndarray mask = arrays.as_array(value, form.names[k])
     cdef int place = form.arguments[k].place
     if storage_of(mask) < c.FA_BOOL:
-        raise TypeError(f"{form.names[k]} must be a boolean or integer mask, but has dtype {mask.dtype}; {ADDITIVE_MASK}")
+        raise TypeError(
+            f"{form.names[k]} must be a boolean or integer mask, but has dtype {mask.dtype}; "
+            f"{ADDITIVE_MASK}"
+        )
     hold(call, place, mask, c.FA_MASK)
     check_shape(call, form, k)
-    if cnp.PyArray_ISSIGNED(mask) and not all_between(&call.operands[place], c.FA_FLOAT32, 0, INFINITY, 0, NAN):
-        raise ValueError(f"{form.names[k]} has a negative entry, but it keeps the entries that are not 0; {ADDITIVE_MASK}")
+    if (
+        cnp.PyArray_ISSIGNED(mask)
+        and not all_between(&call.operands[place], c.FA_FLOAT32, 0, INFINITY, 0, NAN)
+    ):
+        raise ValueError(
+            f"{form.names[k]} has a negative entry, but it keeps the entries that are not 0; "
+            f"{ADDITIVE_MASK}"
+        )
     return 0
 
 
@@ -256,7 +296,9 @@ cdef int read_labels(Call *call, Form form, int k, value) except -1:
     cdef ptrdiff_t classes = 1
     if storage_of(labels) <= c.FA_BOOL and cnp.PyArray_SIZE(labels):
         raise TypeError(f"{form.names[k]} must be integers, but have dtype {labels.dtype}")
-    hold(call, place, labels if cnp.PyArray_SIZE(labels) else labels.astype(np.int64), c.FA_ROW_INDEX)
+    hold(
+        call, place, labels if cnp.PyArray_SIZE(labels) else labels.astype(np.int64), c.FA_ROW_INDEX
+    )
     check_shape(call, form, k)
     for other in range(form.count):
         index = <object>call.values[other]
@@ -278,7 +320,12 @@ cdef int read_causal(Call *call, int place) except -1:
     if whole.ndim < 2 or call.job.along != <uint64_t>1 << (whole.ndim - 1):
         raise ValueError("causal needs at least two axes, queries by keys, and the last as axis")
     queries, keys = whole.lengths[whole.ndim - 2], whole.lengths[whole.ndim - 1]
-    return hold(call, place, cnp.PyArray_Arange(keys - queries + 1, keys + 1, 1, cnp.NPY_DOUBLE), c.FA_ROW_LIMIT)
+    return hold(
+        call,
+        place,
+        cnp.PyArray_Arange(keys - queries + 1, keys + 1, 1, cnp.NPY_DOUBLE),
+        c.FA_ROW_LIMIT,
+    )
 
 
 cdef inline int place_data(Call *call, Form form, int k, value) except -1:
@@ -289,10 +336,14 @@ cdef inline int place_data(Call *call, Form form, int k, value) except -1:
         number = arrays.rounded(value, call.dtype)
         if not isfinite(number) and isfinite(value):
             dtype = arrays.new_array(Shape(0, NULL), call.dtype, None).dtype
-            raise ValueError(f"{form.names[k]} is {value}, which overflows {dtype}; pass a NumPy scalar")
+            raise ValueError(
+                f"{form.names[k]} is {value}, which overflows {dtype}; pass a NumPy scalar"
+            )
         hold_number(call, argument.place, number, role)
     elif role == c.FA_ROW_INPUT:
-        hold(call, argument.place, without_kept_axes(call, <ndarray>call.held[argument.place]), role)
+        hold(
+            call, argument.place, without_kept_axes(call, <ndarray>call.held[argument.place]), role
+        )
     call.operands[argument.place].precision = call.operands[argument.place].dtype
     return k != form.first and check_shape(call, form, k)
 

@@ -49,6 +49,13 @@ cdef class Form:
     cdef Argument *arguments
     cdef Result *results
 
-    cdef Form match(self, PyObject **values, tuple defaults, PyObject *const *args, Py_ssize_t count, tuple keywords)
+    cdef Form match(
+        self,
+        PyObject **values,
+        tuple defaults,
+        PyObject *const *args,
+        Py_ssize_t count,
+        tuple keywords,
+    )
     cdef int find_outs(self, PyObject **values, PyObject **outs) except -1
     cpdef pack(self, list results)

@@ -67,7 +67,9 @@ cdef class Form:
 
         outs, out_names = [result.out for result in signature.results], []
         for k, result in enumerate(signature.results):
-            part = outs[:k].count(result.out) if result.out and outs.count(result.out) > 1 else NOWHERE
+            part = (
+                outs[:k].count(result.out) if result.out and outs.count(result.out) > 1 else NOWHERE
+            )
             out_names.append(result.out if part == NOWHERE else f"{result.out}[{part}]")
             self.parts = max(self.parts, part + 1)
             self.results[k] = Result(
@@ -80,13 +82,22 @@ cdef class Form:
                 returned=result.returned,
             )
         self.out_names = tuple(out_names)
-        self.single = not (signature.results[0].gradient_of or any([r.returned for r in signature.results[1:]]))
+        self.single = not (
+            signature.results[0].gradient_of or any([r.returned for r in signature.results[1:]])
+        )
 
     def __dealloc__(self):
         PyMem_Free(self.arguments)
         PyMem_Free(self.results)
 
-    cdef Form match(self, PyObject **values, tuple defaults, PyObject *const *args, Py_ssize_t count, tuple keywords):
+    cdef Form match(
+        self,
+        PyObject **values,
+        tuple defaults,
+        PyObject *const *args,
+        Py_ssize_t count,
+        tuple keywords,
+    ):
         """Gives each argument its value, and returns the form that holds for them."""
         cdef int k
         if count > self.positional:
@@ -114,7 +125,10 @@ cdef class Form:
                     values[k] = <PyObject *>None
                 if values[k] != <PyObject *>None:
                     raise misuse(self, k)
-            elif values[k] == <PyObject *>REQUIRED or (k == form.first and values[k] == <PyObject *>None):
+            elif (
+                values[k] == <PyObject *>REQUIRED
+                or (k == form.first and values[k] == <PyObject *>None)
+            ):
                 raise misuse(self, k)
         if not form.kernel:
             raise ValueError(form.signature.refusal)
@@ -123,7 +137,9 @@ cdef class Form:
     cdef int find_outs(self, PyObject **values, PyObject **outs) except -1:
         """For each result, the array that is to receive it, or None."""
         for k in range(self.result_count):
-            outs[k] = <PyObject *>None if self.results[k].out == NOWHERE else values[self.results[k].out]
+            outs[k] = (
+                <PyObject *>None if self.results[k].out == NOWHERE else values[self.results[k].out]
+            )
             if self.results[k].part == NOWHERE or outs[k] == <PyObject *>None:
                 continue
             several = <object>outs[k]
@@ -152,7 +168,8 @@ cdef class Form:
 
 cdef str usage(Form form):
     by_keyword = [name for name in form.names[form.positional:] if not name.startswith("_")]
-    return f"it takes {', '.join(form.names[:form.positional])}, and by keyword {', '.join(by_keyword)}"
+    by_position = ", ".join(form.names[:form.positional])
+    return f"it takes {by_position}, and by keyword {', '.join(by_keyword)}"
 
 
 cdef misuse(Form form, int k):

@@ -41,12 +41,19 @@ cdef call(callable, PyObject *const *args, size_t flagged_count, PyObject *keywo
     cdef PyObject *values[MOST_ARGUMENTS]
     cdef PyObject *outs[MOST_RESULTS]
     cdef Py_ssize_t count = PyVectorcall_NARGS(flagged_count)
-    cdef Form form = self._form.match(values, self._defaults, args, count, <tuple>keywords if keywords else None)
+    cdef Form form = self._form.match(
+        values, self._defaults, args, count, <tuple>keywords if keywords else None
+    )
     form.find_outs(values, outs)
     if not any_foreign(form, values, outs):
         return compute(form, values, outs, self._runner, True)
-    arguments = {form.names[k]: <object>values[k] for k in range(form.count) if form.arguments[k].role < Role.OUT}
-    return self._call_on_others(form, arguments, tuple([<object>outs[k] for k in range(form.result_count)]))
+    arguments = {
+        form.names[k]: <object>values[k]
+        for k in range(form.count) if form.arguments[k].role < Role.OUT
+    }
+    return self._call_on_others(
+        form, arguments, tuple([<object>outs[k] for k in range(form.result_count)])
+    )
 
 
 cdef class Function:

@@ -28,7 +28,9 @@ cdef tuple kept_shape(Call *call, Form form):
     cdef Shape whole = call.shapes[<int>Extent.WHOLE]
     for k in range(form.count):
         if form.arguments[k].role == Role.KEEPDIMS and <object>call.values[k]:
-            return tuple([1 if call.job.along >> d & 1 else whole.lengths[d] for d in range(whole.ndim)])
+            return tuple(
+                [1 if call.job.along >> d & 1 else whole.lengths[d] for d in range(whole.ndim)]
+            )
     return None
 
 
@@ -57,7 +59,10 @@ cdef inline int make_result(Call *call, Form form, int k, out) except -1:
         if result.extent == Extent.ROW:
             kept = kept_shape(call, form)
         if not (fits(shape_of(array), shape, True) if kept is None else out.shape == kept):
-            raise ValueError(f"{form.out_names[k]} has shape {out.shape}, but the result has {kept or as_tuple(shape)}")
+            raise ValueError(
+                f"{form.out_names[k]} has shape {out.shape}, but the result has "
+                f"{kept or as_tuple(shape)}"
+            )
         array = None if not direct else array if kept is None else without_kept_axes(call, array)
     cdef c.fa_role role = c.FA_ROW_OUTPUT if result.extent == Extent.ROW else c.FA_OUTPUT
     if out is None and not shape.ndim and call.dtype == <int>call.job.real and not call.in_python:
@@ -88,14 +93,19 @@ cdef inline bint is_halved(Call *call, Form form, int place) noexcept:
 cdef bint lies_on(Call *call, Form form, int place, int target) except -1:
     """Whether an output is an input, or one of its halves, element for element."""
     cdef c.fa_operand operand = call.operands[place]
-    if cnp.PyArray_ITEMSIZE(<ndarray>call.held[place]) != cnp.PyArray_ITEMSIZE(<ndarray>call.held[target]):
+    if cnp.PyArray_ITEMSIZE(<ndarray>call.held[place]) != cnp.PyArray_ITEMSIZE(
+        <ndarray>call.held[target]
+    ):
         return False
     if arrays.same_elements(&operand, &call.operands[target]):
         return True
     if not is_halved(call, form, place):
         return False
     halve(call, form, place)
-    found = arrays.same_elements(&call.operands[place], &call.operands[target]) or arrays.same_elements(&call.operands[place + 1], &call.operands[target])
+    found = (
+        arrays.same_elements(&call.operands[place], &call.operands[target])
+        or arrays.same_elements(&call.operands[place + 1], &call.operands[target])
+    )
     call.operands[place], call.operands[place + 1].data = operand, NULL
     return found
 
@@ -107,15 +117,26 @@ cdef inline int protect_inputs(Call *call, Form form, PyObject **outs) except -1
         if outs[k] == <PyObject *>None:
             continue
         for j in range(k):
-            if outs[j] != <PyObject *>None and arrays.share_memory(<ndarray>outs[j], <ndarray>outs[k]):
+            if (
+                outs[j] != <PyObject *>None
+                and arrays.share_memory(<ndarray>outs[j], <ndarray>outs[k])
+            ):
                 raise ValueError(f"{form.out_names[j]} and {form.out_names[k]} overlap")
         target = form.results[k].place
         for j in range(form.count):
             place = form.arguments[j].place
             if place == NOWHERE or not call.held[place] or call.held[place] == call.held[target]:
                 continue
-            if arrays.share_memory(<ndarray>call.held[place], <ndarray>call.held[target]) and not lies_on(call, form, place, target):
-                hold(call, place, arrays.copy_of(<ndarray>call.held[place]), call.operands[place].role)
+            if (
+                arrays.share_memory(<ndarray>call.held[place], <ndarray>call.held[target])
+                and not lies_on(call, form, place, target)
+            ):
+                hold(
+                    call,
+                    place,
+                    arrays.copy_of(<ndarray>call.held[place]),
+                    call.operands[place].role,
+                )
                 if j == form.first:
                     call.shapes[<int>Extent.WHOLE].lengths = call.operands[place].shape
     return 0

@@ -1,4 +1,4 @@
-"""One declaration for each public function. The build reads them too, so they import nothing else."""
+"""One declaration for each public function. The build reads them, so they stand alone."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ ROW_OPERANDS = _row_operands()
 
 
 def kernel_operands(signature: Signature) -> tuple[str, ...]:
-    """What is in each of a kernel's places. The second half of an operand is named after the first."""
+    """What is in each of a kernel's places. A halved operand takes two."""
     names = signature.operands
     if signature.source:
         return (names[0], *ROW_OPERANDS[signature.source][1:])

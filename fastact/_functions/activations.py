@@ -79,7 +79,8 @@ _DESCRIPTIONS = (
     Description(
         "srelu",
         "The S-shaped ReLU, whose two corners and outer slopes are learnt",
-        "t_left + a_left * (x - t_left) if x <= t_left; t_right + a_right * (x - t_right) if x >= t_right; else x",
+        "t_left + a_left * (x - t_left) if x <= t_left; "
+        "t_right + a_right * (x - t_right) if x >= t_right; else x",
         "(-inf, inf)",
         (
             parameter("t_left", -1.0, NUMBER),
@@ -274,6 +275,17 @@ _DESCRIPTIONS = (
         "log(1 - exp(-x))",
         "(-inf, 0]",
         cost=690,
+        steep=True,
+        window=(0.0, 4.0),
+        framed=(0.1, inf),
+    ),
+    Description(
+        "inverse_softplus",
+        "The inverse of the softplus; NaN where that has no value",
+        "log(exp(beta * x) - 1) / beta",
+        "(-inf, inf)",
+        (parameter("beta", 1.0, INVERTIBLE),),
+        cost=750,
         steep=True,
         window=(0.0, 4.0),
         framed=(0.1, inf),

@@ -39,7 +39,8 @@ def _softmax(name: str, formula: str, hidden: float, backward_cost: int) -> Decl
     summary = "The gradient for x, from the output y. Masked entries neither get nor give one."
     return Declaration(
         name,
-        f"{formula}, with z = scale * x.\n\nMasked entries give {hidden:g}. So does a row with none left.",
+        f"{formula}, with z = scale * x.\n\n"
+        f"Masked entries give {hidden:g}. So does a row with none left.",
         f"y = fa.{name}(np.ones((4, 4)), scale=0.125, causal=True)\n"
         f"dx = fa.{name}.backward(np.eye(4), y=y, scale=0.125)",
         {

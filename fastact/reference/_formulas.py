@@ -165,6 +165,12 @@ def _celu(x: Array, alpha: Array) -> Any:
     return where(x > 0, x, where(t > 40, times_exp(alpha, t), alpha * np.expm1(t)))
 
 
+def _inverse_softplus(x: Array, beta: Array) -> Any:
+    z = beta * x  # where that underflows, its logarithm is a sum
+    tiny = np.log(np.sign(beta) * x) + np.log(np.abs(beta))
+    return x + where(np.abs(z) < 1e-300, tiny, np.log(-np.expm1(-z))) / beta
+
+
 def _squareplus(x: Array, b: Array) -> Any:
     # f(x) * f(-x) = b / 4, which gives the negative side without cancellation.
     upper = np.abs(x) / 2 + np.hypot(x, np.sqrt(b)) / 2
@@ -343,6 +349,13 @@ FORMULAS: dict[str, Formula] = {
         value=lambda x: where(x < math.log(2), np.log(-np.expm1(-x)), np.log1p(-np.exp(-x))),
         slope=lambda x: where(x < 0, np.nan, np.exp(-x) / np.abs(np.expm1(-x))),
         times_steep_slope=lambda g, x: g / np.abs(x),
+    ),
+    "inverse_softplus": Formula(
+        value=_inverse_softplus,
+        slope=lambda x, beta: where(np.sign(beta) * x < 0, np.nan, 1 / np.abs(np.expm1(-beta * x))),
+        times_steep_slope=lambda g, x, beta: (
+            g / np.maximum(abs(x), abs(beta)) / np.minimum(abs(x), abs(beta))
+        ),
     ),
 }
 

@@ -52,7 +52,7 @@ def _at(worst: Worst, dtype: str) -> str:
 
 def for_terminal(findings: Findings) -> str:
     """A line for each function in float32 and float64, and for a half type that is wrong."""
-    line = "{:20}{:9}{:>14}{:>8}  {:25}{:>6}  {:25}{:>6}".format
+    line = "{:24}{:9}{:>14}{:>8}  {:25}{:>6}  {:25}{:>6}".format
     lines = [line("function", "dtype", "inputs", "ULP", "at", "share", "at", "wrong")]
     for (name, form, dtype), found in sorted(findings.items()):
         if dtype in headers.DTYPES or found.wrong:

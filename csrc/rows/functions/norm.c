@@ -44,8 +44,7 @@ PASS(write_normalised, normalised, .out = {OUT, TOTAL});
 static bool note_factors(batch *b) {
     bool safe = true;
     EACH_STRIP(row, b) {
-        vec square =
-            row->found.sum[0] / row->count + b->settings[EPS] * row->shrink * row->shrink;
+        vec square = row->found.sum[0] / row->count + b->settings[EPS] * row->shrink * row->shrink;
         safe &= !any((square < LEAST_SAFE) | (square == INF));
         row->factor = nan_where(square == INF, or_zero(square != 0, 1 / vec_sqrt(square)));
     }
@@ -61,8 +60,8 @@ static void rms_norm(batch *b) {
     if (!note_factors(b)) {
         reduce(b, largest_size);
         EACH_STRIP(row, b)
-            row->shrink = inverse_octave(
-                at_least(row->found.largest[0], vec_sqrt(splat(b->settings[EPS]))));
+            row->shrink =
+                inverse_octave(at_least(row->found.largest[0], vec_sqrt(splat(b->settings[EPS]))));
         reduce(b, sum_shrunk_squares);
         note_factors(b);
     }

@@ -10,9 +10,7 @@ typedef struct {
 #include "log_sum.h"
 
 /* x takes the scale's sign. A scale of 0 levels the finite entries, and then counts as 1. */
-INLINE real size_of(real scale) {
-    return scale == 0 ? 1 : __builtin_fabs(scale);
-}
+INLINE real size_of(real scale) { return scale == 0 ? 1 : __builtin_fabs(scale); }
 
 INLINE yield signed_entry(entry e) {
     vec x = setting(e, SCALE) < 0 ? -e.x : or_zero(~(magnitude(e.x) < INF), e.x);
