@@ -42,6 +42,7 @@ if os.environ.get("FASTACT_OPENMP") == "0":
 else:
     TEAM = "windows" if WINDOWS else "macos" if MACOS else "linux"
 CORE, OBJECTS = "fastact._binding.core", Path("build/objects")
+CORE_OBJECTS = OBJECTS / "core"
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": False,
@@ -86,21 +87,27 @@ def load_declarations() -> ModuleType:
 declared = load_declarations()
 
 
-def kernel_list() -> str:
-    names = {"within": "within(2)"} | {
-        s.kernel: declared.kernel_name(s) for s in declared.SIGNATURES
+def c_list(macro: str, rows: list[str]) -> str:
+    return f"#define {macro}(X)" + "".join(f" \\\n    X({row})" for row in rows) + "\n"
+
+
+def generated_headers() -> dict[str, str]:
+    kernels = {"within": "within(2)", "interpret": "interpret"}
+    kernels |= {each.kernel: declared.kernel_name(each) for each in declared.SIGNATURES}
+    words = [f"{name}, 1" for name in declared.words.MOVES]
+    for name, word in declared.WORDS.items():
+        words += [f"{name}_{running}, {word.arity - 1}" for running in word.running]
+    return {
+        "kernel_list.h": c_list("FA_KERNELS", [f'fa_{k}, "{name}"' for k, name in kernels.items()]),
+        "word_list.h": c_list("FA_WORDS", words),
     }
-    return (
-        "#define FA_KERNELS(X)"
-        + "".join(f' \\\n    X(fa_{k}, "{name}")' for k, name in names.items())
-        + "\n"
-    )
 
 
 def sources_for_each_target() -> dict[str, list[str]]:
     """The arguments that compile each, by a name of its own."""
-    shared = ("runtime/accumulate.c", "runtime/stage.c", "map/within.c", "rows/engine.c")
-    sources = {Path(file).stem: [f"csrc/{file}"] for file in shared}
+    shared = "runtime/accumulate runtime/stage rows/engine map/within map/words map/elementary"
+    sources = {Path(file).name: [f"csrc/{file}.c"] for file in shared.split()}
+    sources["interpreter"] = [f"-I{CORE_OBJECTS}", "csrc/map/interpreter.c"]
     kernels = {signature.kernel for signature in declared.SIGNATURES}
     for name, entry in declared.DESCRIPTIONS.items():
         forms = {
@@ -154,7 +161,7 @@ class CoreCompiler:
             raise PlatformError(NO_OPENMP.format(cc=self.name))
         return library
 
-    def units(self, folder: Path) -> dict[str, list[str]]:
+    def units(self) -> dict[str, list[str]]:
         """The name of each object file, and the arguments that compile it."""
         isas: dict[str, list[str]] = {"baseline": []}
         for architecture in ISAS.keys() & self.macros:
@@ -168,7 +175,9 @@ class CoreCompiler:
                     units[f"{name}_{isa}_{bits}"] = [*target, *arguments]
         for name in ("dispatch", "layout", "sums", "threads", f"team_{TEAM}"):
             units[name] = [f"csrc/runtime/{name}.c"]
-        return units | {"walk": ["csrc/map/walk.c"], "kernels": [f"-I{folder}", "csrc/kernels.c"]}
+        for file in ("map/walk", "map/program", "kernels"):
+            units[Path(file).name] = [f"-I{CORE_OBJECTS}", f"csrc/{file}.c"]
+        return units
 
     def compile(self, arguments: list[str], stem: Path) -> Path:
         """An object file's name has a hash of its command, so other settings never share it."""
@@ -202,11 +211,13 @@ class BuildCore(build_ext):
 
     def build_extension(self, ext: Extension) -> None:
         if ext.name == CORE:
-            folder = OBJECTS / "core"
-            write_if_changed(folder / "kernel_list.h", kernel_list())
-            units = self.core.units(folder)
+            for name, text in generated_headers().items():
+                write_if_changed(CORE_OBJECTS / name, text)
+            units = self.core.units()
             with ThreadPoolExecutor(os.cpu_count()) as pool:
-                objects = pool.map(self.core.compile, units.values(), map(folder.joinpath, units))
+                objects = pool.map(
+                    self.core.compile, units.values(), map(CORE_OBJECTS.joinpath, units)
+                )
                 ext.extra_objects = list(map(str, objects))
             ext.depends += ext.extra_objects
         # Other settings, or other objects, build the module again.

@@ -28,7 +28,7 @@ typedef enum {
     FA_UINT64,
 } fa_dtype;
 
-/* An elementwise job has only the first four, in this order. */
+/* An elementwise job has only the first four. But for a program's, they come in this order. */
 typedef enum {
     FA_OUTPUT,
     FA_INPUT,
@@ -79,6 +79,28 @@ typedef struct {
     double lowest, least_size, excused;
     volatile bool failed; /* only ever set, by whichever thread sees it */
 } fa_range;
+
+/* ---- Programs: the context of the kernel "interpret", which is elementwise ---- */
+
+/* A step changes the running value. Its other operands are places: the job's operands, then the
+ * constants, then the temporaries. */
+typedef struct {
+    int word;
+    uint32_t places[4];
+} fa_step;
+
+typedef struct fa_program fa_program;
+
+int fa_find_word(const char *name); /* -1 if there is none */
+
+/* NULL if the steps are malformed, or memory ran out. */
+fa_program *fa_make_program(const fa_step *steps, int count, int operands, const double *constants,
+                            int constant_count, int temporaries, bool *malformed);
+
+/* Whether a job has the operands that a program reads and writes. Only then may it be run. */
+bool fa_program_fits(const fa_program *program, const fa_job *job);
+
+void fa_free_program(fa_program *program);
 
 /* ---- Instruction sets, slowest first ---- */
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property, partial
 from importlib import import_module
@@ -25,15 +26,6 @@ if TYPE_CHECKING:
 # Fills the results of a signature, from its checked arguments and the results' dtype.
 Runner = Callable[[Signature, dict[str, Any], list[Any], Any], None]
 
-_FORMS: dict[tuple[str, str], Form] = {}
-
-
-def _form(name: str, method: str) -> Form:
-    if (name, method) not in _FORMS:
-        owner = name if method == "__call__" else f"{name}.{method}"
-        _FORMS[name, method] = Form(owner, DECLARATIONS[name].methods[method])
-    return _FORMS[name, method]
-
 
 @cache
 def _containers() -> Any:
@@ -48,6 +40,9 @@ class _Callable(Function):
         return self
 
     def _call_on_others(self, form: Form, arguments: dict[str, Any], outs: tuple[Any, ...]) -> Any:
+        tracing = sys.modules.get("fastact._tracing.traced")
+        if tracing and tracing.Symbol in map(type, arguments.values()):
+            return form.pack(tracing.call_on_symbols(form.owner, form.signature, arguments, outs))
         return form.pack(_containers().run(self._unbound, form, arguments, outs))
 
     @property
@@ -69,7 +64,7 @@ class Method(_Callable):
     """Such as `gelu.backward`. It prints, pickles and is copied by way of its function."""
 
     def __init__(self, owner: PublicFunction, name: str) -> None:
-        super().__init__(_form(owner.name, name), owner._bound, owner._runner)
+        super().__init__(owner._form_of(name), owner._bound, owner._runner)
         self.__self__, self.__name__ = owner, name
         self.__module__, self.__qualname__ = owner.__module__, f"{owner.name}.{name}"
         self.__doc__ = docstring(self.__qualname__, self._form.signature)
@@ -92,14 +87,22 @@ class PublicFunction(_Callable):
         package: str,
         runner: Runner | None,
         bound: Mapping[str, Any] = {},
+        forms: dict[str, Form] | None = None,
     ) -> None:
         self.name = self.__name__ = self.__qualname__ = declaration.name
-        self.__module__, self._declaration, self._bound = package, declaration, dict(bound)
-        super().__init__(_form(self.name, "__call__"), self._bound, runner)
+        self.__module__ = self._package = package
+        self._declaration, self._bound, self._forms = declaration, dict(bound), forms or {}
+        super().__init__(self._form_of("__call__"), self._bound, runner)
         self.__doc__ = docstring(self.name, self._form.signature, declaration)
         if not isinstance(self, Activation):  # there are many of those, so theirs wait to be used
             for method in declaration.methods.keys() - {"__call__"}:
                 setattr(self, method, Method(self, method))
+
+    def _form_of(self, method: str) -> Form:
+        if method not in self._forms:
+            owner = self.name if method == "__call__" else f"{self.name}.{method}"
+            self._forms[method] = Form(owner, self._declaration.methods[method])
+        return self._forms[method]
 
     def __repr__(self) -> str:
         return f"{self.__module__}.{self.name}"
@@ -143,12 +146,16 @@ class Activation(PublicFunction):
         """Each parameter's value: the one bound by `fastact.get`, or its default."""
         pairs = zip(self._form.signature.arguments, self._defaults, strict=True)
         return {
-            argument.name: value for argument, value in pairs if argument.role is Role.PARAMETER
+            a.name: value
+            for a, value in pairs
+            if a.role is Role.PARAMETER and value is not REQUIRED
         }
 
     @property
     def accepts_y(self) -> bool:
         """Whether `backward` can work from the output, with the parameters that are bound."""
+        if self._form.signature.traced:
+            return False
         entry = DESCRIPTIONS[self.name]
         if name := entry.from_y_unless_negative:
             slope = self.params[name]
@@ -158,26 +165,34 @@ class Activation(PublicFunction):
 
     def _with(self, params: Mapping[str, Any]) -> Activation:
         """This activation with more parameters bound."""
-        for name in params.keys() - self.params.keys():
-            takes = ", ".join(self.params) or "none"
-            raise TypeError(f"{self.name} has no parameter {name!r}; it has {takes}")
+        names = [a.name for a in self._form.signature.arguments if a.role is Role.PARAMETER]
+        for name in params.keys() - names:
+            raise TypeError(
+                f"{self.name} has no parameter {name!r}; it has {', '.join(names) or 'none'}"
+            )
         bound = type(self)(
-            self._declaration, self.__module__, self._runner, self._bound | dict(params)
+            self._declaration, self._package, self._runner, self._bound | dict(params), self._forms
         )
         bound._unbound = self._unbound
         # A container may be lazy, or hide anything under a mask: each call checks it instead.
-        if all(map(is_plain, values := bound.params.values())):
+        if all(map(is_plain, values := bound.params.values())) and len(values) == len(names):
             bound(np.empty((0, *np.broadcast_shapes(*map(np.shape, values)))))
         return bound
 
+    def _handle(self) -> Any:
+        """What `get` finds it by."""
+        return self._unbound if self._form.signature.traced else self.name
+
     def __repr__(self) -> str:
         settings = "".join(f", {name}={value!r}" for name, value in self._bound.items())
-        return f"{self.__module__}.get({self.name!r}{settings})" if settings else super().__repr__()
+        return (
+            f"{self._package}.get({self._handle()!r}{settings})" if settings else super().__repr__()
+        )
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         if not self._bound:
-            return self.name
-        return partial(import_module(self.__module__).get, self.name, **self._bound), ()
+            return super().__reduce__()
+        return partial(import_module(self._package).get, self._handle(), **self._bound), ()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Activation:
         from copy import deepcopy
@@ -193,12 +208,14 @@ def build(package: str, runner: Runner | None = None) -> dict[str, Any]:
         for name, declaration in DECLARATIONS.items()
     }
 
-    def get(name: str, /, **params: Any) -> Activation:
-        """The activation of this name, with any parameters bound for all its methods.
+    def get(name: str | Activation, /, **params: Any) -> Activation:
+        """An activation, or the one of this name, with any parameters bound for all its methods.
 
         Letter case, `_` and `-` are ignored, and the names in torch, JAX, Keras and Hugging Face
         configs are known. An array is bound by reference, so updating it in place trains it.
         """
+        if isinstance(name, Activation):
+            return name._with(params) if params else name
         name, implied = find_activation(name)
         found: Activation = functions[name]
         return found._with(implied | params) if implied or params else found
@@ -208,7 +225,45 @@ def build(package: str, runner: Runner | None = None) -> dict[str, Any]:
         found: GatedUnit = functions[find_gated(name)]
         return found
 
-    for finder in (get, get_gated):  # a pickle finds each in its package
-        finder.__module__, finder.__qualname__ = package, finder.__name__
-    named = {each.__name__: each for each in (Activation, GatedUnit, get, get_gated)}
+    def activation(function: Callable[..., Any], /) -> Activation:
+        """Makes a formula in NumPy's words an activation: one pass, with its derivative worked out.
+
+        Its first argument is x. The others are parameters: numbers, or arrays that broadcast to x.
+
+        Examples
+        --------
+        >>> import numpy as np, fastact as fa
+        >>> @fa.activation
+        ... def snake(x, alpha=1.0):
+        ...     return x + np.sin(alpha * x) ** 2 / alpha
+        >>> x = np.linspace(-3, 3, 7)
+        >>> dx, d_params = snake.backward_with_params(np.ones(7), x=x, alpha=0.5)
+        """
+        made: Activation = import_module("._fusing", __package__).make(
+            "activation", function, package, runner
+        )
+        return made
+
+    def fuse(function: Callable[..., Any], /) -> Any:
+        """Makes a formula of several arrays, with one result or a tuple of them, a single pass.
+
+        The arguments broadcast together and promote as in NumPy. The result has `backward`.
+
+        Examples
+        --------
+        >>> import numpy as np, fastact as fa
+        >>> @fa.fuse
+        ... def rotate(a, b, cos, sin):
+        ...     return a * cos - b * sin, a * sin + b * cos
+        >>> a, b = np.ones((2, 4))
+        >>> a, b = rotate(a, b, 0.6, 0.8, out=(a, b))
+        >>> gradients = rotate.backward((a, b), a=a, b=b, cos=0.6, sin=0.8, wrt=("a", "b"))
+        """
+        return import_module("._fusing", __package__).make("fuse", function, package, runner)
+
+    for each in (get, get_gated, activation, fuse):  # a pickle finds each in its package
+        each.__module__, each.__qualname__ = package, each.__name__
+    named = {
+        each.__name__: each for each in (Activation, GatedUnit, get, get_gated, activation, fuse)
+    }
     return {"ACTIVATIONS": ACTIVATIONS, **named, **functions}

@@ -6,6 +6,7 @@
  * NAME_partials, which gives the derivative by each parameter GATES              a gated unit is
  * made of it */
 #include "loop.h"
+#include "step.h"
 
 /* clang-format off */
 #include FA_QUOTE(../activations/NAME.h)
@@ -25,13 +26,25 @@
         map(formula, (shape){.params = PARAMETERS, __VA_ARGS__}, tile);                            \
     }                                                                                              \
     bool PER_TARGET(FA_PASTE(FA_PASTE(fa_, NAME), _##form))(const fa_job *job) {                   \
-        return fa_walk(job, form##_loop);                                                          \
+        return fa_walk(job, (fa_loop){form##_loop});                                               \
     }
 
 INLINE void value(vec *f, vec x, const vec *p) { f[0] = FORMULA(value, x); }
 INLINE void slope(vec *f, vec x, const vec *p) { f[0] = FORMULA(slope, x); }
 KERNEL(value, value, .outputs = 1, .inputs = 1)
 KERNEL(grad, slope, .outputs = 1, .inputs = 1)
+
+/* The same two as words of programs. */
+INLINE vec value_word(const vec *operands) {
+    vec f;
+    return value(&f, operands[0], operands + 1), f;
+}
+INLINE vec slope_word(const vec *operands) {
+    vec f;
+    return slope(&f, operands[0], operands + 1), f;
+}
+WORD(FA_PASTE(NAME, _value), 0, apply_by_halves, value_word, 1 + PARAMETERS)
+WORD(FA_PASTE(NAME, _grad), 0, apply_by_halves, slope_word, 1 + PARAMETERS)
 
 #ifdef STEEP
 INLINE void steep(vec *g, vec x, const vec *p) { *g = FORMULA(times_steep_slope, *g, x); }

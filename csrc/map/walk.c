@@ -12,6 +12,7 @@
 
 enum {
     STAGING_BYTES = 16 << 10,
+    SMALL_SCRATCH = 8 << 10,   /* bytes that a small thread's stack can spare */
     SHORT_ROW = 64,            /* elements; below it, staging beats starting a row */
     LONG_ROW = 1024,           /* elements; from here on, aligning the stores pays */
     LONGEST_FLAT_ROW = 256,    /* elements of short axes that a tile takes whole */
@@ -32,7 +33,7 @@ typedef struct {
 
 typedef struct {
     const fa_job *job;
-    fa_loop *loop;
+    fa_loop loop;
     fa_layout layout;
     feed *feeds;
     fa_tile tile; /* what all tiles share */
@@ -48,7 +49,7 @@ typedef struct {
     char *scratch;
     ptrdiff_t spare, bytes_a_seat;
     fa_slabs slabs;
-    char small[4 << 10]; /* scratch that a small thread's stack can spare */
+    char small[SMALL_SCRATCH];
 } walk;
 
 /* What a buffer holds. A broadcast operand is the same from tile to tile. */
@@ -81,11 +82,11 @@ static void run_loop(const walk *w, fa_tile *tile, fa_span *spans, ptrdiff_t row
     tile->rows = w->flat || w->row_by_row ? 1 : rows;
     tile->columns = w->flat ? rows * columns : columns;
     tile->spans = spans;
-    w->loop(tile);
+    w->loop.run(tile);
     while (w->row_by_row && --rows) {
         for (int k = 0; k < w->job->count; k++)
             spans[k].data += spans[k].row_step;
-        w->loop(tile);
+        w->loop.run(tile);
     }
 }
 
@@ -96,6 +97,7 @@ static void run_tile(const walk *w, ptrdiff_t index, char *const *origins, char 
     fa_span spans[job->count];
     fa_tile tile = w->tile;
     fa_box box;
+    tile.scratch = scratch;
     ptrdiff_t row = 0, column = 0;
     for (int k = 0; k < job->count; k++)
         places[k] = origins[k];
@@ -131,7 +133,7 @@ static void run_tile(const walk *w, ptrdiff_t index, char *const *origins, char 
 
     run_loop(w, &tile, spans, rows, columns);
 
-    for (int k = 0; w->scratch && k < job->count; k++) {
+    for (int k = 0; k < job->count; k++) {
         feed f = w->feeds[k];
         if (!f.staged || is_read(&job->operands[k])) continue;
         describe_box(&box, w, k, rows, columns);
@@ -171,7 +173,8 @@ static void face_forwards(walk *w) {
 static void choose_rows(walk *w) {
     const fa_axis *axes = w->layout.axes;
     w->down = w->layout.ndim - 2, w->columns = axes[w->down + 1].length;
-    w->flat = axes[w->down].length > 1 && w->columns < SHORT_ROW;
+    bool ragged = w->columns < 4 * w->loop.block && w->columns % w->loop.block;
+    w->flat = axes[w->down].length > 1 && (w->columns < SHORT_ROW || ragged);
     while (w->flat && w->down && w->columns * axes[w->down].length <= LONGEST_FLAT_ROW)
         w->columns *= axes[w->down--].length;
     w->rows = axes[w->down].length;
@@ -204,14 +207,16 @@ static int choose_feeds(walk *w) {
         data++;
     for (int k = data; k < job->count && job->operands[k].role == FA_PARAMETER; k++)
         vary |= !lies_evenly(w, k, 0), vary_down |= step_down(w, k) != 0;
-    w->tile.dtype = type_in_loop(job, data), w->tile.params_vary = vary;
-    w->row_by_row = vary && vary_down && !w->flat;
+    w->tile.dtype = w->loop.block ? job->real : type_in_loop(job, data), w->tile.params_vary = vary;
+    w->row_by_row = vary && vary_down && !w->flat && !w->loop.block;
 
     for (int k = 0; k < job->count; k++) {
         const fa_operand *operand = &job->operands[k];
         feed *f = &w->feeds[k];
         f->type = k < data ? w->tile.dtype : job->real;
-        f->constant = operand->role == FA_PARAMETER && !vary;
+        f->constant = w->loop.block ? is_read(operand) && lies_evenly(w, k, 0)
+                                    : operand->role == FA_PARAMETER && !vary;
+        w->tile.constants |= (uint64_t)f->constant << k;
         f->staged = operand->role == FA_SUM || !fa_stored_as(operand, f->type) ||
                     !(f->constant || lies_evenly(w, k, fa_size_of(f->type)));
         if (f->staged) bytes += fa_size_of(f->type);
@@ -241,15 +246,16 @@ static void align_tiles(walk *w) {
 
 static void choose_tiles(walk *w, int staged_bytes, ptrdiff_t elements, int threads) {
     ptrdiff_t room = threads > 1 || w->tile.params_vary ? DIRECT_TILE : elements;
+    ptrdiff_t unit = fa_max(w->loop.block, SHORT_ROW);
     if (staged_bytes)
-        room = fa_max(STAGING_BYTES / staged_bytes / SHORT_ROW * SHORT_ROW, LONGEST_FLAT_ROW);
+        room = fa_max(STAGING_BYTES / staged_bytes / unit * unit, w->flat ? 4 * unit : unit);
     w->tile_rows = w->rows, w->tile_columns = w->columns;
     w->tiles_down = w->tiles_along = 1;
     if (!staged_bytes && w->rows == 1 && w->columns >= LONG_ROW) align_tiles(w);
     if (w->lead || w->rows * w->columns > room || w->tile_columns < w->columns) {
         if (!w->lead) w->tile_columns = fa_min(w->tile_columns, room);
         if (staged_bytes && !w->flat && crosses(w))
-            w->tile_columns = fa_min(w->columns, fa_max(room / w->rows / SHORT_ROW, 1) * SHORT_ROW);
+            w->tile_columns = fa_min(w->columns, fa_max(room / w->rows / unit, 1) * unit);
         w->tile_rows = fa_max(fa_min(w->rows, room / w->tile_columns), 1);
         w->tiles_down = fa_ceil_div(w->rows, w->tile_rows);
         w->tiles_along = fa_ceil_div(w->columns + w->lead, w->tile_columns);
@@ -291,32 +297,36 @@ static bool is_contiguous(const fa_operand *operand, ptrdiff_t elements) {
 }
 
 /* A short call on clean arrays and plain numbers is a tile as it stands, and needs no plan. */
-static bool run_as_one_tile(const fa_job *job, fa_loop *loop, ptrdiff_t elements) {
+static __attribute__((noinline)) bool run_as_one_tile(const fa_job *job, fa_loop loop,
+                                                      ptrdiff_t elements) {
     fa_span spans[job->count];
+    _Alignas(FA_CACHE_LINE) char scratch[SMALL_SCRATCH];
+    fa_tile tile = {
+        1, elements, job->real, .spans = spans, .context = job->context, .scratch = scratch};
+    if (loop.scratch_bytes > SMALL_SCRATCH) return false;
     for (int k = 0; k < job->count; k++) {
         const fa_operand *operand = &job->operands[k];
-        bool ready = operand->role == FA_PARAMETER
-                         ? !operand->ndim
-                         : operand->role != FA_SUM && is_contiguous(operand, elements);
-        if (!ready || !fa_stored_as(operand, job->real)) return false;
-        spans[k] = (fa_span){operand->data};
+        bool constant =
+            !operand->ndim && (operand->role == FA_PARAMETER || (loop.block && is_read(operand)));
+        bool dense = operand->role <= (loop.block ? FA_PARAMETER : FA_INPUT) &&
+                     is_contiguous(operand, elements);
+        if (!(constant || dense) || !fa_stored_as(operand, job->real)) return false;
+        spans[k] = (fa_span){operand->data}, tile.constants |= (uint64_t)constant << k;
     }
     float_mode mode = enter_standard_mode();
-    loop(&(fa_tile){1, elements, job->real, .spans = spans, .context = job->context});
+    loop.run(&tile);
     leave_standard_mode(mode);
     return true;
 }
 
-bool fa_walk(const fa_job *job, fa_loop *loop) {
-    ptrdiff_t elements = fa_elements(job->shape, job->ndim);
-    if (elements == 0 || (elements < LONG_ROW && run_as_one_tile(job, loop, elements))) return true;
-
+static __attribute__((noinline)) bool run_in_tiles(const fa_job *job, fa_loop loop,
+                                                   ptrdiff_t elements) {
     FA_LAY_OUT(layout, job, UINT64_MAX, 2);
     feed feeds[job->count];
     walk w;
     w.job = job, w.loop = loop, w.layout = layout, w.feeds = feeds;
     w.tile = (fa_tile){.context = job->context};
-    w.scratch = NULL, w.spare = w.lead = 0, w.sums = false;
+    w.scratch = NULL, w.spare = fa_whole_lines(loop.scratch_bytes), w.lead = 0, w.sums = false;
     for (int k = 0; k < job->count; k++)
         feeds[k].data = job->operands[k].data, w.sums |= job->operands[k].role == FA_SUM;
 
@@ -328,11 +338,17 @@ bool fa_walk(const fa_job *job, fa_loop *loop) {
     if (job->cost <= MEMORY_BOUND || elements * fa_size_of(w.tile.dtype) > CACHED_BYTES)
         w.tile.prefetch = worth_prefetching(&w);
 
-    if (staged_bytes && !allocate_scratch(&w, threads)) return false;
+    if ((staged_bytes || loop.scratch_bytes) && !allocate_scratch(&w, threads)) return false;
     bool ready = !w.sums || fa_open_slabs(&w.slabs, job, w.tiles);
     w.tasks = w.sums ? w.slabs.count : fa_tasks_for(w.tiles, threads);
     if (ready) fa_parallel(threads, w.tasks, run_task, &w);
     if (ready && w.sums) fa_close_slabs(&w.slabs, job);
     if (w.scratch != w.small) free(w.scratch);
     return ready;
+}
+
+bool fa_walk(const fa_job *job, fa_loop loop) {
+    ptrdiff_t elements = fa_elements(job->shape, job->ndim);
+    if (elements == 0 || (elements < LONG_ROW && run_as_one_tile(job, loop, elements))) return true;
+    return run_in_tiles(job, loop, elements);
 }

@@ -17,10 +17,18 @@ typedef struct {
     bool params_vary;  /* along a row, and then not down the rows; else one element a row */
     bool stream;       /* the outputs are native, aligned to a cache line, and too large to cache */
     uint64_t prefetch; /* a bit for each span that the loop would wait for */
+    uint64_t constants; /* a bit for each span that has one element a row */
     const fa_span *spans;
     void *context; /* the job's */
+    char *scratch; /* the loop's own, aligned to a cache line */
 } fa_tile;
 
-typedef void fa_loop(const fa_tile *tile);
+typedef struct {
+    void (*run)(const fa_tile *tile);
+    /* A loop that works in blocks of so many elements takes any operand as a constant, or not, and
+     * only the type computed in. For the others, this is 0. */
+    ptrdiff_t block;
+    ptrdiff_t scratch_bytes;
+} fa_loop;
 
-bool fa_walk(const fa_job *job, fa_loop *loop);
+bool fa_walk(const fa_job *job, fa_loop loop);

@@ -29,4 +29,4 @@ static void check(const fa_tile *tile) {
     if (any(failed)) range->failed = true;
 }
 
-bool PER_TARGET(fa_within)(const fa_job *job) { return fa_walk(job, check); }
+bool PER_TARGET(fa_within)(const fa_job *job) { return fa_walk(job, (fa_loop){check}); }

@@ -7,6 +7,7 @@
 #include "types.h"
 
 #define AVX(name) BY_PRECISION(_mm512_##name##_ps, _mm512_##name##_pd)
+#define COMPARE(name) BY_PRECISION(_mm512_##name##_ps_mask, _mm512_##name##_pd_mask)
 #define SIGNS(v) BY_PRECISION(_mm512_movepi32_mask, _mm512_movepi64_mask)((__m512i)(v))
 
 INLINE vec vec_mul_add(vec a, vec b, vec c) { return AVX(fmadd)(a, b, c); }
@@ -21,7 +22,14 @@ INLINE void end_streaming(void) { _mm_sfence(); }
 
 #define HAS_MASK_REGISTERS
 INLINE vec vec_where_less(vec x, vec y, vec a, vec b) {
-    return AVX(mask_mov)(b, BY_PRECISION(_mm512_cmplt_ps_mask, _mm512_cmplt_pd_mask)(x, y), a);
+    return AVX(mask_mov)(b, COMPARE(cmplt)(x, y), a);
+}
+INLINE vec vec_where_less_equal(vec x, vec y, vec a, vec b) {
+    return AVX(mask_mov)(b, COMPARE(cmple)(x, y), a);
+}
+INLINE vec product_or_zero(vec a, vec b) {
+    vec zero = {0};
+    return AVX(maskz_mul)(COMPARE(mask_cmpneq)(COMPARE(cmpneq)(a, zero), b, zero), a, b);
 }
 INLINE vec if_normal(vec x, vec y) {
     __m512i b = (__m512i)x, exponent = (__m512i)AVX(set1)(INF);

@@ -59,6 +59,36 @@ cdef inline int read_data(Call *call, Form form) except -1:
     call.job.real = c.FA_FLOAT64 if call.dtype == c.FA_FLOAT64 else c.FA_FLOAT32
     cdef c.fa_operand *first = &call.operands[form.arguments[form.first].place]
     call.shapes[<int>Extent.WHOLE] = Shape(first.ndim, first.shape)
+    call.like = call.held[form.arguments[form.first].place]
+    return 0
+
+
+cdef int read_data_together(Call *call, Form form) except -1:
+    """As in NumPy, all broadcast together, and an integer type widens only what cannot hold it."""
+    cdef int ndim = 0, integers = c.FA_BOOL
+    cdef c.fa_operand *operand
+    call.dtype, call.like = NOWHERE, NULL
+    for k in range(form.count):
+        argument, value = &form.arguments[k], <object>call.values[k]
+        if argument.role > Role.GRADIENT or is_python_number(value):
+            continue
+        hold(call, argument.place, numbers_in(value, form.names[k]), c.FA_INPUT)
+        operand = &call.operands[argument.place]
+        if is_floating(operand.dtype):
+            call.dtype = promoted(call.dtype, operand.dtype)
+        integers = max(integers, <int>operand.dtype)
+        if argument.role == Role.DATA:
+            ndim = arrays.broadcast(&call.lengths[0], ndim, Shape(operand.ndim, operand.shape))
+    if call.dtype == NOWHERE or integers >= c.FA_INT16:
+        narrow = call.dtype != NOWHERE and integers < c.FA_INT32
+        call.dtype = promoted(call.dtype, c.FA_FLOAT32 if narrow else c.FA_FLOAT64)
+    call.job.real = c.FA_FLOAT64 if call.dtype == c.FA_FLOAT64 else c.FA_FLOAT32
+    cdef Shape whole = Shape(ndim, &call.lengths[0])
+    call.shapes[<int>Extent.WHOLE] = whole
+    for k in range(form.places):
+        if call.held[k] and fits(Shape(call.operands[k].ndim, call.operands[k].shape), whole, True):
+            call.like = call.held[k]
+            break
     return 0
 
 
@@ -213,12 +243,9 @@ cdef int check_order(Call *call, Form form, int k) except -1:
     cdef c.fa_operand *low = &call.operands[form.arguments[k].place]
     cdef c.fa_operand *high = &call.operands[form.arguments[other].place]
     cdef ptrdiff_t lengths[64]
-    cdef int ndim = max(low.ndim, high.ndim)
+    cdef int ndim = arrays.broadcast(&lengths[0], 0, Shape(low.ndim, low.shape))
     cdef bint ordered
-    for d in range(1, ndim + 1):
-        lengths[ndim - d] = high.shape[high.ndim - d] if d <= high.ndim else 1
-        if d <= low.ndim and low.shape[low.ndim - d] != 1:
-            lengths[ndim - d] = low.shape[low.ndim - d]
+    ndim = arrays.broadcast(&lengths[0], ndim, Shape(high.ndim, high.shape))
     if call.held[form.arguments[k].place] or call.held[form.arguments[other].place]:
         ordered = all_within(
             low[0],
@@ -333,9 +360,10 @@ cdef inline int place_data(Call *call, Form form, int k, value) except -1:
     cdef c.fa_role role = c.FA_ROW_INPUT if argument.extent == Extent.ROW else c.FA_INPUT
     cdef double number
     if not call.held[argument.place]:  # a Python number takes the others' dtype, as in NumPy
-        number = arrays.rounded(value, call.dtype)
+        storage = <int>call.job.real if form.together else call.dtype
+        number = arrays.rounded(value, storage)
         if not isfinite(number) and isfinite(value):
-            dtype = arrays.new_array(Shape(0, NULL), call.dtype, None).dtype
+            dtype = arrays.new_array(Shape(0, NULL), storage, None).dtype
             raise ValueError(
                 f"{form.names[k]} is {value}, which overflows {dtype}; pass a NumPy scalar"
             )
@@ -345,12 +373,15 @@ cdef inline int place_data(Call *call, Form form, int k, value) except -1:
             call, argument.place, without_kept_axes(call, <ndarray>call.held[argument.place]), role
         )
     call.operands[argument.place].precision = call.operands[argument.place].dtype
-    return k != form.first and check_shape(call, form, k)
+    return (k != form.first or form.together) and check_shape(call, form, k)
 
 
 cdef int read(Call *call, Form form) except -1:
     cdef Role role
-    read_data(call, form)
+    if form.together:
+        read_data_together(call, form)
+    else:
+        read_data(call, form)
     if form.axis != NOWHERE:
         read_axes(call, form)
     for k in range(form.count):

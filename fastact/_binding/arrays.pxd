@@ -46,6 +46,7 @@ cpdef bint is_plain(value) except -1
 cpdef ndarray as_array(value, str name)
 cpdef ndarray as_numbers(value, str name)
 cdef bint fits(Shape shape, Shape target, bint exactly) noexcept
+cdef int broadcast(ptrdiff_t *lengths, int ndim, Shape other) noexcept
 cdef ndarray new_array(Shape shape, int storage, ndarray like)
 cdef new_scalar(void *data, int storage)
 cpdef bint can_receive(out, str name) except -1

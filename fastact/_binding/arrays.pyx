@@ -94,6 +94,18 @@ cdef bint fits(Shape shape, Shape target, bint exactly) noexcept:
     return True
 
 
+cdef int broadcast(ptrdiff_t *lengths, int ndim, Shape other) noexcept:
+    """Grows a shape to take in another, and returns its number of axes. A clash changes nothing."""
+    cdef int extra = other.ndim - ndim, d
+    for d in range(other.ndim - 1 if extra > 0 else -1, -1, -1):
+        lengths[d] = lengths[d - extra] if d >= extra else 1
+    ndim = max(ndim, other.ndim)
+    for d in range(1, other.ndim + 1):
+        if lengths[ndim - d] == 1:
+            lengths[ndim - d] = other.lengths[other.ndim - d]
+    return ndim
+
+
 cdef ndarray new_array(Shape shape, int storage, ndarray like):
     """In the memory order of `like`, if that has as many axes."""
     cdef cnp.dtype dtype = <cnp.dtype>FLOATING[storage]

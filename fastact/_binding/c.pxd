@@ -1,6 +1,6 @@
 # csrc/fastact.h, which documents all of this.
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
 
 cdef extern from "fastact.h" nogil:
@@ -48,6 +48,26 @@ cdef extern from "fastact.h" nogil:
         double least_size
         double excused
         bint failed
+
+    ctypedef struct fa_step:
+        int word
+        uint32_t places[4]
+
+    ctypedef struct fa_program
+    ctypedef unsigned char c_bool "bool"
+
+    int fa_find_word(const char *name)
+    fa_program *fa_make_program(
+        const fa_step *steps,
+        int count,
+        int operands,
+        const double *constants,
+        int constant_count,
+        int temporaries,
+        c_bool *malformed,
+    )
+    bint fa_program_fits(const fa_program *program, const fa_job *job)
+    void fa_free_program(fa_program *program)
 
     int fa_isa_count()
     const char *fa_isa_name(int isa)

@@ -20,6 +20,8 @@ cdef struct Call:
     c.fa_job job
     PyObject **values
     int dtype  # of the results
+    bint in_place  # some output is an input
+    PyObject *like  # an array of the whole shape, whose memory order new results take
     bint in_python  # the reference computes it
     Shape shapes[3]  # by extent
     ptrdiff_t lengths[64]  # for whichever of those is not an array's own

@@ -1,3 +1,5 @@
+from typing import Self, final
+
 MAX_THREADS: int
 
 def supported_isas() -> tuple[str, ...]: ...
@@ -9,3 +11,14 @@ def set_threads(count: int, within_affinity: bool) -> None: ...
 def thread_limits() -> dict[str, int]: ...
 
 __pyx_capi__: dict[str, object]
+
+@final
+class Program:
+    def __new__(
+        cls,
+        steps: list[tuple[str, tuple[int, ...]]],
+        operands: int,
+        constants: list[float],
+        temporaries: int,
+        cost: int,
+    ) -> Self: ...

@@ -1,4 +1,7 @@
-"""The C core, which is linked into this module: its kernels, instruction sets and threads."""
+"""The C core, which is linked in here: its kernels, programs, instruction sets and threads."""
+
+cimport cython
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
 
 MAX_THREADS = c.FA_MAX_THREADS
 
@@ -26,6 +29,50 @@ cdef int run(const c.fa_kernel *kernel, const c.fa_job *job) except -1:
     if not done:
         raise MemoryError
     return 0
+
+
+cdef const c.fa_kernel *INTERPRET = find_kernel("interpret")
+
+
+@cython.final
+cdef class Program:
+    """Steps, each a word and its places, which the core has checked."""
+
+    def __cinit__(
+        self, list steps not None, int operands, list constants not None, int temporaries, int cost
+    ):
+        cdef c.fa_step *listed = <c.fa_step *>PyMem_Calloc(len(steps) + 1, sizeof(c.fa_step))
+        cdef double *numbers = <double *>PyMem_Calloc(len(constants) + 1, sizeof(double))
+        cdef c.c_bool malformed = False
+        try:
+            if not listed or not numbers:
+                raise MemoryError
+            found = {word: c.fa_find_word(word) for word, _ in dict(steps).items()}
+            for i in range(len(steps)):
+                word, places = steps[i]
+                listed[i].word = found[word]
+                for k in range(min(len(places), 4)):
+                    listed[i].places[k] = places[k]
+            for i in range(len(constants)):
+                numbers[i] = constants[i]
+            self.cost = cost
+            self.program = c.fa_make_program(
+                listed, len(steps), operands, numbers, len(constants), temporaries, &malformed
+            )
+        finally:
+            PyMem_Free(listed)
+            PyMem_Free(numbers)
+        if not self.program:
+            raise ValueError("the program is malformed") if malformed else MemoryError()
+
+    def __dealloc__(self):
+        c.fa_free_program(self.program)
+
+    cdef int run(self, c.fa_job *job) except -1:
+        if not c.fa_program_fits(self.program, job):
+            raise ValueError("the program does not fit its operands")
+        job.context, job.cost = self.program, self.cost
+        return run(INTERPRET, job)
 
 
 def supported_isas():

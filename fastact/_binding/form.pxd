@@ -5,7 +5,7 @@ from . cimport c
 
 
 cdef enum:
-    MOST_ARGUMENTS = 32
+    MOST_ARGUMENTS = 64
     MOST_RESULTS = 32
     NOWHERE = -1
 
@@ -39,12 +39,13 @@ cdef struct Result:
 @cython.final
 cdef class Form:
     cdef readonly object signature
-    cdef str owner
+    cdef readonly str owner
     cdef tuple names, out_names
     cdef readonly Form instead
     cdef const c.fa_kernel *kernel
     cdef int count, positional, result_count, places, first, axis, instead_if, parts, cost
-    cdef bint rows, halves, single
+    cdef bint rows, halves, single, together
+    cdef tuple programs  # for a traced function: those out of place, and those in place
     cdef double hidden
     cdef Argument *arguments
     cdef Result *results

@@ -4,10 +4,10 @@ cimport numpy as cnp
 from cpython.ref cimport Py_XDECREF
 from numpy cimport ndarray
 
-from . cimport arguments, arrays, c, core
+from . cimport arguments, arrays, c, core, programs
 from .arrays cimport Shape, as_tuple, fits, is_floating, shape_of
 from .call cimport Call, axes_in, hold, hold_number, without_kept_axes
-from .form cimport NOWHERE, Extent, Result, Role
+from .form cimport NOWHERE, Argument, Extent, Result, Role
 
 import numpy as np
 
@@ -34,42 +34,59 @@ cdef tuple kept_shape(Call *call, Form form):
     return None
 
 
-cdef int make_gradient(Call *call, Form form, Result *result) except -1:
-    """It is never narrower than its operand, nor than the type computed in."""
-    cdef int place = form.arguments[result.gradient_of].place, storage = call.job.real
-    cdef c.fa_operand *operand = &call.operands[place]
-    if operand.dtype == c.FA_FLOAT64 or not is_floating(operand.dtype):
+cdef int check_out(out, tuple shape, str name) except -1:
+    if out.shape != shape:
+        raise ValueError(f"{name} has shape {out.shape}, but the result has {shape}")
+    return 0
+
+
+cdef int make_gradient(Call *call, Form form, int k, out) except -1:
+    """A sum, or a parameter's, is never narrower than its operand nor than the type computed in."""
+    cdef Argument *argument = &form.arguments[form.results[k].gradient_of]
+    cdef c.fa_operand *operand = &call.operands[argument.place]
+    cdef Shape shape = Shape(operand.ndim, operand.shape)
+    cdef bint summed = form.rows or not fits(call.shapes[<int>Extent.WHOLE], shape, True)
+    cdef int place = form.results[k].place, storage = call.job.real
+    cdef ndarray gradient = None, like = None
+    if not summed and argument.role == Role.DATA:
+        storage = call.dtype
+        like = <ndarray>call.held[argument.place] if call.held[argument.place] else None
+    elif operand.dtype == c.FA_FLOAT64 or not (is_floating(operand.dtype) or form.together):
         storage = c.FA_FLOAT64
-    gradient = arrays.new_array(Shape(operand.ndim, operand.shape), storage, None)
-    cnp.PyArray_FILLWBYTE(gradient, 0)
-    return hold(call, result.place, gradient, c.FA_SUM)
+    if out is not None:
+        direct = arrays.can_receive(out, form.out_names[k])
+        check_out(out, as_tuple(shape), form.out_names[k])
+        gradient = <ndarray>out if direct and not summed else None
+    if gradient is None:
+        gradient = arrays.new_array(shape, storage, like)
+    if summed:
+        cnp.PyArray_FILLWBYTE(gradient, 0)
+    hold(call, place, gradient, c.FA_SUM if summed else c.FA_OUTPUT)
+    call.operands[place].precision = <c.fa_dtype>storage
+    return 0
 
 
 cdef inline int make_result(Call *call, Form form, int k, out) except -1:
     cdef Result *result = &form.results[k]
     cdef Shape shape = call.shapes[<int>result.extent]
-    cdef PyObject *like = call.held[form.arguments[form.first].place]
     cdef ndarray array = None
     cdef tuple kept = None
     if result.gradient_of != NOWHERE:
-        return make_gradient(call, form, result)
+        return make_gradient(call, form, k, out)
     if out is not None:
         direct = arrays.can_receive(out, form.out_names[k])
         array = <ndarray>out
         if result.extent == Extent.ROW:
             kept = kept_shape(call, form)
-        if not (fits(shape_of(array), shape, True) if kept is None else out.shape == kept):
-            raise ValueError(
-                f"{form.out_names[k]} has shape {out.shape}, but the result has "
-                f"{kept or as_tuple(shape)}"
-            )
+        if kept is not None or not fits(shape_of(array), shape, True):
+            check_out(out, kept or as_tuple(shape), form.out_names[k])
         array = None if not direct else array if kept is None else without_kept_axes(call, array)
     cdef c.fa_role role = c.FA_ROW_OUTPUT if result.extent == Extent.ROW else c.FA_OUTPUT
     if out is None and not shape.ndim and call.dtype == <int>call.job.real and not call.in_python:
         hold_number(call, result.place, 0, role)  # it becomes a scalar, with no array on the way
         return 0
     if array is None:
-        array = arrays.new_array(shape, call.dtype, <ndarray>like if like else None)
+        array = arrays.new_array(shape, call.dtype, <ndarray>call.like if call.like else None)
         call.job.fresh_output = True
     hold(call, result.place, array, role)
     call.operands[result.place].precision = <c.fa_dtype>call.dtype
@@ -125,19 +142,18 @@ cdef inline int protect_inputs(Call *call, Form form, PyObject **outs) except -1
         target = form.results[k].place
         for j in range(form.count):
             place = form.arguments[j].place
-            if place == NOWHERE or not call.held[place] or call.held[place] == call.held[target]:
+            if place == NOWHERE or not call.held[place]:
                 continue
-            if (
-                arrays.share_memory(<ndarray>call.held[place], <ndarray>call.held[target])
-                and not lies_on(call, form, place, target)
-            ):
-                hold(
-                    call,
-                    place,
-                    arrays.copy_of(<ndarray>call.held[place]),
-                    call.operands[place].role,
-                )
-                if j == form.first:
+            array = <ndarray>call.held[place]
+            if call.held[place] == call.held[target]:
+                call.in_place = True
+            elif not arrays.share_memory(array, <ndarray>call.held[target]):
+                continue
+            elif lies_on(call, form, place, target):
+                call.in_place = True
+            else:
+                hold(call, place, arrays.copy_of(array), call.operands[place].role)
+                if j == form.first and not form.together:
                     call.shapes[<int>Extent.WHOLE].lengths = call.operands[place].shape
     return 0
 
@@ -168,7 +184,7 @@ cdef inline int run(Call *call, Form form) except -1:
     call.job.ndim, call.job.shape = shape.ndim, shape.lengths
     call.job.count, call.job.operands = form.places, call.operands
     call.job.cost, call.job.hidden, call.job.context = form.cost, form.hidden, NULL
-    return core.run(form.kernel, &call.job)
+    return core.run(form.kernel, &call.job) if form.programs is None else programs.run(call, form)
 
 
 cdef int run_in_python(Call *call, Form form, runner) except -1:
@@ -200,7 +216,7 @@ cdef compute(Form form, PyObject **values, PyObject **outs, runner, bint packed)
     """Nothing is written until every check has passed."""
     cdef Call call
     call.values, call.job.along, call.job.fresh_output = values, 0, False
-    call.in_python = runner is not None
+    call.in_python, call.in_place = runner is not None, False
     for k in range(form.places):
         call.held[k] = NULL
         operand = &call.operands[k]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import gated, norms, softmax
+from . import gated, norms, softmax, words
 from .activations import DESCRIPTIONS
 from .vocabulary import Declaration, Signature
 
@@ -23,6 +23,16 @@ SIGNATURES: list[Signature] = [
     for variant in signature.variants()
     if not variant.refusal
 ]
+
+WORDS: dict[str, words.Word] = {
+    **words.ARITHMETIC,
+    **words.ELEMENTARY,
+    **{
+        f"{name}_{form}": words.Word(1 + len(entry.parameters), entry.cost // 2)
+        for name, entry in DESCRIPTIONS.items()
+        for form in ("value", "grad")
+    },
+}
 
 
 def _row_operands() -> dict[str, tuple[str, ...]]:
@@ -56,5 +66,7 @@ def kernel_operands(signature: Signature) -> tuple[str, ...]:
 
 def kernel_name(signature: Signature) -> str:
     """It spells out the operands, so that a build from other declarations is refused."""
+    if signature.traced:
+        return signature.kernel
     operands = kernel_operands(signature)
     return f"{signature.kernel}({', '.join(operands) if signature.source else len(operands)})"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .vocabulary import (
@@ -39,6 +40,9 @@ class Description(NamedTuple):
     from_y: bool = False  # the output determines the derivative ...
     from_y_unless_negative: str | None = None  # ... unless this parameter folds the curve
     learnable: bool = False  # has backward_with_params
+    # For traced functions, from (f, x, *parameters), where f has the words by name:
+    second: Callable[..., Any] = lambda f, x, *parameters: 0  # f''(x)
+    partials: tuple[Callable[..., Any], ...] = ()  # the value's derivative by each parameter
     steep: bool = False  # its slope can overflow where the product with g does not
     window: tuple[float, float] = (-4.0, 4.0)  # the inputs that show its shape in a plot
     framed: tuple[float, float] | None = None  # beyond these it may leave a plot's frame

@@ -95,6 +95,7 @@ class Signature(NamedTuple):
     halves: bool = False  # the kernel takes each whole operand as its second half and its first
     # A signature with the same arguments, which holds if the named one is given.
     instead: tuple[str, Signature] | None = None
+    traced: Any = None  # the formula, if the kernel is the interpreter
     refusal: str | None = None  # why this one cannot be computed
     together: bool = False  # the DATA operands broadcast together, and that is the call's shape
 

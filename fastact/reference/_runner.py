@@ -12,6 +12,7 @@ from .._functions.vocabulary import Extent, Role, Signature
 from . import _definitions
 from ._formulas import KERNELS
 from ._math import Array, total
+from ._traced import evaluate
 
 _Shape = tuple[int, ...]
 _AXIS_ROLES = (Role.AXIS, Role.AXES)
@@ -21,11 +22,20 @@ def run(
     signature: Signature, arguments: dict[str, Any], results: list[Any], dtype: np.dtype[Any]
 ) -> None:
     first = np.asarray(next(arguments[a.name] for a in signature.arguments if a.role is Role.DATA))
+    shape = first.shape
+    if signature.together:
+        shape = np.broadcast_shapes(
+            *(np.shape(arguments[a.name]) for a in signature.arguments if a.role is Role.DATA)
+        )
     axes = next((arguments[a.name] for a in signature.arguments if a.role in _AXIS_ROLES), ())
     with np.errstate(all="ignore"):  # np.where evaluates the branch that it discards, too
         operands = _widened(signature, arguments, first, dtype)
         values: Sequence[Any]
-        if signature.source:
+        if signature.traced:
+            values = evaluate(
+                signature.traced.formula, [operands[name] for name in signature.traced.inputs]
+            )
+        elif signature.source:
             values = _along_rows(signature, operands, first.shape, axes)
         elif signature.halves:
             values = _on_halves(KERNELS[signature.kernel], operands, *axes)
@@ -36,7 +46,7 @@ def run(
 
         for declared, result, value in zip(signature.results, results, values, strict=True):
             if result is not None and declared.gradient_of:
-                result[...] = _summed_to(np.broadcast_to(value, first.shape), result.shape)
+                result[...] = _summed_to(np.broadcast_to(value, shape), result.shape)
             elif result is not None:
                 result[...] = _rounded(value, dtype)
 
@@ -73,7 +83,9 @@ def _widened(
             if role in (Role.PARAMETER, Role.TARGET, Role.SETTING):
                 value = _rounded(value, first.dtype if argument.clips else _computed_in(dtype))
             elif role <= Role.GRADIENT and not isinstance(value, np.ndarray):
-                value = np.asarray(value, np.float64).astype(dtype)
+                value = np.asarray(value, np.float64).astype(
+                    _computed_in(dtype) if signature.together else dtype
+                )
             operands[argument.name] = np.array(value, np.float64)
     return operands
 

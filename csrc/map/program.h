@@ -1,0 +1,14 @@
+/* A program that has been checked. */
+#pragma once
+
+#include "../runtime/dispatch.h"
+
+struct fa_program {
+    int operands, constant_count, temporaries;
+    uint64_t read, written; /* a bit for each operand */
+    void *linked[FA_MOST_TARGETS];
+    double constants[];
+};
+
+/* The steps as one target runs them; NULL if memory ran out. */
+typedef void *fa_linker(const fa_program *program, const fa_step *steps, int count);

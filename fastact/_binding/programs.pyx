@@ -1,0 +1,69 @@
+"""Runs a traced function: first the work on its small operands alone, and then the rest."""
+
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport uint64_t
+
+from . cimport arrays, c
+from .arrays cimport Shape, describe
+from .core cimport Program
+
+cdef enum:
+    WORTH_HOISTING = 2048  # elements
+    SMALL_SHARE = 32  # an operand is small if the call has so many times its elements
+
+
+cdef ptrdiff_t elements_in(int ndim, const ptrdiff_t *shape) noexcept:
+    cdef ptrdiff_t elements = 1
+    for d in range(ndim):
+        elements *= shape[d]
+    return elements
+
+
+cdef tuple programs_for(Call *call, Form form):
+    """They depend on which operands are small, and on whether an output is an input."""
+    cdef ptrdiff_t elements = elements_in(call.job.ndim, call.job.shape)
+    cdef uint64_t small = 0
+    for k in range(form.places if elements >= WORTH_HOISTING else 0):
+        size = elements_in(call.operands[k].ndim, call.operands[k].shape)
+        small |= <uint64_t>(size * SMALL_SHARE <= elements) << k
+    cdef dict known = form.programs[call.in_place]
+    key = <object>small
+    found = known.get(key)
+    if found is None:
+        hoisted, main = form.signature.traced.plan(
+            form.signature, key, call.in_place, c.FA_MAX_OPERANDS - form.places
+        )
+        found = known[key] = (
+            [(places, Program(*each)) for places, each in hoisted], Program(*main)
+        )
+    return <tuple>found
+
+
+cdef hoist(Call *call, tuple places, Program program):
+    cdef c.fa_operand operands[c.FA_MAX_OPERANDS]
+    cdef ptrdiff_t lengths[64]
+    cdef c.fa_job job = call.job
+    job.ndim, job.count = 0, 1
+    for place in places:
+        operands[job.count] = call.operands[<int>place]
+        job.ndim = arrays.broadcast(
+            &lengths[0], job.ndim, Shape(operands[job.count].ndim, operands[job.count].shape)
+        )
+        job.count += 1
+    result = arrays.new_array(Shape(job.ndim, &lengths[0]), job.real, None)
+    describe(&operands[0], result, job.real)
+    operands[0].role, operands[0].precision = c.FA_OUTPUT, job.real
+    job.shape, job.operands = &lengths[0], &operands[0]
+    program.run(&job)
+    call.operands[call.job.count] = operands[0]
+    call.operands[call.job.count].role = c.FA_PARAMETER
+    call.job.count += 1
+    return result
+
+
+cdef int run(Call *call, Form form) except -1:
+    cdef tuple programs = programs_for(call, form)
+    _alive = (
+        [hoist(call, places, program) for places, program in programs[0]] if programs[0] else None
+    )
+    return (<Program>programs[1]).run(&call.job)

@@ -1,0 +1,42 @@
+"""The steps of a traced formula, besides the activations. csrc/map/words.c has their code."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Word(NamedTuple):
+    arity: int
+    cost: int = 10  # roughly picoseconds per float32 element
+    # The operands that may be the running value. The others are read from memory.
+    running: tuple[int, ...] = (0,)
+    commutes: bool = False  # its first two operands
+
+
+_COMMUTING = Word(2, commutes=True)
+_EITHER = Word(2, running=(0, 1))
+_PRODUCT_AND_TERM = Word(3, running=(0, 2), commutes=True)
+_CHOICE_BY_COMPARISON = Word(4, 20, (0, 1, 2, 3))
+
+ARITHMETIC = {
+    **dict.fromkeys(("negative", "absolute", "sign", "square", "invert"), Word(1)),
+    **dict.fromkeys(("add", "multiply", "maximum", "minimum", "chain"), _COMMUTING),
+    **dict.fromkeys(("equal", "both", "either"), _COMMUTING),
+    **dict.fromkeys(("subtract", "less", "less_equal"), _EITHER),
+    **dict.fromkeys(("at_least", "at_most"), Word(2)),
+    **dict.fromkeys(("multiply_add", "multiply_subtract", "subtract_product"), _PRODUCT_AND_TERM),
+    **dict.fromkeys(("where_less", "where_less_equal"), _CHOICE_BY_COMPARISON),
+    "where": Word(3, running=(0, 1, 2)),
+    "divide": Word(2, 80, (0, 1)),
+    "sqrt": Word(1, 100),
+}
+
+ELEMENTARY = {
+    **dict.fromkeys(("expm1", "log", "log1p", "sin", "cos", "arctan"), Word(1, 250)),
+    **dict.fromkeys(("erf", "erfc", "ndtr"), Word(1, 350)),
+    "logaddexp": Word(2, 400, commutes=True),
+    "power": Word(2, 900, (0, 1)),
+}
+
+# These three move the running value: from any place, to a temporary one, and to an output.
+MOVES = ("load", "save", "store")

@@ -1,0 +1,192 @@
+"""A formula as programs for the interpreter, which holds one running value in registers.
+
+A step takes that value and others from memory, and leaves its result as the running value. So the
+nodes are ordered to follow on from each other, and a value is saved only if a later step needs it.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .._functions import WORDS
+from .graph import CONDITIONS, CONSTANT, INPUT, Formula, Graph, Node, needed
+
+
+class Listing(NamedTuple):
+    """The places that steps name are the job's operands, then the constants, then temporaries."""
+
+    steps: list[tuple[str, tuple[int, ...]]]
+    operands: int
+    constants: list[float]
+    temporaries: int
+    cost: int
+
+
+class Plan(NamedTuple):
+    # Each of these gives one more operand from some of the job's: its places, and its program.
+    hoisted: list[tuple[tuple[int, ...], Listing]]
+    main: Listing
+
+
+def _merged(formula: Formula) -> list[Node]:
+    """The same nodes, with neighbours that one step can do merged into the later."""
+    nodes = list(formula.nodes)
+    uses = Counter(k for node in nodes for k in node.operands) + Counter(formula.results)
+
+    def factors(k: int) -> tuple[int, ...] | None:
+        return nodes[k].operands if nodes[k].word == "multiply" and uses[k] == 1 else None
+
+    for k, (word, operands, _) in enumerate(formula.nodes):
+        if word in ("add", "subtract"):
+            a, b = operands
+            if product := factors(b):
+                nodes[k] = Node(
+                    "multiply_add" if word == "add" else "subtract_product", (*product, a)
+                )
+            elif product := factors(a):
+                nodes[k] = Node(f"multiply_{word}", (*product, b))
+        elif word == "where" and nodes[operands[0]].word in ("less", "less_equal"):
+            test = nodes[operands[0]]
+            nodes[k] = Node(f"where_{test.word}", (*test.operands, *operands[1:]))
+        elif (
+            word in ("maximum", "minimum")
+            and (bound := nodes[operands[1]]).word == CONSTANT
+            and bound.value == bound.value
+        ):
+            nodes[k] = Node("at_least" if word == "maximum" else "at_most", operands)
+    return nodes
+
+
+def _in_order(nodes: Sequence[Node], results: Sequence[int]) -> list[int]:
+    """Depth first, and the deeper operand first, which leaves the fewest values waiting."""
+    depths: list[int] = []
+    for node in nodes:
+        depths.append(1 + max((depths[k] for k in node.operands), default=-1))
+    order: dict[int, None] = {}
+    waiting = sorted(results, key=depths.__getitem__, reverse=True)
+    while waiting:
+        k = waiting[-1]
+        missing = [each for each in nodes[k].operands if depths[each] and each not in order]
+        if missing:
+            waiting += sorted(missing, key=depths.__getitem__)
+        elif depths[waiting.pop()]:
+            order.setdefault(k)
+    return list(order)
+
+
+def _running_operand(node: Node, running: int | None) -> tuple[int, tuple[int, ...]]:
+    """Which operand a step takes as its running value, and the operands in the step's order."""
+    word, operands = WORDS[node.word], node.operands
+    if word.commutes and operands[1] == running:
+        operands = (operands[1], operands[0], *operands[2:])
+    return next((k for k in word.running if operands[k] == running), 0), operands
+
+
+def _listing(
+    formula: Formula, inputs: Sequence[int], outputs: Sequence[int], operands: int, in_place: bool
+) -> Listing:
+    """`inputs` and `outputs` are places among the operands. In place, all reading comes first."""
+    nodes = _merged(formula)
+    order = _in_order(nodes, formula.results)
+    last_read = max(
+        (i for i, k in enumerate(order) if min(nodes[k].operands) < formula.arity), default=0
+    )
+    reads_at_end = any(k < formula.arity for k in formula.results)
+
+    # Each step, with nodes where it will have places: its word, the nodes it reads, and its target.
+    steps: list[tuple[str, tuple[int, ...], int | None]] = []
+    unstored = dict(zip(outputs, formula.results, strict=True))
+    running = None
+    for i, k in enumerate(order):
+        position, taken = _running_operand(nodes[k], running)
+        if taken[position] != running:
+            steps.append(("load", (taken[position],), None))
+        steps.append(
+            (f"{nodes[k].word}_{position}", taken[:position] + taken[position + 1 :], None)
+        )
+        steps.append(("save", (), running := k))
+        if not in_place or (i >= last_read and not reads_at_end):
+            for output in [output for output, result in unstored.items() if result == k]:
+                steps.append(("store", (), output))
+                del unstored[output]
+    copied = {
+        k: len(nodes) + k for k in unstored.values() if k < formula.arity and len(outputs) > 1
+    }
+    for k, copy in copied.items():
+        steps += [("load", (k,), None), ("save", (), copy)]
+    for output, k in unstored.items():
+        steps += [("load", (copied.get(k, k),), None), ("store", (), output)]
+
+    last_use = {k: i for i, (_, read, _) in enumerate(steps) for k in read}
+    constants = [k for k in last_use if k < len(nodes) and nodes[k].word == CONSTANT]
+    places = dict(enumerate(inputs)) | {k: operands + i for i, k in enumerate(constants)}
+    first_temporary, temporaries = operands + len(constants), 0
+    free: list[int] = []
+    listed = []
+    for i, (word, read, target) in enumerate(steps):
+        if word == "save" and target in last_use:
+            if not free:
+                free.append(first_temporary + temporaries)
+                temporaries += 1
+            places[target] = free.pop()
+            listed.append((word, (places[target],)))
+        elif word != "save":
+            listed.append(
+                (word, tuple(map(places.__getitem__, read)) if target is None else (target,))
+            )
+            free += {places[k] for k in read if last_use[k] == i and places[k] >= first_temporary}
+    cost = 20 * operands + sum(WORDS[nodes[k].word].cost for k in order)
+    return Listing(listed, operands, [nodes[k].value for k in constants], temporaries, cost)
+
+
+def _part(formula: Formula, inputs: Sequence[int], results: Sequence[int]) -> Formula:
+    """What lies between some of a formula's nodes and others."""
+    graph = Graph(len(inputs))
+    places = {k: i for i, k in enumerate(inputs)}
+    nodes = [Node(INPUT) if k in places else node for k, node in enumerate(formula.nodes)]
+    for k in sorted(needed(nodes, results) - places.keys()):
+        word, operands, value = nodes[k]
+        places[k] = (
+            graph.constant(value)
+            if word == CONSTANT
+            else graph.apply(word, *(places[each] for each in operands))
+        )
+    return graph.formula([places[k] for k in results])
+
+
+def plan(
+    formula: Formula,
+    inputs: Sequence[int],
+    outputs: Sequence[int],
+    small: Sequence[bool],
+    in_place: bool,
+    room: int,
+) -> Plan:
+    """Work on the `small` inputs alone is hoisted, as far as there is `room` for more operands."""
+    sources: list[frozenset[int]] = [frozenset([k]) for k in range(formula.arity)]
+    for node in formula.nodes[formula.arity :]:
+        sources.append(frozenset().union(*(sources[k] for k in node.operands)))
+    is_small = [
+        any(small) and all(small[k] for k in each) and node.word not in CONDITIONS
+        for each, node in zip(sources, formula.nodes, strict=True)
+    ]
+    used = {k for i, node in enumerate(formula.nodes) if not is_small[i] for k in node.operands}
+    hoisted = [
+        k for k in sorted(used.union(formula.results)) if is_small[k] and formula.nodes[k].operands
+    ][:room]
+
+    before = []
+    for k in hoisted:
+        taken = sorted(sources[k])
+        listing = _listing(
+            _part(formula, taken, [k]), range(1, 1 + len(taken)), [0], 1 + len(taken), False
+        )
+        before.append((tuple(inputs[each] for each in taken), listing))
+    places = len(inputs) + len(outputs)
+    main = (
+        _part(formula, [*range(formula.arity), *hoisted], formula.results) if hoisted else formula
+    )
+    every = [*inputs, *range(places, places + len(hoisted))]
+    return Plan(before, _listing(main, every, outputs, places + len(hoisted), in_place))

@@ -1,0 +1,204 @@
+"""A traced function's declaration: its signatures, and the formula behind each."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from .._functions import kernel_operands
+from .._functions.elementwise import Description
+from .._functions.vocabulary import OUT, REQUIRED, Argument, Declaration, Result, Role, Signature
+from .derivative import gradients, slope
+from .graph import Formula
+from .program import Plan, plan
+from .symbol import Symbol, Trace, unknown_word
+
+MOST_INPUTS, MOST_RESULTS = 20, 8
+
+
+class Recipe(NamedTuple):
+    """All that tracing learns of a function."""
+
+    name: str
+    text: str
+    defaults: dict[str, Any]  # for every argument, in order
+    positional: int
+    formula: Formula
+    several: bool  # it returns a tuple
+
+
+class Traced:
+    """A signature's formula, which is derived when it is first needed."""
+
+    def __init__(self, inputs: Sequence[str], derive: Callable[[], Formula]) -> None:
+        self.inputs, self._derive = tuple(inputs), derive
+
+    @cached_property
+    def formula(self) -> Formula:
+        return self._derive()
+
+    def plan(self, signature: Signature, small: int, in_place: bool, room: int) -> Plan:
+        """`small` has a bit for each of the kernel's operands."""
+        operands = kernel_operands(signature)
+        inputs = [operands.index(name) for name in self.inputs]
+        outputs = [operands.index(result.name) for result in signature.results]
+        return plan(
+            self.formula, inputs, outputs, [bool(small >> k & 1) for k in inputs], in_place, room
+        )
+
+
+def trace(function: Callable[..., Any], reserved: Sequence[str]) -> Recipe:
+    if not callable(function):
+        raise TypeError(f"only a function can be traced, not {type(function).__name__}")
+    name = getattr(function, "__name__", "formula")
+    given = inspect.signature(function).parameters.values()
+    for each in given:
+        if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
+            raise TypeError(f"{name} must name each of its arguments, but has {each}")
+        if each.name in reserved or each.name.startswith("_"):
+            raise ValueError(f"{name} cannot have an argument called {each.name!r}; rename it")
+        if each.default is None or isinstance(each.default, str):
+            raise TypeError(
+                f"{name}'s arguments are all numbers or arrays, so it cannot have {each}"
+            )
+    positional = sum(each.kind is not each.KEYWORD_ONLY for each in given)
+    if not (positional and len(given) <= MOST_INPUTS):
+        raise ValueError(
+            f"{name} must take from 1 to {MOST_INPUTS} arguments, the first by position"
+        )
+
+    graph = Trace(len(given))
+    symbols = {each.name: Symbol(graph, k) for k, each in enumerate(given)}
+    by_position = [symbols.pop(each.name) for each in list(given)[:positional]]
+    returned = function(*by_position, **symbols)
+    results = returned if isinstance(returned, tuple) else (returned,)
+    if not 1 <= len(results) <= MOST_RESULTS or returned is None:
+        raise ValueError(f"{name} must return from 1 to {MOST_RESULTS} results")
+    defaults = {
+        each.name: REQUIRED if each.default is each.empty else each.default for each in given
+    }
+    formula = graph.formula([graph.number(result) for result in results])
+    return Recipe(
+        name,
+        inspect.getdoc(function) or "",
+        defaults,
+        positional,
+        formula,
+        isinstance(returned, tuple),
+    )
+
+
+def _traced(
+    signature: Signature, inputs: Sequence[str], derive: Callable[[], Formula]
+) -> Signature:
+    return signature._replace(kernel="interpret", traced=Traced(inputs, derive))
+
+
+def declare_activation(recipe: Recipe) -> Declaration:
+    """It has the signatures of a built-in one with the same parameters."""
+    formula, names = recipe.formula, list(recipe.defaults)[1:]
+    if recipe.several:
+        raise ValueError(f"{recipe.name} returns a tuple; for several results, use fastact.fuse")
+    if taken := {"x", "y", "g"}.intersection(names):
+        raise ValueError(f"{recipe.name} cannot have a parameter called {min(taken)!r}; rename it")
+    parameters = tuple(Argument(name, Role.PARAMETER, recipe.defaults[name]) for name in names)
+    plain = (
+        Description(recipe.name, "", "", "", parameters, learnable=bool(names))
+        .declaration()
+        .methods
+    )
+    inputs = ["x", *names]
+    derivations = {
+        "__call__": (inputs, lambda: formula),
+        "grad": (inputs, lambda: slope(formula)),
+        "backward": ([*inputs, "g"], lambda: gradients(formula, [0], [0])),
+        "backward_with_params": (
+            [*inputs, "g"],
+            lambda: gradients(formula, range(len(inputs)), [0]),
+        ),
+    }
+    methods = {
+        method: _traced(signature, *derivations[method]) for method, signature in plain.items()
+    }
+    for method in ("__call__", "grad"):
+        methods[method] = methods[method]._replace(positional=recipe.positional)
+    return Declaration(recipe.name, recipe.text, "", methods)
+
+
+def _inputs(recipe: Recipe) -> list[Argument]:
+    return [Argument(name, Role.DATA, default) for name, default in recipe.defaults.items()]
+
+
+def declare_fused(recipe: Recipe) -> Declaration:
+    results = tuple(Result(f"_result{k}", "out") for k in range(len(recipe.formula.results)))
+    call = Signature("", (*_inputs(recipe), OUT), recipe.positional, results, 0, together=True)
+    return Declaration(
+        recipe.name,
+        recipe.text,
+        "",
+        {"__call__": _traced(call, list(recipe.defaults), lambda: recipe.formula)},
+    )
+
+
+def fused_backward(recipe: Recipe, wanted: Sequence[str], given: Sequence[int]) -> Signature:
+    """By position it takes the gradient of each given result, and an out for each wanted one."""
+    incoming = [Argument(f"g[{k}]" if recipe.several else "g ", Role.GRADIENT) for k in given]
+    outs = [OUT._replace(name=f"out[{name!r}]") for name in wanted]
+    results = tuple(
+        Result(f"_by_{name}", out.name, gradient_of=name)
+        for name, out in zip(wanted, outs, strict=True)
+    )
+    names = list(recipe.defaults)
+    backward = Signature(
+        "", (*incoming, *outs, *_inputs(recipe)), len(given) + len(outs), results, 0, together=True
+    )
+    inputs = [*names, *(each.name for each in incoming)]
+    return _traced(
+        backward,
+        inputs,
+        lambda: gradients(recipe.formula, [names.index(name) for name in wanted], given),
+    )
+
+
+def _through_kernel(
+    graph: Trace, owner: str, signature: Signature, arguments: Mapping[str, Any]
+) -> list[Any]:
+    """The results of a built-in function, as words."""
+    data = [arguments[a.name] for a in signature.arguments if a.role is Role.DATA]
+    g = [arguments[a.name] for a in signature.arguments if a.role is Role.GRADIENT]
+    parameters = [arguments[a.name] for a in signature.arguments if a.role is Role.PARAMETER]
+    name, _, form = signature.kernel.rpartition("_")
+    if (
+        signature.source
+        or signature.halves
+        or form not in ("value", "grad", "backward", "gated")
+        or name.endswith("_gated")
+    ):
+        raise unknown_word(f"fastact.{owner}")
+    word = f"{name}_{'value' if form in ('value', 'gated') else 'grad'}"
+    result = graph.word(word, data[0], *parameters)
+    for factor in (*data[1:], *g):
+        result = result * factor
+    return [result]
+
+
+def call_on_symbols(
+    owner: str, signature: Signature, arguments: Mapping[str, Any], outs: Sequence[Any]
+) -> list[Any]:
+    """A call to one of fastact's functions from inside a traced one."""
+    graph = next(value.trace for value in arguments.values() if isinstance(value, Symbol))
+    if any(out is not None for out in outs):
+        raise unknown_word("out=")
+    if not signature.traced:
+        graph.count()
+        return _through_kernel(graph, owner, signature, arguments)
+    if any(result.gradient_of for result in signature.results):
+        raise unknown_word(f"{owner}, which sums its gradients")
+    formula = signature.traced.formula
+    graph.count(len(formula.nodes) - formula.arity)
+    places = graph.replay(
+        formula, [graph.number(arguments[name]) for name in signature.traced.inputs]
+    )
+    return [Symbol(graph, places[k]) for k in formula.results]
