@@ -28,7 +28,7 @@ class Fit:
     target: Callable[[mpf], mpf]
     weight: Callable[[mpf], mpf]
     end: mpf
-    degrees: dict[int, tuple[int, int]]  # of P and Q, by significand bits
+    degrees: dict[int, tuple[int, int]]  # of P and Q, for the significand bits it serves
     crowding: int = 1  # above 1, the grid and the first nodes crowd towards 0
     start: mpf | None = None  # of an interval that reaches below 0
     leading: float = 1  # Q's last coefficient
@@ -44,6 +44,41 @@ def mills_weight(a: mpf) -> mpf:
     return 1 / (mills(a) * (1 + 3 * mp.hypot(condition, mpf(1) / 8)))
 
 
+def erf_fit(bits: int, end: int, degree: int) -> Fit:
+    """Relative error in erf, with a floor under the weight so that erf(end) rounds to 1."""
+    return Fit(
+        "ERF",
+        f"-log erfc a = a + a P(a), 0 <= a <= {end}",
+        lambda a: -mp.log(mp.erfc(a)) / a - 1,
+        lambda a: a * (mp.erfc(a) / mp.erf(a) + mpf(2) ** -bits),
+        mpf(end),
+        {bits: (degree, 0)},
+    )
+
+
+def tail_fit(
+    name: str, left: str, scaled: Callable[[mpf], mpf], end: float, bits: int, degree: int
+) -> Fit:
+    """Relative error in a function that is 1 at 0, and levels off."""
+    pivot = {24: 3, 53: 5}[bits]
+
+    def at(c: mpf) -> mpf:
+        return scaled(pivot * (1 + 2 * c) / (1 - 2 * c))
+
+    return Fit(
+        name,
+        f"{left} = 1 + v P(v - 1/2), v = a/(a + {pivot}), 0 <= a <= {end}",
+        lambda c: (at(c) - 1) / (c + 0.5),
+        lambda c: (c + 0.5) / at(c),
+        mpf(end) / (end + pivot) - 0.5,
+        {bits: (degree, 0)},
+        start=mpf(-0.5),
+    )
+
+
+ERFC = "ERFC", "(1 + 2a) exp(a^2) erfc a", lambda a: (1 + 2 * a) * mp.exp(a * a) * mp.erfc(a)
+NDTR = "NDTR", "(2 + 2a) exp(a^2/2) Phi(-a)", lambda a: (2 + 2 * a) * mills(a)
+TWELFTH = float.fromhex("0x1.555556p-4")
 EXP2 = Fit(
     "EXP2",
     "2^f = 1 + f P(f), |f| <= 1/2",
@@ -118,6 +153,28 @@ FITS = (
         # rounding costs least.
         leading=1.3125,
     ),
+    Fit(
+        "FINE_ATANH",
+        "2 atanh(w/2) = w + w z (TWELFTH + P(z)), z = w^2, |w| <= 0.344",
+        lambda z: (2 * mp.atanh(mp.sqrt(z) / 2) / mp.sqrt(z) - 1) / z - TWELFTH,
+        lambda z: 710 * z,  # a power magnifies the error by its own logarithm
+        mpf("0.344") ** 2,
+        {24: (3, 0), 53: (7, 0)},
+    ),
+    Fit(
+        "ARCTAN",
+        "arctan t = t + t z P(z), z = t^2, |t| <= 1",
+        lambda z: (mp.atan(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,
+        lambda z: z * mp.sqrt(z) / mp.atan(mp.sqrt(z)),
+        mpf(1),
+        {24: (7, 0), 53: (18, 0)},
+    ),
+    erf_fit(24, 4, 7),
+    erf_fit(53, 6, 22),
+    tail_fit(*ERFC, 9.4, 24, 8),
+    tail_fit(*ERFC, 26.7, 53, 20),
+    tail_fit(*NDTR, 13.3, 24, 8),
+    tail_fit(*NDTR, 37.7, 53, 20),
 )
 
 
@@ -206,7 +263,7 @@ def table(name: str, values: Sequence[mpf], bits: int) -> str:
 
 
 def tables(bits: int) -> Iterator[str]:
-    for fit in FITS:
+    for fit in (fit for fit in FITS if bits in fit.degrees):
         p, q, error = remez(fit, bits)
         yield f"/* {fit.meaning}. Weighted error {float(error * 2**bits):.2f} * 2^-{bits}. */"
         yield table(f"{fit.name}_P", p, bits)
@@ -215,6 +272,9 @@ def tables(bits: int) -> Iterator[str]:
     yield "/* Sums whose leading terms are short, so that their multiples are exact. */"
     yield table("LN2_PIECES", list(pieces(mp.ln2, (bits // 2, bits))), bits)
     yield table("PI_PIECES", list(pieces(mp.pi, (bits // 2, bits // 2, bits))), bits)
+    yield table("FINE_PI_PIECES", list(pieces(mp.pi, (*[bits // 2] * 4, bits))), bits)
+    yield "/* The same for a fused multiply-add, which needs no short terms. */"
+    yield table("FUSED_PI_PIECES", list(pieces(mp.pi, [bits] * 3)), bits)
 
 
 def turns_per_radian(words: int = 20) -> str:
@@ -234,6 +294,7 @@ def main() -> None:
         "#else",
         *tables(53),
         "#endif\n",
+        f"#define TWELFTH ((real){TWELFTH!r}) /* to 24 bits */\n",
         "/* The bits of 1/(2 pi); the binary point follows the first word. */",
         turns_per_radian(),
     ]

@@ -9,14 +9,14 @@
 /* Up to here, multiples of PI_PIECES are exact. */
 #define SINE_ORDINARY ((real)BY_PRECISION(0x1p11, 0x1p24))
 
-/* The fractional part of x / (2 pi), in units of 2^-64 (Payne and Hanek). With x = m 2^e, the bits
- * of 1/(2 pi) above 2^-e give whole turns, so only the next 128 matter.
- * For finite x beyond SINE_ORDINARY. Error: a few units. */
-static inline uint64_t fraction_of_turn(double x) {
+/* The fractional part of 2^doublings x / (2 pi), in units of 2^-64 (Payne and Hanek). For an angle
+ * m 2^e, the bits of 1/(2 pi) above 2^-e give whole turns, so only the next 128 matter.
+ * For finite x beyond SINE_ORDINARY, and up to 64 doublings. Error: a few units. */
+static inline uint64_t fraction_of_turn(double x, int doublings) {
     uint64_t raw, window[2];
     memcpy(&raw, &x, sizeof raw);
     uint64_t m = (raw << 12 >> 12) | (uint64_t)1 << 52;
-    int first_bit = (int)(raw << 1 >> 53) - 1075 + 64, shift = first_bit % 64;
+    int first_bit = (int)(raw << 1 >> 53) - 1075 + 64 + doublings, shift = first_bit % 64;
     const uint64_t *words = TURNS_PER_RADIAN + first_bit / 64;
     for (int i = 0; i < 2; i++)
         window[i] = words[i] << shift | words[i + 1] >> 1 >> (63 - shift);
@@ -31,11 +31,16 @@ static __attribute__((noinline, unused)) vec reduce_huge(vec r, vec x, int eight
     for (int i = 0; i < LANES; i++) {
         double size = __builtin_fabs(x[i]);
         if (!(size > SINE_ORDINARY && size <= LARGEST)) continue;
-        uint64_t turn = fraction_of_turn(x[i]) + (uint64_t)eighths * (quarter / 2);
+        uint64_t turn = fraction_of_turn(x[i], 0) + (uint64_t)eighths * (quarter / 2);
         if (turn + quarter > 2 * quarter) turn = 2 * quarter - turn; /* sin t = sin(pi - t) */
         r[i] = (real)((double)(int64_t)turn * (PI * 0x1p-63));
     }
     return r;
+}
+
+/* sin r, for abs(r) <= pi/2 and z = r^2. Error: 1.9 ULP. */
+INLINE vec sine_near_zero(vec r, vec z) {
+    return clip(mul_add(r, z * polynomial(z, SINE_P), r), -1, 1);
 }
 
 /* sin(x + eighths pi/4). With that angle equal to n pi + r, it is sin((-1)^n r).
@@ -52,6 +57,5 @@ INLINE vec shifted_sine(vec x, int eighths) {
     if (__builtin_expect(any(size > SINE_ORDINARY), 0) &&
         any((size > SINE_ORDINARY) & (size < INF)))
         r = reduce_huge(r, x, eighths);
-    vec z = r * r;
-    return clip(mul_add(r, z * polynomial(z, SINE_P), r), -1, 1);
+    return sine_near_zero(r, r * r);
 }

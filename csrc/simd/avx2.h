@@ -8,6 +8,7 @@
 
 #define AVX(name) BY_PRECISION(_mm256_##name##_ps, _mm256_##name##_pd)
 
+#define HAS_FMA
 INLINE vec vec_mul_add(vec a, vec b, vec c) { return AVX(fmadd)(a, b, c); }
 INLINE vec vec_max(vec a, vec b) { return AVX(max)(a, b); }
 INLINE vec vec_min(vec a, vec b) { return AVX(min)(a, b); }

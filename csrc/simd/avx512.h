@@ -9,6 +9,7 @@
 #define AVX(name) BY_PRECISION(_mm512_##name##_ps, _mm512_##name##_pd)
 #define SIGNS(v) BY_PRECISION(_mm512_movepi32_mask, _mm512_movepi64_mask)((__m512i)(v))
 
+#define HAS_FMA
 INLINE vec vec_mul_add(vec a, vec b, vec c) { return AVX(fmadd)(a, b, c); }
 INLINE vec vec_max(vec a, vec b) { return AVX(max)(a, b); }
 INLINE vec vec_min(vec a, vec b) { return AVX(min)(a, b); }
@@ -22,6 +23,9 @@ INLINE void end_streaming(void) { _mm_sfence(); }
 #define HAS_MASK_REGISTERS
 INLINE vec vec_where_less(vec x, vec y, vec a, vec b) {
     return AVX(mask_mov)(b, BY_PRECISION(_mm512_cmplt_ps_mask, _mm512_cmplt_pd_mask)(x, y), a);
+}
+INLINE bool any_less(vec x, vec y) {
+    return BY_PRECISION(_mm512_cmplt_ps_mask, _mm512_cmplt_pd_mask)(x, y);
 }
 INLINE vec if_normal(vec x, vec y) {
     __m512i b = (__m512i)x, exponent = (__m512i)AVX(set1)(INF);

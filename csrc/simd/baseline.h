@@ -20,13 +20,14 @@ INLINE vec vec_where(mask m, vec a, vec b) { return (vec)((m & (mask)a) | (~m & 
 INLINE vec where_negative(vec s, vec a, vec b) { return vec_where((mask)s >> (FA_BITS - 1), a, b); }
 INLINE mask load_flags(const void *p) { return EACH_LANE(mask, ((const uint8_t *)p)[i] ? -1 : 0); }
 
-INLINE vec vec_mul_add(vec a, vec b, vec c) {
 #if defined(__FP_FAST_FMA) || defined(__ARM_FEATURE_FMA)
+#define HAS_FMA
+INLINE vec vec_mul_add(vec a, vec b, vec c) {
     return EACH_LANE(vec, BY_PRECISION(__builtin_fmaf, __builtin_fma)(a[i], b[i], c[i]));
-#else
-    return a * b + c;
-#endif
 }
+#else
+INLINE vec vec_mul_add(vec a, vec b, vec c) { return a * b + c; }
+#endif
 
 #ifdef __SSE2__
 #define SSE(name) BY_PRECISION(_mm_##name##_ps, _mm_##name##_pd)

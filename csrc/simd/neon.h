@@ -9,6 +9,7 @@
 #define NEON(name) BY_PRECISION(v##name##q_f32, v##name##q_f64)
 typedef BY_PRECISION(uint32x4_t, uint64x2_t) neon_mask;
 
+#define HAS_FMA
 INLINE vec vec_mul_add(vec a, vec b, vec c) { return NEON(fma)(c, a, b); }
 INLINE vec vec_sqrt(vec x) { return NEON(sqrt)(x); }
 INLINE vec vec_where(mask m, vec a, vec b) { return NEON(bsl)((neon_mask)m, a, b); }

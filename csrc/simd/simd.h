@@ -3,7 +3,7 @@
  * Arithmetic, comparisons and bit operations are C's own operators on the compiler's vector types.
  * An instruction set's header adds what C cannot say:
  *
- *   vec_mul_add(a, b, c)      a b + c, rounded once where the CPU can
+ *   vec_mul_add(a, b, c)      a b + c, rounded once if it HAS_FMA
  *   vec_max(a, b)             a > b ? a : b, and vec_min likewise: exactly so for NaN and zeros
  *   vec_sqrt(x)
  *   vec_where(m, a, b)        m ? a : b
@@ -60,11 +60,12 @@ INLINE vec or_zero(mask m, vec x) { return (vec)(m & (mask)x); }
 INLINE vec nan_where(mask m, vec x) { return (vec)(m | (mask)x); }
 INLINE mask is_nan(vec x) { return x != x; }
 
-/* Two choices that a CPU with mask registers folds into the instruction before, if told in one
- * word: x < y ? a : b, and y with 0 where x is subnormal. */
+/* Three choices that a CPU with mask registers folds into the instruction before, if told in one
+ * word: x < y ? a : b, any(x < y), and y with 0 where x is subnormal. */
 #define where_less(x, y, a, b) vec_where_less(VEC(x), VEC(y), VEC(a), VEC(b))
 #ifndef HAS_MASK_REGISTERS
 INLINE vec vec_where_less(vec x, vec y, vec a, vec b) { return vec_where(x < y, a, b); }
+INLINE bool any_less(vec x, vec y) { return any(x < y); }
 INLINE vec if_normal(vec x, vec y) { return or_zero((vec)((mask)x & (mask)splat(INF)) > 0, y); }
 #endif
 

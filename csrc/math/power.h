@@ -1,0 +1,56 @@
+/* x^y = e^(y log x), for any x and y, with the special cases of C's pow. */
+#pragma once
+
+#include "extended.h"
+#include "logarithm.h"
+
+/* log x, for finite x > 0. It is 2 atanh(w/2) as in log.h, but the terms w and w^3/12 keep their
+ * roundings. Error: 2^-10 ULP. */
+INLINE extended extended_log(vec x) {
+    doubled near = any_around_one(x);
+    vec change = near.value - 1, half = change * (real)0.5, inverse = 1 / (half + 1);
+    vec w = change * inverse, w_excess = product_less(w, half, change - w) * inverse;
+    extended z = exact_product(w, w), cube = exact_product(w, z.high);
+    vec head = mul_add(cube.high, TWELFTH, w);
+    vec rest = product_less(cube.high, splat(TWELFTH), head - w);
+    vec slope = mul_add(mul_add(z.high, 0.0625, 0.25), z.high, 1); /* of the series, by w */
+    rest = mul_add(mul_add(w, z.low, cube.low), TWELFTH, mul_add(-w_excess, slope, rest));
+    rest = mul_add(cube.high, polynomial(z.high, FINE_ATANH_P), rest);
+    extended sum = exact_sum(near.doublings * -LN2_PIECES[0], head);
+    return exact_sum(sum.high, mul_add(near.doublings, -LN2_PIECES[1], sum.low) + rest);
+}
+
+/* For finite x > 0. The power of two comes in halves, as in times_exp. */
+INLINE vec power_of_positive(vec x, vec y) {
+    const real reach = -2 * EXP_FLOOR(0);
+    extended logarithm = extended_log(x), t = exact_product(y, logarithm.high);
+    t.low = where_less(magnitude(t.high), reach, mul_add(y, logarithm.low, t.low), 0);
+    t.high = clip(t.high, -reach, reach);
+    vec n = nearest_octave(t.high, splat(LOG2_E), 0).n;
+    octave half = nearest_octave(n, splat(0.5), 0);
+    vec rest = power_of_two(n - half.n + (ROUNDER + EXPONENT_BIAS));
+    return mul_add(half.scale, growth_beyond(t, n), half.scale) * rest;
+}
+
+/* For a size from 0 to infinity, which counts as whole. */
+INLINE mask is_whole(vec size) {
+    const real unit_spacing = (real_bits)1 << FRACTION_BITS;
+    return (size >= unit_spacing) | (size + unit_spacing - unit_spacing == size);
+}
+
+/* x^y, given abs(x)^y where x is finite and not 0. */
+INLINE vec with_special_powers(vec result, vec x, vec y) {
+    vec base = magnitude(x), exponent = magnitude(y), trend = times_sign(base - 1, y);
+    mask ordinary = (base > 0) & (base < INF), whole = is_whole(exponent);
+    result =
+        where(ordinary, result, nan_where(is_nan(x) | is_nan(y), or_zero(trend > 0, splat(INF))));
+    result = where((y == 0) | (x == 1) | ((base == 1) & whole), 1, result);
+    result = times_sign(result, or_zero(whole & ~is_whole(exponent * (real)0.5), x));
+    return nan_where(ordinary & (x < 0) & ~whole, result);
+}
+
+INLINE vec power(vec x, vec y) {
+    vec result = power_of_positive(magnitude(x), y);
+    mask plain = (x > 0) & (x + magnitude(y) < INF);
+    return any(~plain) ? with_special_powers(result, x, y) : result;
+}
