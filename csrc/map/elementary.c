@@ -1,10 +1,10 @@
 /* The words of programs that are elementary functions. Each is within 4 ULP. */
-#include "../math/arctan.h"
 #include "../math/erf.h"
-#include "../math/exp.h"
-#include "../math/log.h"
+#include "../math/expm1.h"
+#include "../math/log_add_exp.h"
+#include "../math/logarithm.h"
 #include "../math/power.h"
-#include "../math/sine.h"
+#include "../math/trigonometry.h"
 #include "step.h"
 
 #define ELEMENTARY(name, arity, expression)                                                        \

@@ -10,6 +10,7 @@
 #define COMPARE(name) BY_PRECISION(_mm512_##name##_ps_mask, _mm512_##name##_pd_mask)
 #define SIGNS(v) BY_PRECISION(_mm512_movepi32_mask, _mm512_movepi64_mask)((__m512i)(v))
 
+#define HAS_FMA
 INLINE vec vec_mul_add(vec a, vec b, vec c) { return AVX(fmadd)(a, b, c); }
 INLINE vec vec_max(vec a, vec b) { return AVX(max)(a, b); }
 INLINE vec vec_min(vec a, vec b) { return AVX(min)(a, b); }
@@ -30,6 +31,9 @@ INLINE vec vec_where_less_equal(vec x, vec y, vec a, vec b) {
 INLINE vec product_or_zero(vec a, vec b) {
     vec zero = {0};
     return AVX(maskz_mul)(COMPARE(mask_cmpneq)(COMPARE(cmpneq)(a, zero), b, zero), a, b);
+}
+INLINE bool any_less(vec x, vec y) {
+    return BY_PRECISION(_mm512_cmplt_ps_mask, _mm512_cmplt_pd_mask)(x, y);
 }
 INLINE vec if_normal(vec x, vec y) {
     __m512i b = (__m512i)x, exponent = (__m512i)AVX(set1)(INF);
