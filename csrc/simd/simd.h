@@ -60,22 +60,15 @@ INLINE vec or_zero(mask m, vec x) { return (vec)(m & (mask)x); }
 INLINE vec nan_where(mask m, vec x) { return (vec)(m | (mask)x); }
 INLINE mask is_nan(vec x) { return x != x; }
 
-<<<<<<< HEAD
 /* Choices that a CPU with mask registers folds into the instruction before, if told in one word:
- * x < y ? a : b; the same for <=; a b, but 0 if either is; and y with 0 where x is subnormal. */
+ * x < y ? a : b; the same for <=; any(x < y); a b, but 0 if either is; and y with 0 where x is
+ * subnormal. */
 #define where_less(x, y, a, b) vec_where_less(VEC(x), VEC(y), VEC(a), VEC(b))
 #ifndef HAS_MASK_REGISTERS
 INLINE vec vec_where_less(vec x, vec y, vec a, vec b) { return vec_where(x < y, a, b); }
 INLINE vec vec_where_less_equal(vec x, vec y, vec a, vec b) { return vec_where(x <= y, a, b); }
-INLINE vec product_or_zero(vec a, vec b) { return or_zero((a != 0) & (b != 0), a * b); }
-=======
-/* Three choices that a CPU with mask registers folds into the instruction before, if told in one
- * word: x < y ? a : b, any(x < y), and y with 0 where x is subnormal. */
-#define where_less(x, y, a, b) vec_where_less(VEC(x), VEC(y), VEC(a), VEC(b))
-#ifndef HAS_MASK_REGISTERS
-INLINE vec vec_where_less(vec x, vec y, vec a, vec b) { return vec_where(x < y, a, b); }
 INLINE bool any_less(vec x, vec y) { return any(x < y); }
->>>>>>> maths
+INLINE vec product_or_zero(vec a, vec b) { return or_zero((a != 0) & (b != 0), a * b); }
 INLINE vec if_normal(vec x, vec y) { return or_zero((vec)((mask)x & (mask)splat(INF)) > 0, y); }
 #endif
 
