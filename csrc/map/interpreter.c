@@ -18,8 +18,18 @@ enum {
 FA_WORDS(DECLARE)
 static word *const WORDS[] = {FA_WORDS(LIST)};
 
-static WORD_SIGNATURE(pause) { return s + 1; }
-static WORD_SIGNATURE(stop) { return NULL; }
+/* A chain of steps begins with a `load`, which the loop does itself, and ends with one of these. */
+static WORD_SIGNATURE(save_and_pause) {
+    vec v[BLOCK] = RUNNING_VALUE;
+    store_block(v, block_at(&places[s->places[0]], 0), false);
+    return s + 1;
+}
+
+static WORD_SIGNATURE(store_and_stop) {
+    vec v[BLOCK] = RUNNING_VALUE;
+    store_block(v, (block_vec *)target, places[s->places[0]].streams);
+    return NULL;
+}
 
 /* A program's places: the operands, the constants, the temporaries, and one for between chains. */
 INLINE int places_of(const fa_program *program) {
@@ -27,18 +37,16 @@ INLINE int places_of(const fa_program *program) {
 }
 
 void *PER_TARGET(fa_link)(const fa_program *program, const fa_step *given, int count) {
-    step *steps = malloc((count + 3 * (count / LONGEST_CHAIN) + 1) * sizeof(step)), *next = steps;
+    step *steps = malloc((count + 2 * (count / LONGEST_CHAIN)) * sizeof(step)), *next = steps;
     uint32_t between = places_of(program) - 1;
     for (int i = 0; steps && i < count; i++) {
         if (i && i % LONGEST_CHAIN == 0) {
-            *next++ = (step){PER_TARGET(fa_word_save), {between}};
-            *next++ = (step){pause};
+            *next++ = (step){save_and_pause, {between}};
             *next++ = (step){PER_TARGET(fa_word_load), {between}};
         }
-        next->run = WORDS[given[i].word];
+        next->run = i == count - 1 ? store_and_stop : WORDS[given[i].word];
         memcpy(next++->places, given[i].places, sizeof given->places);
     }
-    if (steps) *next = (step){stop};
     return steps;
 }
 
@@ -48,11 +56,21 @@ INLINE void fill(place *p, char *block, real number) {
     p->data = block, p->moves = 0, p->uniform = true;
 }
 
-INLINE void run_block(const step *s, const place *places, ptrdiff_t offset) {
-    vec none = {0};
-    do
-        s = s->run(s, places, offset, none, none, none, none, none, none, none, none);
-    while (__builtin_expect(s != NULL, 0));
+/* Runs the blocks of a row up to `end`, and prefetches for the operands in `fetched`. */
+INLINE void run_blocks(const fa_program *program, const step *steps, const place *places, ptrdiff_t end, uint64_t fetched) {
+    place first = places[steps->places[0]];
+    char *last = places[program->last_output].data;
+    for (ptrdiff_t offset = 0; offset < end; offset += BLOCK_BYTES) {
+        char *target = last + offset;
+        vec v[BLOCK];
+        for (uint64_t left = fetched; __builtin_expect(left != 0, 0); left &= left - 1)
+            UNROLLED(line, BLOCK_BYTES / 64)
+                __builtin_prefetch(places[__builtin_ctzll(left)].data + offset + BYTES_AHEAD + line * 64);
+        const step *s = steps;
+        load_block(v, block_at(&first, offset));
+        for (s = GO_ON(v); __builtin_expect(s != NULL, 0); s = GO_ON(v))
+            load_block(v, block_at(&places[s->places[0]], offset));
+    }
 }
 
 INLINE void copy_lanes(char *to, const char *from, ptrdiff_t count, bool pad) {
@@ -79,7 +97,7 @@ static void run_rest(const fa_program *program, const step *steps, place *places
         places[k].data = blocks + k * BLOCK_BYTES, places[k].streams = false;
         if (program->read >> k & 1) copy_lanes(places[k].data, rows[k], count, true);
     }
-    run_block(steps, places, 0);
+    run_blocks(program, steps, places, BLOCK_BYTES, 0);
     for (int k = 0; k < program->operands; k++)
         if (program->written >> k & 1) copy_lanes(rows[k], places[k].data, count, false);
 }
@@ -107,13 +125,7 @@ static void run_tile(const fa_tile *tile) {
             else if (row == 0 || tile->spans[k].row_step)
                 fill(&places[k], blocks + k * BLOCK_BYTES, *(const loose_real *)data);
         }
-        for (ptrdiff_t offset = 0; offset < end; offset += BLOCK_BYTES) {
-            for (uint64_t left = fetched; left; left &= left - 1)
-                UNROLLED(line, BLOCK_BYTES / 64)
-                    __builtin_prefetch(places[__builtin_ctzll(left)].data + offset + BYTES_AHEAD +
-                                       line * 64);
-            run_block(steps, places, offset);
-        }
+        run_blocks(program, steps, places, end, fetched);
         if (rest) run_rest(program, steps, places, blocks, end, rest);
     }
     if (tile->stream) end_streaming();

@@ -25,10 +25,12 @@ int fa_find_word(const char *name) {
     return -1;
 }
 
-/* Only `save` writes a temporary, and only `store` an operand, which no step may then read. */
+/* Only `save` writes a temporary, and only `store` an operand, which no step may then read. A
+ * program begins with `load`, and ends with `store`. */
 static bool check_steps(fa_program *program, const fa_step *steps, int count) {
     int save = fa_find_word("save"), store = fa_find_word("store");
     uint32_t operands = program->operands, first_temporary = operands + program->constant_count;
+    if (!count || steps->word != fa_find_word("load") || steps[count - 1].word != store) return false;
     for (const fa_step *s = steps; s < steps + count; s++) {
         if (s->word < 0 || s->word >= WORD_COUNT) return false;
         uint32_t lowest = s->word == save ? first_temporary : 0;
@@ -40,6 +42,7 @@ static bool check_steps(fa_program *program, const fa_step *steps, int count) {
                 *(s->word == store ? &program->written : &program->read) |= (uint64_t)1 << *place;
         }
     }
+    program->last_output = steps[count - 1].places[0];
     return !(program->read & program->written);
 }
 

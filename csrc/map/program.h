@@ -4,7 +4,7 @@
 #include "../runtime/dispatch.h"
 
 struct fa_program {
-    int operands, constant_count, temporaries;
+    int operands, constant_count, temporaries, last_output;
     uint64_t read, written; /* a bit for each operand */
     void *linked[FA_MOST_TARGETS];
     double constants[];

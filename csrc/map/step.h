@@ -23,9 +23,10 @@ typedef struct {
 
 typedef struct step step;
 
-/* Returns the step at which a chain of them broke off, or NULL at the program's end. */
+/* Returns the step at which a chain of them broke off, or NULL at the program's end. The last step's
+ * `target` is passed along, because stores whose address comes late hold up the next block's loads. */
 #define WORD_SIGNATURE(name)                                                                       \
-    IN_REGISTERS const step *name(const step *s, const place *places, ptrdiff_t offset, vec v0,    \
+    IN_REGISTERS const step *name(const step *s, const place *places, ptrdiff_t offset, char *target, vec v0,    \
                                   vec v1, vec v2, vec v3, vec v4, vec v5, vec v6, vec v7)
 
 typedef WORD_SIGNATURE(word);
@@ -36,64 +37,82 @@ struct step {
 };
 
 #define RUNNING_VALUE {v0, v1, v2, v3, v4, v5, v6, v7}
-#define GO_ON(v) s[1].run(s + 1, places, offset, v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7])
+#define GO_ON(v) s[1].run(s + 1, places, offset, target, v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7])
 
-INLINE loose_vec *block_at(const place *p, ptrdiff_t offset) {
-    return (loose_vec *)(p->data + (offset & p->moves));
+/* It is volatile so that its vectors are visited in order, which the CPU's prefetcher can follow. */
+typedef volatile loose_vec block_vec;
+
+INLINE block_vec *block_at(const place *p, ptrdiff_t offset) {
+    return (block_vec *)(p->data + (offset & p->moves));
+}
+
+INLINE void load_block(vec *v, const block_vec *block) {
+    UNROLLED(i, BLOCK)
+        v[i] = block[i];
+}
+
+INLINE void store_block(const vec *v, block_vec *block, bool streams) {
+    if (__builtin_expect(streams, 0))
+        UNROLLED(i, BLOCK)
+            store_streaming((vec *)block + i, v[i]);
+    else
+        UNROLLED(i, BLOCK)
+            block[i] = v[i];
 }
 
 /* From its operands in order. */
 typedef vec word_formula(const vec *operands);
 
-/* Applies a formula to the running value, which is its operand number `running`. */
-INLINE void apply(word_formula f, int arity, int running, const step *s, const place *places,
-                  ptrdiff_t offset, vec *v) {
-    const loose_vec *blocks[4];
-    UNROLLED(k, arity - 1)
-        blocks[k] = block_at(&places[s->places[k]], offset);
-    UNROLLED(i, BLOCK) {
-        vec operands[5];
-        UNROLLED(k, arity - 1)
-            operands[k + (k >= running)] = blocks[k][i];
-        operands[running] = v[i];
-        v[i] = f(operands);
-    }
-}
-
-/* The same for a long formula, whose code is there for half a block and runs twice. What it works
- * out from parameters that are uniform, it works out once. */
-INLINE void apply_by_halves(word_formula f, int arity, int running, const step *s,
-                            const place *places, ptrdiff_t offset, vec *v) {
-    const loose_vec *blocks[4];
-    vec operands[5];
+/* Finds a step's other operands, and reads the first vector of each. True if they are all uniform. */
+INLINE bool find_operands(const block_vec **blocks, vec *operands, int arity, int running, const step *s, const place *places, ptrdiff_t offset) {
     bool uniform = true;
     UNROLLED(k, arity - 1) {
         blocks[k] = block_at(&places[s->places[k]], offset);
         operands[k + (k >= running)] = blocks[k][0];
         uniform &= places[s->places[k]].uniform;
     }
-    if (uniform) {
-#pragma GCC unroll 1
-        for (int half = 0; half < 2; half++)
-            UNROLLED(i, BLOCK / 2) {
-                operands[running] = v[i];
-                v[i] = v[i + BLOCK / 2], v[i + BLOCK / 2] = f(operands);
-            }
+    return uniform;
+}
+
+/* Applies a formula to the running value, which is its operand number `running`. */
+INLINE void apply(word_formula f, int arity, int running, const step *s, const place *places, ptrdiff_t offset, vec *v) {
+    const block_vec *blocks[4];
+    vec operands[5];
+    if (find_operands(blocks, operands, arity, running, s, places, offset)) {
+        UNROLLED(i, BLOCK)
+            operands[running] = v[i], v[i] = f(operands);
         return;
     }
-#pragma GCC unroll 1
-    for (int i = 0; i < BLOCK; i += 2) {
-        vec results[2];
-        UNROLLED(j, 2) {
-            UNROLLED(k, arity - 1)
-                operands[k + (k >= running)] = blocks[k][i + j];
-            operands[running] = v[j];
-            results[j] = f(operands);
-        }
-        UNROLLED(j, BLOCK - 2)
-            v[j] = v[j + 2];
-        v[BLOCK - 2] = results[0], v[BLOCK - 1] = results[1];
+    UNROLLED(i, BLOCK) {
+        UNROLLED(k, (arity - 1) * (i > 0))
+            operands[k + (k >= running)] = blocks[k][i];
+        operands[running] = v[i], v[i] = f(operands);
     }
+}
+
+/* The same for a long formula. To keep the code short, it goes round a loop, a `part` of the block
+ * at a time. What it works out from uniform parameters, it works out once. */
+INLINE void apply_in_parts(word_formula f, int arity, int running, const block_vec **blocks, vec *operands, vec *v, int part) {
+#pragma GCC unroll 1
+    for (int i = 0; i < BLOCK; i += part) {
+        vec results[BLOCK];
+        UNROLLED(j, part) {
+            UNROLLED(k, (arity - 1) * (blocks != NULL))
+                operands[k + (k >= running)] = blocks[k][i + j];
+            operands[running] = v[j], results[j] = f(operands);
+        }
+        UNROLLED(j, BLOCK)
+            v[j] = j + part < BLOCK ? v[(j + part) % BLOCK] : results[j % part];
+    }
+}
+
+INLINE void apply_long(word_formula f, int arity, int running, const step *s, const place *places, ptrdiff_t offset, vec *v) {
+    const block_vec *blocks[4];
+    vec operands[5];
+    if (find_operands(blocks, operands, arity, running, s, places, offset))
+        apply_in_parts(f, arity, running, NULL, operands, v, sizeof(vec) == 64 ? BLOCK : BLOCK / 2);
+    else
+        apply_in_parts(f, arity, running, blocks, operands, v, 2);
 }
 
 /* Defines the word `name` with the running value as operand `running`. */

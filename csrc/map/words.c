@@ -51,27 +51,19 @@ ANY_OF_FOUR(where_less_equal, vec_where_less_equal(x[0], x[1], x[2], x[3]))
 /* clang-format on */
 
 WORD_SIGNATURE(PER_TARGET(fa_word_load)) {
-    const loose_vec *block = block_at(&places[s->places[0]], offset);
-    return GO_ON(block);
+    vec v[BLOCK];
+    load_block(v, block_at(&places[s->places[0]], offset));
+    return GO_ON(v);
 }
 
 WORD_SIGNATURE(PER_TARGET(fa_word_save)) {
     vec v[BLOCK] = RUNNING_VALUE;
-    vec *block = (vec *)places[s->places[0]].data;
-    UNROLLED(i, BLOCK)
-        block[i] = v[i];
+    store_block(v, block_at(&places[s->places[0]], 0), false);
     return GO_ON(v);
 }
 
 WORD_SIGNATURE(PER_TARGET(fa_word_store)) {
     vec v[BLOCK] = RUNNING_VALUE;
-    const place *output = &places[s->places[0]];
-    loose_vec *block = block_at(output, offset);
-    if (__builtin_expect(output->streams, 0))
-        UNROLLED(i, BLOCK)
-            store_streaming(block + i, v[i]);
-    else
-        UNROLLED(i, BLOCK)
-            block[i] = v[i];
+    store_block(v, block_at(&places[s->places[0]], offset), places[s->places[0]].streams);
     return GO_ON(v);
 }

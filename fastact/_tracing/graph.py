@@ -64,10 +64,15 @@ class Graph:
             return self.nodes[a].operands[0]
         if word == "negative" and b is not None:
             return self.constant(-b)
-        if word in ("multiply", "chain") and a == operands[1]:
-            return self.apply("square", a)
         if word in ("multiply", "divide", "chain") and b in (1, -1):
             return a if b == 1 else self.apply("negative", a)
+        if word in ("multiply", "chain") and a == operands[1]:
+            return self.apply("square", a)
+        for factor, other in (operands, operands[::-1]) if word == "chain" else ():
+            if self.nodes[factor].word == "where":  # between 0 and 1, as the slope of a clamp is
+                condition, *branches = self.nodes[factor].operands
+                if set(map(self.value_of, branches)) == {0, 1}:
+                    return self.apply("where", condition, *(other if self.value_of(k) else k for k in branches))
         if word == "subtract" and b == 0 and copysign(1, b) > 0:
             return a
         if word == "divide" and b is not None and 2**-100 < abs(b) < 2**100:
