@@ -22,7 +22,7 @@ fi
 cd "$folder"
 mkdir csrc
 cp -r "$checkout"/{tests,validation,pyproject.toml} .
-cp -r "$checkout"/csrc/activations csrc # their comments state the bounds
+cp -r "$checkout"/csrc/activations "$checkout"/csrc/math csrc # their comments state the bounds
 ln -s "$(command -v env)" env/bin # the one other program that the tests run
 path=$folder/env/bin
 [[ $source == *.whl ]] || path+=:$PATH

@@ -4,7 +4,8 @@
 #include "extended.h"
 #include "normal.h"
 
-/* 1 - e^-g, where g = -log erfc(a) is close to a parabola. At the clamp that rounds to 1. */
+/* 1 - e^-g, where g = -log erfc(a) is close to a parabola. At the clamp that rounds to 1.
+ * Bound: 4 ULP */
 INLINE vec error_function(vec x) {
     vec a = at_most(magnitude(x), BY_PRECISION(4, 6));
     vec g = mul_add(a, polynomial(a, ERF_P), a);
@@ -23,13 +24,15 @@ INLINE vec bell_tail(vec a, real rate, vec excess, vec divisor) {
     return (1 + (mul_add(growth, excess, excess) + growth)) / divisor * o.scale;
 }
 
+/* Bound: 4 ULP */
 INLINE vec complementary_error_function(vec x) {
     vec a = clip(magnitude(x), NUDGE, NORMAL_END * (real)0.70710678118654752440), v = squeezed(a);
     vec tail = bell_tail(a, 1, v * polynomial(v - (real)0.5, ERFC_P), mul_add(a, 2, 1));
     return where_negative(x, 2 - tail, tail);
 }
 
-/* Not through erfc, as the tail would magnify the rounding of x / sqrt(2). */
+/* Not through erfc, as the tail would magnify the rounding of x / sqrt(2).
+ * Bound: 4 ULP */
 INLINE vec normal_cdf(vec x) {
     vec a = clip(magnitude(x), NUDGE, NORMAL_END), v = squeezed(a);
     vec tail = bell_tail(a, 0.5, v * polynomial(v - (real)0.5, NDTR_P), mul_add(a, 2, 2));

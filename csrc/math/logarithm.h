@@ -24,12 +24,14 @@ INLINE vec log_from_parts(vec x, vec change, vec doublings) {
     return where_less(0, x, where_less(x, INF, y, x), nan_where(x != 0, splat(-INF)));
 }
 
+/* Bound: 4 ULP */
 INLINE vec whole_log(vec x) {
     doubled near = any_around_one(x);
     return log_from_parts(x, near.value - 1, near.doublings);
 }
 
-/* The rounded 1 + x only chooses the power of two, until x is so large that the 1 is lost. */
+/* The rounded 1 + x only chooses the power of two, until x is so large that the 1 is lost.
+ * Bound: 4 ULP */
 INLINE vec whole_log1p(vec x) {
     doubled near = around_one(x + 1);
     vec scale = power_of_two(near.doublings + (ROUNDER + EXPONENT_BIAS));

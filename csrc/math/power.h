@@ -49,6 +49,7 @@ INLINE vec with_special_powers(vec result, vec x, vec y) {
     return nan_where(ordinary & (x < 0) & ~whole, result);
 }
 
+/* Bound: 4 ULP */
 INLINE vec power(vec x, vec y) {
     vec result = power_of_positive(magnitude(x), y);
     mask plain = (x > 0) & (x + magnitude(y) < INF);

@@ -45,11 +45,14 @@ INLINE vec turned_sine(vec x, int quarters) {
     return sine_near_zero(r, small_square(r));
 }
 
+/* Bound: 4 ULP */
 INLINE vec sine(vec x) { return times_sign(turned_sine(magnitude(x), 0), x); }
 
+/* Bound: 4 ULP */
 INLINE vec cosine(vec x) { return turned_sine(magnitude(x), 1); }
 
-/* Beyond 1, arctan a = pi/2 - arctan(1/a). */
+/* Beyond 1, arctan a = pi/2 - arctan(1/a).
+ * Bound: 4 ULP */
 INLINE vec arctangent(vec x) {
     vec a = magnitude(x), t = where_less(1, a, 1 / a, a), z = small_square(t);
     vec angle = mul_add(t, z * polynomial(z, ARCTAN_P), t);

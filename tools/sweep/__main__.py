@@ -1,4 +1,4 @@
-"""Check every activation's value and derivative against its bound. See docs/accuracy.md."""
+"""Check every activation and elementary function against its bound. See docs/accuracy.md."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from contextlib import closing
 from tqdm import tqdm
 
 import fastact
+from validation.words import WORDS
 
 from . import STATE, report, tasks
 from .measure import Finding
@@ -45,7 +46,12 @@ def compare(names: Sequence[str], write: bool) -> int:
 def main() -> int:
     parser = argparse.ArgumentParser("python -m tools.sweep", description=__doc__)
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help="activations (default: all)")
+    add(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help="activations or elementary functions (default: all)",
+    )
     add("--stride", type=int, default=1, metavar="N", help="run one block of inputs in N")
     add("--peers", action="store_true", help="compare with other libraries on a sample instead")
     add(
@@ -54,13 +60,14 @@ def main() -> int:
         help="refresh the headers' worst errors and docs/accuracy.md",
     )
     options = parser.parse_args()
-    if unknown := [name for name in options.names if name not in fastact.ACTIVATIONS]:
-        parser.error(f"no activation {unknown[0]!r}; choose from {', '.join(fastact.ACTIVATIONS)}")
+    known = [*fastact.ACTIVATIONS, *([] if options.peers else WORDS)]
+    if unknown := [name for name in options.names if name not in known]:
+        parser.error(f"no function {unknown[0]!r}; choose from {', '.join(known)}")
     if options.stride < 1:
         parser.error("--stride must be at least 1")
     if options.peers and options.write and options.names:
         parser.error("--peers --write needs every activation, so name none")
-    names = list(dict.fromkeys(options.names or fastact.ACTIVATIONS))
+    names = list(dict.fromkeys(options.names or known))
     if options.peers:
         return compare(names, options.write)
     try:

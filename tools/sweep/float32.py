@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from validation import bounds
+from validation.words import WORDS
 
 from . import models
-from .measure import Array, Finding, Kernels, judge, range_of
+from .measure import Array, Finding, Kernels, bounds_of, judge, range_of
 from .native import BLOCK, library
 
 BLOCKS = 2**32 // BLOCK
@@ -48,9 +48,10 @@ def sweep(name: str, kernels: Kernels, blocks: range) -> dict[str, Finding]:
     steps = models.wave_steps(name, all_starts.view(np.float32))
     for step in np.unique(steps):
         starts, basis = all_starts[steps == step], models.basis(step)
-        at_probes = bounds.elementwise(name, _floats(starts, models.PROBES), {})
+        at_probes = bounds_of(name, _floats(starts, models.PROBES))
+        least = models.LEAST_OF_WAVE if step and name in WORDS else 0
         for form, kernel in kernels.items():
-            rows, trusted = models.fit(at_probes[form], basis)
+            rows, trusted = models.fit(at_probes[form], basis, least)
             x, y, share = _screen(kernel, starts, rows, basis, range_of(name, form))
             cleared = trusted & (share < SUSPECT)
             worst = judge(name, form, x[cleared].ravel(), y[cleared].ravel())

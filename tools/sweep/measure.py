@@ -13,19 +13,22 @@ from numpy.typing import NDArray
 
 import fastact
 from fastact._functions.activations import DESCRIPTIONS
-from validation import bounds
+from validation import bounds, words
 
 Array = NDArray[Any]
-Kernels = dict[str, Callable[..., Array]]  # an activation's "value" and "grad"
+Kernels = dict[str, Callable[..., Array]]  # an activation's "value" and "grad", or a word's "value"
 
 
 class Worst(NamedTuple):
     size: float = 0.0
-    at: float = 0.0
+    at: float | tuple[float, ...] = 0.0  # several operands make a tuple
 
     @classmethod
     def of(cls, sizes: Array, x: Array) -> Worst:
-        return cls(float(sizes.max()), float(x[sizes.argmax()])) if sizes.any() else cls()
+        if not sizes.any():
+            return cls()
+        at = x[sizes.argmax()]
+        return cls(float(sizes.max()), tuple(at.tolist()) if x.ndim > 1 else float(at))
 
 
 @dataclass(frozen=True)
@@ -47,11 +50,22 @@ class Finding:
 
 
 def kernels_of(name: str) -> Kernels:
+    if name in words.WORDS:
+        return {"value": words.kernel(name)}
     activation = fastact.get(name)
     return {"value": activation, "grad": activation.grad}
 
 
+def bounds_of(name: str, x: Array) -> dict[str, bounds.Bound]:
+    """Of each form, at float32 inputs."""
+    if name in words.WORDS:
+        return {"value": words.bound(name, x)}
+    return bounds.elementwise(name, x, {})
+
+
 def range_of(name: str, form: str) -> tuple[float, float]:
+    if name in words.WORDS:
+        return words.WORDS[name].range
     if form != "value":
         return -math.inf, math.inf
     ends = [float(end) for end in re.findall(r"-?(?:inf|\d[\d.]*)", DESCRIPTIONS[name].range)]
@@ -77,4 +91,4 @@ def errors(name: str, form: str, x: Array, y: Array, bound: bounds.Bound) -> tup
 
 def judge(name: str, form: str, x: Array, y: Array) -> Finding:
     """Compare each result with the oracle itself."""
-    return Finding.of(x, *errors(name, form, x, y, bounds.elementwise(name, x, {})[form]))
+    return Finding.of(x, *errors(name, form, x, y, bounds_of(name, x)[form]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebpts2, chebvander
 
 from validation import bounds, headers
+from validation.words import WORDS
 
 from .measure import Array
 from .native import BLOCK, TERMS
@@ -20,6 +22,7 @@ NODES = slice(1, None, 2)
 
 ULP_TOLERANCE = 2.0**-10
 WEIGHT_TOLERANCE = 0.01
+LEAST_OF_WAVE = 2.0**-17  # nearer to its zeros, a sinusoid in float64 cannot meet that tolerance
 
 
 class Models(NamedTuple):
@@ -29,8 +32,11 @@ class Models(NamedTuple):
 
 def wave_steps(name: str, first: Array) -> Array:
     """The spacing of each block on which a wave turns too fast for a polynomial, or else 0."""
-    on_wave = bool(headers.promise(name).amplitude) & (first <= -64) & np.isfinite(first)
-    return np.where(on_wave, bounds.ulp(bounds.widened(first), first.dtype), 0)
+    if name in WORDS:
+        on_wave = WORDS[name].wave & (np.abs(first) >= 64)
+    else:
+        on_wave = bool(headers.promise(name).amplitude) & (first <= -64)
+    return np.where(on_wave & np.isfinite(first), bounds.ulp(bounds.widened(first), first.dtype), 0)
 
 
 @lru_cache(maxsize=2)
@@ -46,8 +52,13 @@ def _uniform(a: Array) -> Array:
     return (a == a[:, :1]).all(axis=1)
 
 
-def fit(bound: bounds.Bound, functions: Array) -> Models:
-    """A model of each block, from the bound at its probes."""
+def fit(bound: bounds.Bound, functions: Array, least: float = 0) -> Models:
+    """A model of each block, from the bound at its probes.
+
+    Given a least size, the model holds from there up, and each result has its own ULP.
+    """
+    if least:
+        bound = replace(bound, size=np.full_like(bound.exact, least))
     # Far outside float32's range one number is as good as another, and a constant fits.
     exact = np.clip(bound.exact, -(2.0**129), 2.0**129)
     exact = np.where(np.abs(exact) < 2.0**-200, 0, exact)
@@ -68,5 +79,6 @@ def fit(bound: bounds.Bound, functions: Array) -> Models:
     fits &= np.abs((first + last) / 2 - middle) <= WEIGHT_TOLERANCE * middle
     if bound.size is None:  # the ULP vanishes at a zero between two probes
         fits &= _uniform(exact < 0) | subnormal[:, 0]
-    rows = np.column_stack([coefficients, first, (last - first) / (BLOCK - 1), subnormal[:, 0]])
+    weights = first, (last - first) / (BLOCK - 1)
+    rows = np.column_stack([coefficients, *weights, subnormal[:, 0], np.full_like(first, least)])
     return Models(np.ascontiguousarray(rows), fits | np.isnan(exact).all(axis=1))

@@ -8,7 +8,17 @@ typedef struct {
     double coefficients[TERMS]; /* of the basis; NaN where the results must be NaN */
     double weight, weight_step; /* 1 / the allowed error, as a line through the block */
     double may_flush;           /* 1 where the exact results are subnormal */
+    double least;               /* if not 0, the size of result that the weight is meant for */
 } model;
+
+/* 1 / the power of two at or below a normal size. */
+static inline double inverse_octave(double size) {
+    int64_t bits;
+    memcpy(&bits, &size, sizeof bits);
+    bits = ((uint64_t)2046 << 52) - (bits >> 52 << 52);
+    memcpy(&size, &bits, sizeof bits);
+    return size;
+}
 
 /* A size with its index in the low bits, so that a plain maximum finds both. NaN ranks highest. */
 static inline int64_t ranked(double size, int index) {
@@ -33,6 +43,8 @@ void screen(int blocks, const float y[][BLOCK], const model models[], const doub
             double error = fabs((past_the_end ? overflowed : got) - exact);
             int excused = ((got == 0) & (m.may_flush != 0)) | ((got != got) & (exact != exact));
             error = excused ? 0 : error;
+            double rescaled = error * m.least * inverse_octave(fabs(exact));
+            error = m.least == 0 ? error : fabs(exact) < m.least ? INFINITY : rescaled;
             error = (got < low) | (got > high) ? INFINITY : error;
 
             int64_t by_error = ranked(error, i);
@@ -45,7 +57,12 @@ void screen(int blocks, const float y[][BLOCK], const model models[], const doub
     }
 }
 
-/* NumPy and SciPy have no erfc for long double. */
+/* NumPy and SciPy have neither of these for long double. */
+void erf_in_place(int count, long double x[]) {
+    for (int i = 0; i < count; i++)
+        x[i] = erfl(x[i]);
+}
+
 void erfc_in_place(int count, long double x[]) {
     for (int i = 0; i < count; i++)
         x[i] = erfcl(x[i]);

@@ -24,5 +24,5 @@ def library() -> ctypes.CDLL:
         subprocess.run(["cc", *flags, "-shared", "-fPIC", source, "-lm", "-o", target], check=True)
         loaded = ctypes.CDLL(target)
     loaded.screen.argtypes = [c_int, c_void_p, c_void_p, c_void_p, c_double, c_double, c_void_p]
-    loaded.erfc_in_place.argtypes = [c_int, c_void_p]
+    loaded.erf_in_place.argtypes = loaded.erfc_in_place.argtypes = [c_int, c_void_p]
     return loaded

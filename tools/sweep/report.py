@@ -1,4 +1,4 @@
-"""The sweep's findings on the terminal, in the activations' headers, and in docs/accuracy.md."""
+"""The sweep's findings on the terminal, in the C headers, and in docs/accuracy.md."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 import fastact
-from validation import headers
+from validation import headers, words
 
 from . import ROOT
 from .measure import Finding, Worst
@@ -47,7 +47,8 @@ def replace_section(marker: str, text: str) -> None:
 
 
 def _at(worst: Worst, dtype: str) -> str:
-    return str(np.float64(worst.at) if dtype == "float64" else np.float32(worst.at))
+    operands = np.array(worst.at, np.float64 if dtype == "float64" else np.float32, ndmin=1)
+    return ", ".join(map(str, operands))
 
 
 def for_terminal(findings: Findings) -> str:
@@ -82,6 +83,21 @@ def _as_written(found: Finding, dtype: str) -> headers.Worst:
 
 def write(findings: Findings, stride: int) -> None:
     """Into the headers of those that were swept, and from all the headers into the page."""
+    of_words = {key: found for key, found in findings.items() if key[0] in words.WORDS}
+    if of_words:
+        _write_words(of_words, stride)
+    _write_activations({key: findings[key] for key in findings.keys() - of_words.keys()}, stride)
+
+
+def _write_words(findings: Findings, stride: int) -> None:
+    for name in {name for name, _, _ in findings}:
+        worst = {dtype: findings[name, "value", dtype].ulps for dtype in headers.DTYPES}
+        written = {dtype: (ulps(each.size), _at(each, dtype)) for dtype, each in worst.items()}
+        words.write_record(name, words.Record(stride, written))
+    replace_section("words", worst_of_words())
+
+
+def _write_activations(findings: Findings, stride: int) -> None:
     names = {name for name, _, _ in findings}
     for name in names:
         worst = {
@@ -95,6 +111,22 @@ def write(findings: Findings, stride: int) -> None:
         replace_section("verdict", verdict(findings))
 
 
+def _partial(name: str, stride: int) -> str:
+    return f"**`{name}` had a partial sweep, with `--stride {stride}`.**"
+
+
+def worst_of_words() -> str:
+    """The page's table of elementary functions, from their routines' comments."""
+    rows, notes = [], []
+    for name in words.WORDS:
+        if record := words.record(name):
+            cells = (cell for dtype in headers.DTYPES for cell in record.worst[dtype])
+            rows.append([f"`{name}`", f"{words.limit(name)} ULP", *cells])
+            notes += [_partial(name, record.stride)] if record.stride > 1 else []
+    header = ["Function", "Bound", "float32 ULP", "at", "float64 ULP", "at"]
+    return "\n\n".join([table(header, rows), *notes])
+
+
 def worst_errors() -> str:
     """The page's table, from the headers."""
     rows, rounded, notes = [], [], []
@@ -102,7 +134,7 @@ def worst_errors() -> str:
         if not (record := headers.record(name)):
             continue
         if record.stride > 1:
-            notes.append(f"**`{name}` had a partial sweep, with `--stride {record.stride}`.**")
+            notes.append(_partial(name, record.stride))
         for form, limit in headers.promise(name).limits.items():
             worst = [record.worst[form, dtype] for dtype in headers.DTYPES]
             if all(float(each.ulps) <= ROUNDED for each in worst):

@@ -18,8 +18,9 @@ import fastact
 from fastact._binding import core
 from validation import headers
 from validation.samples import BF16, F16
+from validation.words import UNARY, WORDS, limit
 
-from . import ROOT, float32, float64
+from . import ROOT, float32, float64, words
 from .measure import Finding, Kernels, Worst, kernels_of
 
 _HALF_TYPES = {"float16": F16, "bfloat16": BF16}
@@ -32,12 +33,21 @@ class Task(NamedTuple):
     parts: range = range(0)
 
 
+def _sampled(name: str) -> dict[str, int]:
+    """The number of parts in the sample of each dtype that has one."""
+    if name not in WORDS:
+        return {"float64": float64.PARTS}
+    return dict.fromkeys(("float64",) if name in UNARY else headers.DTYPES, words.PARTS)
+
+
 def plan(names: Sequence[str], stride: int) -> Iterator[Task]:
     blocks = range(0, float32.BLOCKS, stride)
     for name in names:
+        for dtype, parts in _sampled(name).items():
+            yield from (Task(name, dtype, range(i, i + 1)) for i in range(0, parts, stride))
+        if "float32" in _sampled(name):
+            continue
         yield from (Task(name, dtype) for dtype in _HALF_TYPES)
-        for i in range(0, float64.PARTS, stride):
-            yield Task(name, "float64", range(i, i + 1))
         for i in range(0, len(blocks), _TASK_BLOCKS):
             yield Task(name, "float32", blocks[i : i + _TASK_BLOCKS])
 
@@ -60,6 +70,8 @@ def perform(task: Task) -> dict[str, Finding]:
     kernels = kernels_of(task.name)
     if task.dtype in _HALF_TYPES:
         return sweep_half_type(kernels, _HALF_TYPES[task.dtype])
+    if task.name in WORDS and task.dtype in _sampled(task.name):
+        return words.sweep(task.name, kernels, np.dtype(task.dtype), task.parts)
     return (float32 if task.dtype == "float32" else float64).sweep(task.name, kernels, task.parts)
 
 
@@ -73,6 +85,7 @@ def fingerprint() -> str:
     ]
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in files))
     digest.update(repr([headers.promise(name) for name in fastact.ACTIVATIONS]).encode())
+    digest.update(repr([limit(name) for name in WORDS]).encode())
     return f"{fastact.info()['isa']}-{digest.hexdigest()[:16]}"
 
 
