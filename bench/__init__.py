@@ -1,1 +1,1 @@
-"""Compare fastact's speed with NumPy/SciPy, torch, JAX and ONNX Runtime: `python -m bench`."""
+"""Compare fastact's speed with NumPy/SciPy, torch, JAX and other peers: `python -m bench`."""

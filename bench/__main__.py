@@ -1,8 +1,9 @@
-"""Compare fastact's speed with NumPy/SciPy and, if installed, torch, JAX and ONNX Runtime.
+"""Compare fastact's speed with NumPy/SciPy and whichever other peers are installed.
 
 Each library runs in its own process, on the same CPUs. Every way to write a function in it is
 checked against fastact.reference and then timed; the libraries take short turns, and the best time
 counts. Inputs are normal, with a standard deviation of 3, and results are preallocated.
+torch.compile needs a C++ compiler, and keeps its kernels in ~/.cache/fastact-bench.
 """
 
 from __future__ import annotations
@@ -16,14 +17,14 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from .case import DTYPES, FUNCTIONS
-from .libraries import PEERS, missing
+from .libraries import ALL_PEERS, missing
 from .process import BenchmarkError
 from .report import describe_machine, save_json
 from .runner import Runner
 from .suites import SUITES
 from .tables import Table
 
-_SUITE_OPTIONS = ("function", "size", "dtype", "threads")
+_SUITE_OPTIONS = ("function", "only", "size", "dtype", "threads")
 
 
 def _count(text: str) -> int:
@@ -50,10 +51,11 @@ def _parser() -> argparse.ArgumentParser:
         metavar="NAME",
         help="gelu, softmax.backward, ...",
     )
+    add("--only", nargs="+", metavar="TEXT", help="the rows whose labels hold one of these")
     add("--size", type=_count, help="elements; K is 1,024 and M is 1,048,576")
     add("--dtype", nargs="+", choices=DTYPES)
     add("--threads", type=_count)
-    add("--peers", nargs="*", choices=PEERS, help="default: all that are installed")
+    add("--peers", nargs="*", choices=ALL_PEERS, help="default: all that are installed")
     add("--baseline", type=Path, metavar="FOLDER", help="holds another fastact, timed as a peer")
     add("--rounds", type=_count, default=10, help="turns that each library takes (default: 10)")
     add("--json", type=Path, metavar="FILE", help="save the tables, and each spelling's time")
@@ -74,7 +76,7 @@ def main() -> None:
     if args.baseline and not (args.baseline / "fastact" / "__init__.py").is_file():
         parser.error(f"{args.baseline} holds no fastact package")
     if args.peers is None:
-        args.peers = [peer for peer in PEERS if peer == "numpy" or not missing(peer)]
+        args.peers = [peer for peer in ALL_PEERS if peer == "numpy" or not missing(peer)]
     needed = [package for peer in args.peers for package in missing(peer)]
     if args.chart and not find_spec("matplotlib"):
         needed.append("matplotlib")

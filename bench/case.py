@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Literal
 
 from fastact import ACTIVATIONS, get_gated
 
+from .problem import ROW_LENGTH, Problem
+
 if TYPE_CHECKING:
     from .contest import Contest
 
@@ -31,7 +33,6 @@ FORWARD_ONLY = ("logsumexp", "softmax_cross_entropy", "hardmax")
 _DIFFERENTIABLE = (*ACTIVATIONS, *GATES, *ROW_FUNCTIONS)
 FUNCTIONS = (*_DIFFERENTIABLE, *FORWARD_ONLY, *(f"{name}.backward" for name in _DIFFERENTIABLE))
 DTYPES = ("float32", "float64", "float16", "bfloat16")
-ROW_LENGTH = 1024
 
 Values = Literal["normal", "huge", "tiny", "subnormal", "infinite", "NaN", "mixed"]
 Layout = Literal["contiguous", "column slice", "transposed", "x[::2]"]
@@ -91,10 +92,10 @@ class Timing:
     """The best time of each way to write one case in one library."""
 
     setup: Setup
-    case: Case | Contest
+    case: Case | Contest | Problem
     seconds: dict[str, float]
     wrong: tuple[str, ...]  # spellings that failed the check, and were not timed
-    peak_bytes: dict[str, int] = field(default_factory=dict)  # measured in contests
+    peak_bytes: dict[str, int] = field(default_factory=dict)  # measured in contests and problems
 
     @property
     def ns_per_call(self) -> float:
@@ -103,4 +104,6 @@ class Timing:
 
     @property
     def ns_per_element(self) -> float:
-        return self.ns_per_call / self.case.size if isinstance(self.case, Case) else math.nan
+        return (
+            self.ns_per_call / self.case.size if isinstance(self.case, Case | Problem) else math.nan
+        )

@@ -41,8 +41,9 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
 
 
 @lru_cache(maxsize=8)
-def _normal(seed: int, count: int) -> Array:
-    return 3 * np.random.default_rng(seed).standard_normal(count)
+def standard_normal(seed: int, count: int) -> Array:
+    """At most one period."""
+    return np.random.default_rng(seed).standard_normal(min(count, _PERIOD))
 
 
 def _special(x: Array, values: Values, dtype: np.dtype[Any]) -> Array:
@@ -61,7 +62,7 @@ def _special(x: Array, values: Values, dtype: np.dtype[Any]) -> Array:
 
 
 def _input_values(case: Case) -> Array:
-    x = _normal(0, min(case.size, _PERIOD))
+    x = 3 * standard_normal(0, case.size)
     if case.values != "normal":
         return _special(x, case.values, dtype_named(case.dtype))
     if case.name not in ACTIVATIONS:
@@ -73,7 +74,9 @@ def _input_values(case: Case) -> Array:
     return np.abs(x) + 0.01 if below else x
 
 
-def _filled(shape: tuple[int, ...], dtype: DTypeLike, values: Array, layout: Layout) -> Array:
+def filled(
+    shape: tuple[int, ...], dtype: DTypeLike, values: Array, layout: Layout = "contiguous"
+) -> Array:
     *outer, length = shape
     stored = {
         "contiguous": shape,
@@ -107,7 +110,7 @@ def make_operands(case: Case) -> Operands:
     dtype = dtype_named(case.dtype)
 
     def random(seed: int, shape: tuple[int, ...]) -> Array:
-        return _filled(shape, dtype, _normal(seed, min(case.size, _PERIOD)) / 3, case.layout)
+        return filled(shape, dtype, standard_normal(seed, case.size), case.layout)
 
     def output() -> Array:
         shape = case.shape if case.backward else _result_shape(case)
@@ -115,7 +118,7 @@ def make_operands(case: Case) -> Operands:
         transposed = case.layout == "transposed"
         return aligned(shape[::-1], dtype).T if transposed else aligned(shape, dtype)
 
-    x = _filled(case.shape, dtype, _input_values(case), case.layout)
+    x = filled(case.shape, dtype, _input_values(case), case.layout)
     operands: Operands = {"x": x, "out": x if case.in_place else output()}
     if case.name in GATES:
         operands["up"] = random(1, case.shape)

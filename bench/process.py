@@ -17,6 +17,7 @@ import fastact
 
 from .case import Case, Setup, Timing
 from .contest import Contest
+from .problem import Problem
 
 _POOL_SIZES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
@@ -40,7 +41,9 @@ def environment(threads: int | None) -> dict[str, str]:
     variables = {"PYTHONPATH": os.pathsep.join([inherited, *roots] if inherited else roots)}
     if threads is not None:
         variables |= dict.fromkeys(_POOL_SIZES, str(threads)) | {"GLIBC_TUNABLES": _MALLOC}
-    return os.environ | variables
+    # torch.compile's default is in the temporary folder, which does not last.
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fastact-bench"
+    return {"TORCHINDUCTOR_CACHE_DIR": str(cache)} | os.environ | variables
 
 
 @contextmanager
@@ -61,7 +64,7 @@ class Worker:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         # Every worker imports fastact for its reference; torch must not inherit anything from that.
-        torch_order = "imported first" if setup.library == "torch" else setup.torch
+        torch_order = "imported first" if setup.library.startswith("torch") else setup.torch
         with _pinned(setup.threads):
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__package__}.worker", torch_order, setup.build],
@@ -73,7 +76,7 @@ class Worker:
             )
         self.version: str = self._ask(setup)
 
-    def take_turn(self, case: Case | Contest) -> Timing:
+    def take_turn(self, case: Case | Contest | Problem) -> Timing:
         """Time the case briefly, and give its best times so far."""
         return Timing(self._setup, case, *self._ask(case))
 
@@ -86,7 +89,7 @@ class Worker:
         with suppress(BrokenPipeError):
             self._process.communicate()
 
-    def _ask(self, request: Setup | Case | Contest | None) -> Any:
+    def _ask(self, request: Setup | Case | Contest | Problem | None) -> Any:
         assert self._process.stdin and self._process.stdout
         if sys.platform != "win32":
             self._process.send_signal(signal.SIGCONT)

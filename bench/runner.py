@@ -8,9 +8,10 @@ from tqdm import tqdm
 
 from .case import Case, Setup, Timing
 from .contest import Contest
+from .problem import Problem
 from .process import BenchmarkError, Worker, cpu_count
 
-Entry = tuple[Setup, Case | Contest]
+Entry = tuple[Setup, Case | Contest | Problem]
 
 
 class Runner:
@@ -44,7 +45,7 @@ class Runner:
         while self._workers:
             self._workers.popitem()[1].close()
 
-    def _take_turn(self, setup: Setup, case: Case | Contest) -> Timing:
+    def _take_turn(self, setup: Setup, case: Case | Contest | Problem) -> Timing:
         if setup not in self._workers:
             if setup.threads is not None and setup.threads > cpu_count():
                 raise BenchmarkError(

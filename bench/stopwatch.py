@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from time import perf_counter
 from timeit import Timer
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
 from .case import Case
-from .check import make_check
+from .check import Convert, make_check
 from .contest import Contest, peak_bytes
+from .expected import prepare
+from .formula import parts
 from .libraries import Spelling
 from .operands import make_operands
+from .problem import Problem
 
 _BATCH = 0.001  # seconds: short, so that some batches escape the machine's other work
 _SUSTAINED_BATCH = 0.1  # thread pools that fight stall now and then, which must be counted
@@ -30,6 +34,7 @@ class _Batch:
 
     def __init__(self, spelling: Spelling) -> None:
         self.names = dict(spelling.names)
+        self._allocates = "out" not in spelling.names
         # timeit puts the code in a function, where `t += 1` would make t a local.
         used = compile(spelling.code, "<spelling>", "exec").co_names
         shared = ", ".join({"out", *(name for name in used if name in self.names)})
@@ -38,6 +43,11 @@ class _Batch:
 
     def seconds(self, calls: int) -> float:
         return self._calls.timeit(calls) + (self._wait.timeit(1) if self._wait else 0)
+
+    def release(self) -> None:
+        """Free a new result, or every spelling would hold one."""
+        if self._allocates:
+            self.names.pop("out", None)
 
 
 class Stopwatch:
@@ -74,17 +84,35 @@ class Stopwatch:
             self._restore = partial(np.copyto, operands["x"], operands["x"].copy())
 
         check = make_check(case, operands)
-        out = operands["out"]
-        for spelling in library.spellings(case, operands):
-            for part in out if isinstance(out, tuple) else (out,):
+        self._admit(library.spellings(case, operands), operands["out"], check, library.to_numpy)
+        return self
+
+    @classmethod
+    def of_problem(cls, library: ModuleType, problem: Problem) -> Stopwatch:
+        self, (operands, check) = cls(), prepare(problem)
+        self._admit(library.solutions(problem, operands), operands["out"], check, library.to_numpy)
+        if problem.call in self._batches:
+            names = self._batches[problem.call].names
+            self.peak_bytes[problem.call] = peak_bytes(problem.call, names)
+        return self
+
+    def _admit(
+        self,
+        spellings: Iterable[Spelling],
+        out: Any,
+        check: Callable[[Any, Convert], bool],
+        convert: Convert,
+    ) -> None:
+        for spelling in spellings:
+            for part in parts(out):
                 part.fill(123)  # or one spelling could pass on the result of the last
             batch = _Batch(spelling)
             self._per_call(batch, 1)
-            if check(batch.names["out"], library.to_numpy):
+            if check(batch.names["out"], convert):
                 self._batches[spelling.label] = batch
             else:
                 self.wrong.append(spelling.label)
-        return self
+            batch.release()
 
     def _per_call(self, batch: _Batch, calls: int) -> float:
         if self._restore:
@@ -107,6 +135,7 @@ class Stopwatch:
             warm_up = self._per_call(batch, max(1, int(_BATCH / best)))
             if warm_up > _LONG_CALL and not self._sustained:
                 self.seconds[label] = min(best, warm_up)
+                batch.release()
                 continue
             calls = math.ceil(length / min(warm_up, best))
             deadline = perf_counter() + _TURN
@@ -114,4 +143,5 @@ class Stopwatch:
             while perf_counter() < deadline:
                 best = min(best, self._per_call(batch, calls))
             self.seconds[label] = best
+            batch.release()
         self._turns += 1

@@ -4,20 +4,34 @@ from __future__ import annotations
 
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
+from timeit import repeat
 from typing import get_args
 
+import numpy as np
+
+import fastact
 from fastact import ACTIVATIONS
 
 from .case import GATES, Case, Layout, Setup, Values
 from .contest import Contest
+from .fused import BIAS_GELU, PAIRS, PROBLEMS, activation
 from .layouts import TABLES as LAYOUT_TABLES
-from .libraries import missing
-from .process import environment
+from .libraries import LIBRARIES, missing
+from .problem import ROWS, Input, Problem
+from .process import BenchmarkError, environment
 from .runner import Entry, Runner
-from .tables import Table, baseline_table, comparison_table, contest_table, number, ratio
+from .tables import (
+    Table,
+    baseline_table,
+    comparison_table,
+    contest_table,
+    number,
+    problem_table,
+    ratio,
+)
 
 FORWARD_ROWS = (
     *("relu", "leaky_relu", "sigmoid", "tanh", "elu", "softplus"),
@@ -40,7 +54,7 @@ def _dimensions(shape: tuple[int, ...]) -> str:
 
 
 def _compare(runner: Runner, title: str, cases: dict[str, Case], threads: int) -> Table:
-    setups = runner.setups(runner.peers, threads)
+    setups = runner.setups([peer for peer in runner.peers if LIBRARIES[peer].has_cases], threads)
     rows = {label: [(setup, case) for setup in setups] for label, case in cases.items()}
     return comparison_table(f"{title}, {_threads(threads)}", runner.measure(rows))
 
@@ -52,6 +66,29 @@ def _contests(runner: Runner, title: str, contests: Sequence[Contest]) -> Table:
         if all(map(find_spec, contest.needs))
     }
     return contest_table(f"{title}, one thread", runner.measure(rows))
+
+
+def _problems(
+    runner: Runner,
+    title: str,
+    problems: Sequence[Problem],
+    groups: Mapping[str, Names],
+    only: Names,
+    size: int | None,
+    threads: int | None,
+) -> Tables:
+    """In cache on one thread and large on two, unless a size or a number of threads is given."""
+    problems = [p for p in problems if not only or any(t.lower() in p.label.lower() for t in only)]
+    if not problems:
+        raise BenchmarkError(f"no row's label holds {' or '.join(only)}")
+    peers = [peer for group in groups.values() for peer in group if peer in runner.peers]
+    runs = [(size or IN_CACHE, threads or 1)] if size or threads else [(IN_CACHE, 1), (LARGE, 2)]
+    for count, pool in runs:
+        sized = [replace(each, rows=max(1, count // each.row_length)) for each in problems]
+        rows = {p.label: [(setup, p) for setup in runner.setups(peers, pool)] for p in sized}
+        shape = _dimensions((sized[0].rows, sized[0].row_length))
+        heading = f"{title}, {shape} {sized[0].inputs[0].dtype}, {_threads(pool)}"
+        yield problem_table(heading, runner.measure(rows), groups)
 
 
 def main(
@@ -255,6 +292,49 @@ def layouts(runner: Runner) -> Tables:
         yield _contests(runner, title, contests)
 
 
+def fused(
+    runner: Runner, only: Names = (), size: int | None = None, threads: int | None = None
+) -> Tables:
+    """ten formulas and their gradients, against NumPy, numexpr and the compilers"""
+    groups = {
+        "NumPy or numexpr": ("numpy", "numexpr"),
+        "JAX or torch.compile": ("jax", "torch.compile"),
+    }
+    yield from _problems(runner, "Fused formulas", PROBLEMS, groups, only, size, threads)
+    if not (only or size or threads):
+        yield from fused_costs(runner)
+
+
+def fused_costs(runner: Runner) -> Tables:
+    """what a formula costs over a built-in function, and to decorate (`fused` ends with this)"""
+    rows: dict[str, list[Entry]] = {}
+    lone = {name: activation(f"traced {name}", f"{name}(x)") for name in ("relu", "gelu")}
+    for name, problem in [("gelu", BIAS_GELU[0]), *lone.items()]:
+        built_in = Case(name, (problem.rows, problem.row_length))
+        rows[f"{problem.label} over `fa.{name}`, 64 × 1,024"] = [
+            (Setup(), problem),
+            (Setup(), built_in),
+        ]
+    negative = (Setup("numpy"), Case("negative", (16,)))
+    for problem, _ in (PAIRS[0], BIAS_GELU, PAIRS[-2]):
+        inputs = tuple(Input(name, (ROWS,)) for name in problem.arguments)
+        small = replace(problem, inputs=inputs, rows=16, row_length=1)
+        rows[f"{problem.label} over `np.negative`, 16 elements"] = [(Setup(), small), negative]
+    cells = []
+    for label, timings in runner.measure(rows).items():
+        ours, yardstick = (timing.ns_per_call for timing in timings)
+        cells.append([label, number(ours), number(yardstick), ratio(ours / yardstick)])
+    header = ["", "formula", "yardstick", "ratio"]
+    yield Table("The cost of a formula in float32, one thread", "ns per call.", header, cells)
+
+    cells = []
+    for problem, _ in PAIRS:
+        names = vars(np) | {"fa": fastact, "__name__": __name__}
+        times = repeat(problem.definition, number=1, repeat=2 * runner.rounds, globals=names)
+        cells.append([problem.label, number(1e3 * min(times))])
+    yield Table("The time to decorate", "It includes tracing.", ["", "ms"], cells)
+
+
 def huge(
     runner: Runner, function: Names = MAIN_ROWS, size: int = LARGE, threads: int = 2
 ) -> Tables:
@@ -273,5 +353,6 @@ SUITES: dict[str, Callable[..., Tables]] = {
     for suite in (
         *(main, activations, half, large, softmax, prelu),
         *(overhead, imports, matmul, scaling, in_place, cliffs, layouts, huge),
+        *(fused, fused_costs),
     )
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .case import Timing
@@ -50,7 +50,7 @@ def speedups(timings: list[Timing]) -> list[float]:
     """Each peer's time over fastact's, and last the fastest peer's."""
     ours, *peers = (timing.ns_per_call for timing in timings)
     ratios = [peer / ours for peer in peers]
-    return [*ratios, min((r for r in ratios if not math.isnan(r)), default=math.nan)]
+    return [*ratios, _least(ratios)]
 
 
 def _peer_cell(timing: Timing, speedup: float) -> str:
@@ -77,6 +77,28 @@ def comparison_table(title: str, results: dict[str, list[Timing]]) -> Table:
         caption += " wrong: its result disagrees with the reference."
     libraries = [LIBRARIES[timing.setup.library].title for timing in next(iter(results.values()))]
     return Table(title, caption, ["", *libraries, "fastest peer"], rows, results)
+
+
+def _least(values: Iterable[float]) -> float:
+    return min((value for value in values if not math.isnan(value)), default=math.nan)
+
+
+def problem_table(
+    title: str, results: dict[str, list[Timing]], groups: Mapping[str, Sequence[str]]
+) -> Table:
+    """Each row against every peer, and against the fastest of each group of them."""
+    rows, ratios = [], []
+    for label, (ours, *peers) in results.items():
+        each = {peer.setup.library: peer.ns_per_call / ours.ns_per_call for peer in peers}
+        best = [_least(each.get(name, math.nan) for name in group) for group in groups.values()]
+        ratios.append([*each.values(), *best])
+        cells = [*map(_peer_cell, peers, each.values()), *map(ratio, best), _peak_cell(ours)]
+        rows.append([label, number(ours.ns_per_element), *cells])
+    for label, summary in ("**geometric mean**", geometric_mean), ("**minimum**", _least):
+        rows.append([label, "", *(ratio(summary(c)) for c in zip(*ratios, strict=True)), ""])
+    libraries = [LIBRARIES[timing.setup.library].title for timing in next(iter(results.values()))]
+    caption = "ns per element, each peer's time over fastact's, and fastact's peak allocation."
+    return Table(title, caption, ["", *libraries, *groups, "KiB allocated"], rows)
 
 
 def _peak_cell(timing: Timing) -> str:

@@ -41,6 +41,7 @@ def main(torch_order: str, build: str) -> None:
     import numpy as np
 
     from .contest import Contest
+    from .problem import Problem
     from .stopwatch import Stopwatch
 
     if torch_order == "imported second":
@@ -49,13 +50,15 @@ def main(torch_order: str, build: str) -> None:
     np.seterr(all="ignore")
     requests = BufferedReader(FileIO(sys.stdin.fileno(), closefd=False))
     setup = pickle.load(requests)
-    library = import_module(f"{__package__}.libraries.with_{setup.library}")
+    library = import_module(f"{__package__}.libraries.with_{setup.library.replace('.', '_')}")
     reply(library.configure(setup.fastact_threads or setup.threads))
 
     def prepare(case: Any) -> Stopwatch:
         try:
             if isinstance(case, Contest):
                 return Stopwatch.of_contest(case, rivals=setup.library == "numpy")
+            if isinstance(case, Problem):
+                return Stopwatch.of_problem(library, case)
             return Stopwatch.of_case(library, case)
         except (AttributeError, TypeError) as error:
             if not build:

@@ -6,6 +6,8 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -103,9 +105,10 @@ def test_ratios_are_to_the_fastest_peer_that_ran(module):
 
 def test_every_installed_peer_agrees_with_the_reference(report, module):
     functions = ["gelu", "softmax", "silu.backward", "swiglu"]
-    timings = report("--function", *functions, "--dtype", "float32", "--size", "2K")["timings"]
     libraries = module("libraries")
     installed = [name for name in ("fastact", *libraries.PEERS) if not libraries.missing(name)]
+    options = "--dtype", "float32", "--size", "2K", "--peers", *installed[1:]
+    timings = report("--function", *functions, *options)["timings"]
     assert [timing["setup"]["library"] for timing in timings] == installed * len(functions)
     assert all(timing["seconds"] and not timing["wrong"] for timing in timings)
 
@@ -119,11 +122,66 @@ def test_every_installed_peer_agrees_with_the_reference(report, module):
         "cliffs --function gelu softmax silu.backward",
         "large scaling in-place huge --function softmax --size 4K --threads 1",
         "matmul --size 4K",
+        "fused --size 3K",
+        "fused-costs",
     ],
 )
 def test_suite(report, arguments):
     timings = report(*arguments.split(), "--peers", "numpy")["timings"]
     assert all(timing["seconds"] and not timing["wrong"] for timing in timings)
+
+
+@pytest.mark.parametrize("peer", ["numexpr", "torch"])
+def test_every_fused_formula_is_spelt_rightly(module, peer):
+    if module("libraries").missing(peer):
+        pytest.skip(f"{peer} is not installed")
+    # In a worker, which keeps the peer's threads out of this process.
+    with closing(module("process").Worker(module("case").Setup(peer))) as worker:
+        for problem in module("fused").PROBLEMS:
+            timing = worker.take_turn(replace(problem, rows=3))
+            assert timing.seconds and not timing.wrong, problem.label
+
+
+@pytest.mark.parametrize("peer", ["jax", "torch.compile"])
+def test_a_compiler_differentiates_a_formula(report, module, peer):
+    if module("libraries").missing(peer) or not shutil.which("g++"):
+        pytest.skip(f"{peer} cannot run here")
+    found = report("fused", "--only", "residual, backward", "--size", "2K", "--peers", peer)
+    _, theirs = found["timings"]
+    assert any("vjp" in label for label in theirs["seconds"]) and not theirs["wrong"]
+
+
+def test_a_problem_checks_every_result_and_every_row_of_a_sum(module):
+    problems = module("problem")
+    right = "2 * x, x.sum(0)"
+    wrong = ("2.001 * x, x.sum(0)", "2 * x, x[1:].sum(0)", "2 * x", "(2 * x)[1:], x.sum(0)")
+    problem = problems.Problem("", (problems.Input("x"),), "", (right, *wrong), rows=200)
+    stopwatch = module("stopwatch").Stopwatch.of_problem(module("libraries.with_numpy"), problem)
+    stopwatch.take_turn()
+    assert list(stopwatch.seconds) == [f"({right})"] and len(stopwatch.wrong) == len(wrong)
+
+
+def test_a_problem_is_compared_with_the_fastest_of_each_group(module):
+    cases = module("case")
+
+    def row(**seconds):
+        problem = module("problem").Problem("", (), "", (), rows=10**9, row_length=1)
+        return [
+            cases.Timing(cases.Setup(name), problem, {"": time}, (), {"": 2048})
+            for name, time in seconds.items()
+        ]
+
+    results = {
+        "a": row(fastact=1.0, numpy=4.0, numexpr=2.0, jax=0.5),
+        "b": row(fastact=1.0, numpy=8.0, numexpr=9.0, jax=2.0),
+    }
+    groups = {"plain": ("numpy", "numexpr"), "compiled": ("jax", "torch.compile")}
+    assert [row[-3:] for row in module("tables").problem_table("", results, groups).rows] == [
+        ["2.00×", "0.50×", "2"],
+        ["8.00×", "2.00×", "2"],
+        ["4.00×", "1.00×", ""],
+        ["2.00×", "0.50×", ""],
+    ]
 
 
 def test_a_contest_checks_its_rivals_and_counts_their_bytes(module):
@@ -166,6 +224,7 @@ def test_chart(report, tmp_path):
         ("--baseline nowhere", "holds no fastact"),
         ("--size 0", "not a positive count"),
         ("imports --size 4", "takes no --size"),
+        ("fused --only nonesuch", "no row's label"),
         ("--threads 1M", "need as many CPUs"),
     ],
 )

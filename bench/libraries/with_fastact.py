@@ -11,6 +11,7 @@ import fastact as fa
 
 from ..case import GATES, Case
 from ..operands import Operands
+from ..problem import Problem
 from . import Spelling
 
 
@@ -49,6 +50,12 @@ def spellings(case: Case, operands: Operands) -> Iterator[Spelling]:
         if case.after_matmul:
             code = f"out = x = a @ w; {code}"
         yield Spelling(code, code, {"fa": fa, "np": np, **operands})
+
+
+def solutions(problem: Problem, operands: Operands) -> Iterator[Spelling]:
+    names = vars(np) | {"fa": fa, "np": np, "__name__": __name__} | operands
+    exec(f"{problem.definition}\n{problem.setup}", names)
+    yield Spelling(problem.call, problem.call, names)
 
 
 def to_numpy(result: Any) -> Any:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import product
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -11,8 +14,21 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..case import GATES, Case
+from ..formula import PLAIN_NDTR, function
 from ..operands import Operands
+from ..problem import Problem
 from . import Spelling
+
+WORDS = {
+    "relu": ["nn.relu({0})"],
+    "sigmoid": ["nn.sigmoid({0})", "0.5 * tanh(0.5 * {0}) + 0.5"],
+    "silu": ["nn.silu({0})", "{0} * (0.5 * tanh(0.5 * {0}) + 0.5)"],
+    "ndtr": [PLAIN_NDTR],
+    "gelu": ["nn.gelu({0}, approximate=False)", f"{{0}} * ({PLAIN_NDTR})"],
+}
+_NAMES = vars(jnp) | {"nn": jax.nn, "lax": jax.lax, "special": jax.scipy.special}
+_NAMES |= {"vjp": jax.vjp, "erf": jax.lax.erf}
+_WIDTH = "xla_cpu_prefer_vector_width"
 
 _ELU = ["nn.elu(x)", "where(x > 0, x, exp(x) - 1)"]
 _TAILS = ["log1p(exp(-abs(x)))", "log(1 + exp(-abs(x)))"]
@@ -82,7 +98,15 @@ _BACKWARD = {
 }
 
 
+def _has_avx512() -> bool:
+    listing = Path("/proc/cpuinfo")
+    return listing.exists() and "avx512f" in listing.read_text()
+
+
 def configure(threads: int | None) -> str:
+    flags = os.environ.get("XLA_FLAGS", "")  # read at the first computation
+    if _has_avx512() and _WIDTH not in flags:
+        os.environ["XLA_FLAGS"] = f"{flags} --{_WIDTH}=512".strip()
     # XLA has no setting for the size of its pool: it counts the CPUs that the process is pinned to.
     jax.config.update("jax_platforms", "cpu")
     jax.config.update("jax_enable_x64", True)
@@ -102,26 +126,32 @@ def _formulas(case: Case) -> list[str]:
     return [f"vjp(lambda x: {v}, x)[1](g)[0]" for v in values] + _BACKWARD.get(case.name, [])
 
 
-def _function(case: Case, arguments: str, formula: str) -> Callable[..., Any]:
-    names = vars(jnp) | {"nn": jax.nn, "lax": jax.lax, "special": jax.scipy.special}
-    names |= {"vjp": jax.vjp, "pi": math.pi, "axis": case.axis, "scale": case.causal_scale}
-    function: Callable[..., Any] = eval(f"lambda {arguments}: {formula}", names)
-    return function
-
-
-def spellings(case: Case, operands: Operands) -> Iterator[Spelling]:
+def _jitted(
+    formulas: Iterable[str], operands: Operands, widths: list[int | None], **constants: Any
+) -> Iterator[Spelling]:
     # An aligned array is shared, not copied. A donated one has to be JAX's own.
     inputs = {name: jax.device_put(array) for name, array in operands.items() if name != "out"}
     arguments = ", ".join(inputs)
-    # One result of a pair is enough: they are computed together.
+    # One result of several is enough: they are computed together.
     wait = f"{'out[0]' if isinstance(operands['out'], tuple) else 'out'}.block_until_ready()"
-    for formula in _formulas(case):
-        plain = jax.jit(_function(case, arguments, formula))
-        yield Spelling(formula, f"out = f({arguments})", {"f": plain, **inputs}, wait)
-        function = _function(case, f"out, {arguments}", formula)
-        donating = jax.jit(function, donate_argnums=0, keep_unused=True)
-        names = {"f": donating, "out": jax.tree.map(jnp.zeros_like, operands["out"]), **inputs}
-        yield Spelling(f"{formula}, donated", f"out = f(out, {arguments})", names, wait)
+    for formula, width in product(formulas, widths):
+        label = f"{formula}, {width} bits" if width else formula
+        jit = partial(jax.jit, compiler_options={_WIDTH: width} if width else None)
+        plain = jit(function(inputs, formula, _NAMES | constants))
+        yield Spelling(label, f"out = run({arguments})", {"run": plain, **inputs}, wait)
+        with_out = function(["out", *inputs], formula, _NAMES | constants)
+        donating = jit(with_out, donate_argnums=0, keep_unused=True)
+        names = {"run": donating, "out": jax.tree.map(jnp.zeros_like, operands["out"]), **inputs}
+        yield Spelling(f"{label}, donated", f"out = run(out, {arguments})", names, wait)
+
+
+def spellings(case: Case, operands: Operands) -> Iterator[Spelling]:
+    return _jitted(_formulas(case), operands, [None], axis=case.axis, scale=case.causal_scale)
+
+
+def solutions(problem: Problem, operands: Operands) -> Iterator[Spelling]:
+    widths = [None, 256] if _has_avx512() else [None]  # 256 is what XLA would choose
+    return _jitted(problem.formulas_for("jax", WORDS), operands, widths)
 
 
 def to_numpy(result: Any) -> Any:

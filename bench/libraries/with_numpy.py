@@ -1,4 +1,4 @@
-"""NumPy and SciPy, in place.
+"""NumPy and SciPy: a case in place, and a problem as it is written.
 
 `t` and `u` are scratch arrays, `m` is a boolean one, and `r` holds a number for each row.
 `zeros` is an array because `maximum` is vectorised for two arrays, and not for a scalar.
@@ -15,8 +15,19 @@ import scipy
 from scipy import special
 
 from ..case import GATES, Case
+from ..formula import PLAIN_NDTR, PLAIN_SIGMOID, PLAIN_SILU, ending_with
 from ..operands import Operands, aligned
+from ..problem import Problem
 from . import Spelling
+
+NAMES = vars(special) | vars(np)
+WORDS = {
+    "relu": ["maximum({0}, 0)"],
+    "sigmoid": ["expit({0})", PLAIN_SIGMOID],
+    "silu": ["{0} * expit({0})", PLAIN_SILU],
+    "ndtr": ["ndtr({0})", PLAIN_NDTR],
+    "gelu": ["{0} * ndtr({0})", f"{{0}} * ({PLAIN_NDTR})"],
+}
 
 _CONSTANTS = {
     "ROOT_HALF": math.sqrt(0.5),
@@ -250,13 +261,19 @@ def _scratch(case: Case, dtype: np.dtype[Any]) -> Operands:
 
 
 def spellings(case: Case, operands: Operands) -> Iterator[Spelling]:
-    names = vars(special) | vars(np) | _CONSTANTS | operands
+    names = NAMES | _CONSTANTS | operands
     names |= {"np": np, "axis": case.axis, "scale": case.causal_scale}
     dtype = operands["x"].dtype
     narrow = dtype.itemsize == 2
     names |= _scratch(case, np.dtype(np.float32) if narrow else dtype)
     for formula in _formulas(case):
         yield _in_float32(formula, names, operands) if narrow else Spelling(formula, formula, names)
+
+
+def solutions(problem: Problem, operands: Operands) -> Iterator[Spelling]:
+    names = NAMES | {name: operands[name] for name in problem.arguments}
+    for formula in problem.formulas_for("numpy", WORDS):
+        yield Spelling(formula, ending_with("out =", formula), names)
 
 
 def _in_float32(formula: str, names: Operands, operands: Operands) -> Spelling:

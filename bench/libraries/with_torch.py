@@ -10,8 +10,19 @@ import numpy as np
 import torch
 
 from ..case import GATES, Case
+from ..formula import PLAIN_NDTR, ending_with
 from ..operands import Operands, aligned, dtype_named
+from ..problem import Problem
 from . import Spelling
+
+NAMES = vars(torch) | {"F": torch.nn.functional, "vjp": torch.func.vjp}
+WORDS = {
+    "maximum": ["clamp_min({0}, {1})"],  # which take a number too
+    "minimum": ["clamp_max({0}, {1})"],
+    "silu": ["F.silu({0})"],
+    "ndtr": [PLAIN_NDTR],
+    "gelu": ["F.gelu({0})"],
+}
 
 
 def _nn(name: str, arguments: str = "") -> list[str]:
@@ -156,9 +167,9 @@ def _formulas(case: Case) -> list[str]:
     ]
 
 
-def _shared(array: Any) -> Any:
+def shared(array: Any) -> Any:
     if isinstance(array, tuple):
-        return tuple(map(_shared, array))
+        return tuple(map(shared, array))
     if array.dtype.name == "bfloat16":
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
     return torch.from_numpy(array)
@@ -166,7 +177,7 @@ def _shared(array: Any) -> Any:
 
 def spellings(case: Case, operands: Operands) -> Iterator[Spelling]:
     scratch = {"t": aligned(case.shape, operands["x"].dtype)}
-    names = {name: _shared(array) for name, array in (operands | scratch).items()}
+    names = {name: shared(array) for name, array in (operands | scratch).items()}
     dtype = names["x"].dtype
     names |= {"torch": torch, "nn": torch._C._nn, "aten": torch.ops.aten}
     names |= {"axis": case.axis, "scale": case.causal_scale}
@@ -175,6 +186,12 @@ def spellings(case: Case, operands: Operands) -> Iterator[Spelling]:
         names["mask"] = torch.full(case.shape[-2:], -torch.inf, dtype=dtype).triu(1)
     for formula in _formulas(case):
         yield Spelling(formula, formula, names)
+
+
+def solutions(problem: Problem, operands: Operands) -> Iterator[Spelling]:
+    names = NAMES | {name: shared(operands[name]) for name in problem.arguments}
+    for formula in problem.formulas_for("torch", WORDS):
+        yield Spelling(formula, ending_with("out =", formula), names)
 
 
 def to_numpy(result: Any) -> Any:
