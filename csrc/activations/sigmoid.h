@@ -19,5 +19,5 @@ INLINE vec sigmoid_value(vec x) {
     return e.scale / e.sum;
 }
 
-INLINE vec sigmoid_slope(vec x) { return times_sigmoid_slope(1, x); }
+INLINE vec sigmoid_slope(vec x) { return times_sigmoid_slope(1, x, LIFTED); }
 INLINE vec sigmoid_slope_from_y(vec y) { return y * (1 - y); }

@@ -33,5 +33,5 @@ INLINE vec tanh_value(vec x) {
     vec z = small_square(t.r), R = mul_add(z, polynomial(z, COTH_P), 1);
     return times_sign(tanh_numerator(t, R) / tanh_denominator(t, R), x);
 }
-INLINE vec tanh_slope(vec x) { return times_sigmoid_slope(4, x + x); }
+INLINE vec tanh_slope(vec x) { return times_sigmoid_slope(4, x + x, BARELY_LIFTED); }
 INLINE vec tanh_slope_from_y(vec y) { return (1 - y) * (1 + y); }

@@ -57,7 +57,8 @@ INLINE void fill(place *p, char *block, real number) {
 }
 
 /* Runs the blocks of a row up to `end`, and prefetches for the operands in `fetched`. */
-INLINE void run_blocks(const fa_program *program, const step *steps, const place *places, ptrdiff_t end, uint64_t fetched) {
+INLINE void run_blocks(const fa_program *program, const step *steps, const place *places,
+                       ptrdiff_t end, uint64_t fetched) {
     place first = places[steps->places[0]];
     char *last = places[program->last_output].data;
     for (ptrdiff_t offset = 0; offset < end; offset += BLOCK_BYTES) {
@@ -65,7 +66,8 @@ INLINE void run_blocks(const fa_program *program, const step *steps, const place
         vec v[BLOCK];
         for (uint64_t left = fetched; __builtin_expect(left != 0, 0); left &= left - 1)
             UNROLLED(line, BLOCK_BYTES / 64)
-                __builtin_prefetch(places[__builtin_ctzll(left)].data + offset + BYTES_AHEAD + line * 64);
+                __builtin_prefetch(places[__builtin_ctzll(left)].data + offset + BYTES_AHEAD +
+                                   line * 64);
         const step *s = steps;
         load_block(v, block_at(&first, offset));
         for (s = GO_ON(v); __builtin_expect(s != NULL, 0); s = GO_ON(v))

@@ -30,7 +30,8 @@ int fa_find_word(const char *name) {
 static bool check_steps(fa_program *program, const fa_step *steps, int count) {
     int save = fa_find_word("save"), store = fa_find_word("store");
     uint32_t operands = program->operands, first_temporary = operands + program->constant_count;
-    if (!count || steps->word != fa_find_word("load") || steps[count - 1].word != store) return false;
+    if (!count || steps->word != fa_find_word("load") || steps[count - 1].word != store)
+        return false;
     for (const fa_step *s = steps; s < steps + count; s++) {
         if (s->word < 0 || s->word >= WORD_COUNT) return false;
         uint32_t lowest = s->word == save ? first_temporary : 0;

@@ -23,11 +23,13 @@ typedef struct {
 
 typedef struct step step;
 
-/* Returns the step at which a chain of them broke off, or NULL at the program's end. The last step's
- * `target` is passed along, because stores whose address comes late hold up the next block's loads. */
+/* Returns the step at which a chain of them broke off, or NULL at the program's end. The last
+ * step's `target` is passed along, because stores whose address comes late hold up the next block's
+ * loads. */
 #define WORD_SIGNATURE(name)                                                                       \
-    IN_REGISTERS const step *name(const step *s, const place *places, ptrdiff_t offset, char *target, vec v0,    \
-                                  vec v1, vec v2, vec v3, vec v4, vec v5, vec v6, vec v7)
+    IN_REGISTERS const step *name(const step *s, const place *places, ptrdiff_t offset,            \
+                                  char *target, vec v0, vec v1, vec v2, vec v3, vec v4, vec v5,    \
+                                  vec v6, vec v7)
 
 typedef WORD_SIGNATURE(word);
 
@@ -37,9 +39,11 @@ struct step {
 };
 
 #define RUNNING_VALUE {v0, v1, v2, v3, v4, v5, v6, v7}
-#define GO_ON(v) s[1].run(s + 1, places, offset, target, v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7])
+#define GO_ON(v)                                                                                   \
+    s[1].run(s + 1, places, offset, target, v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7])
 
-/* It is volatile so that its vectors are visited in order, which the CPU's prefetcher can follow. */
+/* It is volatile so that its vectors are visited in order, which the CPU's prefetcher can follow.
+ */
 typedef volatile loose_vec block_vec;
 
 INLINE block_vec *block_at(const place *p, ptrdiff_t offset) {
@@ -63,8 +67,10 @@ INLINE void store_block(const vec *v, block_vec *block, bool streams) {
 /* From its operands in order. */
 typedef vec word_formula(const vec *operands);
 
-/* Finds a step's other operands, and reads the first vector of each. True if they are all uniform. */
-INLINE bool find_operands(const block_vec **blocks, vec *operands, int arity, int running, const step *s, const place *places, ptrdiff_t offset) {
+/* Finds a step's other operands, and reads the first vector of each. True if they are all uniform.
+ */
+INLINE bool find_operands(const block_vec **blocks, vec *operands, int arity, int running,
+                          const step *s, const place *places, ptrdiff_t offset) {
     bool uniform = true;
     UNROLLED(k, arity - 1) {
         blocks[k] = block_at(&places[s->places[k]], offset);
@@ -75,7 +81,8 @@ INLINE bool find_operands(const block_vec **blocks, vec *operands, int arity, in
 }
 
 /* Applies a formula to the running value, which is its operand number `running`. */
-INLINE void apply(word_formula f, int arity, int running, const step *s, const place *places, ptrdiff_t offset, vec *v) {
+INLINE void apply(word_formula f, int arity, int running, const step *s, const place *places,
+                  ptrdiff_t offset, vec *v) {
     const block_vec *blocks[4];
     vec operands[5];
     if (find_operands(blocks, operands, arity, running, s, places, offset)) {
@@ -92,7 +99,8 @@ INLINE void apply(word_formula f, int arity, int running, const step *s, const p
 
 /* The same for a long formula. To keep the code short, it goes round a loop, a `part` of the block
  * at a time. What it works out from uniform parameters, it works out once. */
-INLINE void apply_in_parts(word_formula f, int arity, int running, const block_vec **blocks, vec *operands, vec *v, int part) {
+INLINE void apply_in_parts(word_formula f, int arity, int running, const block_vec **blocks,
+                           vec *operands, vec *v, int part) {
 #pragma GCC unroll 1
     for (int i = 0; i < BLOCK; i += part) {
         vec results[BLOCK];
@@ -106,7 +114,8 @@ INLINE void apply_in_parts(word_formula f, int arity, int running, const block_v
     }
 }
 
-INLINE void apply_long(word_formula f, int arity, int running, const step *s, const place *places, ptrdiff_t offset, vec *v) {
+INLINE void apply_long(word_formula f, int arity, int running, const step *s, const place *places,
+                       ptrdiff_t offset, vec *v) {
     const block_vec *blocks[4];
     vec operands[5];
     if (find_operands(blocks, operands, arity, running, s, places, offset))

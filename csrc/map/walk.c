@@ -335,7 +335,8 @@ static __attribute__((noinline)) bool run_in_tiles(const fa_job *job, fa_loop lo
     int staged_bytes = choose_feeds(&w);
     int threads = fa_threads_for(elements, job->cost * fa_size_of(job->real) / 4);
     choose_tiles(&w, staged_bytes, elements, threads);
-    if ((job->cost <= MEMORY_BOUND && !loop.block) || elements * fa_size_of(w.tile.dtype) > CACHED_BYTES)
+    if ((job->cost <= MEMORY_BOUND && !loop.block) ||
+        elements * fa_size_of(w.tile.dtype) > CACHED_BYTES)
         w.tile.prefetch = worth_prefetching(&w);
 
     if ((staged_bytes || loop.scratch_bytes) && !allocate_scratch(&w, threads)) return false;

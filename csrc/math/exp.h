@@ -20,9 +20,15 @@ enum {
     /* Make the scale 2^LIFT larger, and the other parts to match. They then stay normal where e^x
      * does not, so a product that takes the scale last is right. */
     LIFTED = 4,
+    /* The same by a factor of 4 only, so that little of the range gives slow subnormal products. */
+    BARELY_LIFTED = 8,
 };
 
 enum { LIFT = 24 };
+
+INLINE int lift_for(int options) {
+    return options & LIFTED ? LIFT : options & BARELY_LIFTED ? 2 : 0;
+}
 
 /* The least argument under a given lift. The scale there is exactly 0. */
 #define EXP_FLOOR(lift) (-(EXPONENT_BIAS + (lift)) * LN2)
@@ -50,7 +56,7 @@ INLINE vec less_octaves(vec x, vec n) {
 /* e^x, for x from the floor up to where the scale overflows: (EXPONENT_BIAS - lift + 1/2) ln 2.
  * Error: 0.9 ULP in growth and in decay; ONE_PIECE_LN2 adds 0.3 abs(x). */
 INLINE exp_parts split_exp(vec x, int options) {
-    int lift = options & LIFTED ? LIFT : 0;
+    int lift = lift_for(options);
     octave o = nearest_octave(x, splat(LOG2_E), lift);
     vec r = options & ONE_PIECE_LN2 ? mul_add(o.n, -LN2, x) : less_octaves(x, o.n);
     real high = 1 << lift, low = 1 / high;
@@ -70,7 +76,7 @@ INLINE vec exp2_secant(real factor, int sign, vec f, int options) {
 /* 2^(a b), in the same range. It is a step shorter, but growth_minus_one is good only beside 1.
  * Error: 0.9 ULP, or 2.5 with SHORT_POLYNOMIAL, given a and b exactly. */
 INLINE exp_parts split_exp2(vec a, vec b, int options) {
-    int lift = options & LIFTED ? LIFT : 0;
+    int lift = lift_for(options);
     octave o = nearest_octave(a, b, lift);
     vec f = mul_add(a, b, -o.n);
     real high = 1 << lift, low = 1 / high;

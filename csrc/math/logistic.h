@@ -5,8 +5,9 @@
 
 /* factor e / (1 + e)^2 with e = e^-|x|: the sigmoid's slope, not rebuilt from a saturated value.
  * For any x, and a factor that is a small power of two. Error: 4.2 ULP. */
-INLINE vec times_sigmoid_slope(real factor, vec x) {
-    exp_parts e = split_exp(clip(minus_magnitude(x), EXP_FLOOR(LIFT), -NUDGE), LIFTED);
+INLINE vec times_sigmoid_slope(real factor, vec x, int lifting) {
+    exp_parts e =
+        split_exp(clip(minus_magnitude(x), EXP_FLOOR(lift_for(lifting)), -NUDGE), lifting);
     return at_most(e.decay / (e.sum * e.sum) * (factor * e.scale), factor / 4);
 }
 

@@ -7,7 +7,7 @@
 
 #include "../simd/storage.h"
 
-enum { MOST_OPERANDS = 12, MOST_SUMS = 3, MOST_MAXIMA = 2, MOST_KEEPERS = 3 };
+enum { MOST_OPERANDS = 12, MOST_SUMS = 4, MOST_MAXIMA = 2, MOST_KEEPERS = 4 };
 
 /* What the last reduction found. A function's facts about a strip begin with one. */
 typedef struct {

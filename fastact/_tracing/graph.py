@@ -72,7 +72,9 @@ class Graph:
             if self.nodes[factor].word == "where":  # between 0 and 1, as the slope of a clamp is
                 condition, *branches = self.nodes[factor].operands
                 if set(map(self.value_of, branches)) == {0, 1}:
-                    return self.apply("where", condition, *(other if self.value_of(k) else k for k in branches))
+                    return self.apply(
+                        "where", condition, *(other if self.value_of(k) else k for k in branches)
+                    )
         if word == "subtract" and b == 0 and copysign(1, b) > 0:
             return a
         if word == "divide" and b is not None and 2**-100 < abs(b) < 2**100:
