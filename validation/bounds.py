@@ -8,7 +8,7 @@ from __future__ import annotations
 import platform
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Protocol
 
 import numpy as np
@@ -139,8 +139,10 @@ def _moved(x: Array, steps: int) -> Array:
 
 
 @np.errstate(all="ignore")
-def _sensitivity(name: str, form: str, x: Array, params: Params, centre: Array) -> Array:
-    """The most that moving x or a parameter by 4 ULP changes."""
+def _sensitivity(
+    name: str, result: Callable[[Array, Params], Array], x: Array, params: Params, centre: Array
+) -> Array:
+    """The most that moving x or a parameter by 4 ULP changes an exact result."""
     change = np.zeros_like(centre)
     for steps in (-4, 4):
         # A wave's bound holds however large x is, so x does not move.
@@ -148,8 +150,22 @@ def _sensitivity(name: str, form: str, x: Array, params: Params, centre: Array) 
         for key in filter(params.get, params):
             moves.append((x, params | {key: float(_moved(x.dtype.type(params[key]), steps))}))
         for move in moves:
-            change = np.fmax(change, np.abs(exact(name, *move)[form] - centre))
+            change = np.fmax(change, np.abs(result(*move) - centre))
     return np.where(np.isfinite(change), change, 0)
+
+
+def _sensitive(
+    bound: Bound,
+    terms: int,
+    name: str,
+    result: Callable[[Array, Params], Array],
+    x: Array,
+    params: Params,
+) -> Bound:
+    return replace(
+        bound,
+        sensitivity=lambda at: terms * _sensitivity(name, result, x[at], params, bound.exact[at]),
+    )
 
 
 @np.errstate(all="ignore")
@@ -167,10 +183,7 @@ def elementwise(name: str, x: Array, params: Params) -> dict[str, Bound]:
             terms = max(terms, 2 if form == "grad" else 1)
         found = Bound(result, dtype, ulps)
         if terms:
-            found = replace(
-                found,
-                sensitivity=lambda at: terms * _sensitivity(name, form, x[at], values, result[at]),
-            )
+            found = _sensitive(found, terms, name, lambda *at: exact(name, *at)[form], x, values)
         if promise.amplitude:
             found = replace(found, size=np.where(x > 0, result, computed(promise.amplitude)))
         if params and form in promise.inner_factors:
@@ -182,6 +195,38 @@ def elementwise(name: str, x: Array, params: Params) -> dict[str, Bound]:
         return found
 
     return {form: bound(form, result) for form, result in exact(name, x, values).items()}
+
+
+def grad2(name: str, x: Array, params: Params) -> Bound:
+    """Twice the slope's ULP, and twice the sensitivity if the slope's bound has any."""
+    values, promise = as_computed(name, x.dtype, params), headers.promise(name)
+    ulps, terms = promise.limits["grad"]
+    found = Bound(oracle.second(name, x, values), x.dtype, 2 * ulps)
+    if promise.amplitude:
+        found = replace(found, size=np.where(x > 0, 0, eval(promise.amplitude, dict(values))))
+    if terms or params:
+        found = _sensitive(found, 2, name, partial(oracle.second, name), x, values)
+    return found
+
+
+def by_parameter(name: str, form: str, key: str, x: Array, params: Params) -> Bound:
+    """A traced formula's derivative of an activation's "value" or "grad" by one parameter."""
+
+    def result(x: Array, params: Params) -> Array:
+        if form == "grad":
+            return oracle.second(name, x, params, key)
+        return oracle.evaluate(name, x, params, key)[1]
+
+    values = as_computed(name, x.dtype, params)
+    centre = result(x, values)
+    size = abs(centre)
+    if headers.promise(name).amplitude:  # the wave is proportional to its parameter
+        size = np.where(x > 0, 0, eval(headers.promise(name).amplitude, {key: 1}))
+    if (name, form) == ("softplus", "grad"):  # its terms are (f' + x f'' - f') / beta
+        size = size + abs(
+            oracle.evaluate(name, -abs(x) * np.sign(values[key]), values)[1] / values[key]
+        )
+    return _sensitive(of_terms(centre, size, x.dtype), 2, name, result, x, values)
 
 
 @cache

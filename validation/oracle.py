@@ -2,11 +2,12 @@
 
 No derivative of an activation is written down: each comes from the chain rule, applied to the
 value's formula by dual numbers. So none can share a slip of algebra with the code under test.
+Second derivatives come from dual numbers whose parts are dual numbers.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import total_ordering
 
 import numpy as np
@@ -21,7 +22,7 @@ class Dual:
 
     __slots__ = ("d", "v")
 
-    def __init__(self, v: mpf, d: mpf = 0) -> None:
+    def __init__(self, v: Dual | mpf, d: Dual | mpf = 0) -> None:
         self.v, self.d = v, d
 
     def __add__(self, other: Dual | mpf) -> Dual:
@@ -52,52 +53,66 @@ class Dual:
         return lift(other) / self
 
     def __abs__(self) -> Dual:
-        return -self if self.v < 0 else self
+        return self * mp.sign(plain(self))
 
     def __eq__(self, other: Dual | mpf) -> bool:
-        return self.v == lift(other).v
+        return plain(self) == plain(other)
 
     def __lt__(self, other: Dual | mpf) -> bool:
-        return self.v < lift(other).v
+        return plain(self) < plain(other)
 
 
 def lift(number: Dual | mpf) -> Dual:
     return number if isinstance(number, Dual) else Dual(mpf(number))
 
 
+def plain(number: Dual | mpf) -> mpf:
+    return plain(number.v) if isinstance(number, Dual) else number
+
+
 def primitive(
-    function: Callable[..., mpf], derivative: Callable[..., mpf]
-) -> Callable[[Dual], Dual]:
-    def apply(a: Dual) -> Dual:
-        value = function(a.v)
+    function: Callable[..., mpf], derivative: Callable[..., Dual | mpf]
+) -> Callable[[Dual | mpf], Dual | mpf]:
+    def apply(a: Dual | mpf) -> Dual | mpf:
+        if not isinstance(a, Dual):
+            return function(a)
+        value = apply(a.v)
         return Dual(value, a.d * derivative(a.v, value))
 
     return apply
 
 
-exp = primitive(mp.exp, lambda x, y: y)
-expm1 = primitive(mp.expm1, lambda x, y: mp.exp(x))
+def _exp(x: mpf) -> mpf:
+    """At a high precision mpmath raises e to a whole x by squaring, which is slow if x is huge."""
+    return mp.exp(x) if abs(x) < 1e6 else mp.exp(mp.fadd(x, 0.5, exact=True)) / mp.exp(0.5)
+
+
+exp = primitive(_exp, lambda x, y: y)
+expm1 = primitive(lambda x: mp.expm1(x) if abs(x) < 1e6 else _exp(x) - 1, lambda x, y: exp(x))
 log = primitive(mp.log, lambda x, y: 1 / x)
 log1p = primitive(mp.log1p, lambda x, y: 1 / (1 + x))
-tanh = primitive(mp.tanh, lambda x, y: mp.cosh(x) ** -2)
-sin = primitive(mp.sin, lambda x, y: mp.cos(x))
-cos = primitive(mp.cos, lambda x, y: -mp.sin(x))
+tanh = primitive(mp.tanh, lambda x, y: 2 / (1 + cosh(2 * x)))
+cosh = primitive(mp.cosh, lambda x, y: y * tanh(x))
+sin = primitive(mp.sin, lambda x, y: cos(x))
+cos = primitive(mp.cos, lambda x, y: -sin(x))
 # Beyond 100 the tail is under 1e-2000, and mpmath's erfc fails on the largest floats.
 normal_cdf = primitive(
-    lambda x: mp.ncdf(x) if abs(x) < 100 else mpf(x > 0), lambda x, y: mp.npdf(x)
+    lambda x: mp.ncdf(x) if abs(x) < 100 else mpf(x > 0),
+    lambda x, y: exp(x * x / -2) / mp.sqrt(2 * mp.pi),
 )
 
-NAN = Dual(mp.nan, mp.nan)
+NAN = Dual(mp.nan, Dual(mp.nan, mp.nan))
 
 
 def sqrt(a: Dual) -> Dual:
     # Dividing last makes sqrt(x * x) have a slope of exactly 1 or -1.
-    root = mp.sqrt(a.v)
-    return Dual(root, a.d / (2 * root) if root else 0)
+    root = sqrt(a.v) if isinstance(a.v, Dual) else mp.sqrt(a.v)
+    return Dual(root, a.d / (2 * root) if plain(root) else 0)
 
 
 def pole(sign: int) -> Dual:
-    return Dual(sign * mp.inf, mp.inf)
+    """A logarithm's, on a rising curve."""
+    return Dual(sign * mp.inf, Dual(mp.inf, sign * mp.inf))
 
 
 def clip(x: Dual, low: Dual | mpf, high: Dual | mpf) -> Dual:
@@ -126,7 +141,7 @@ def elu(x: Dual, alpha: Dual) -> Dual:
 
 def inverse_softplus(x: Dual, beta: Dual) -> Dual:
     if x == 0:
-        return pole(-mp.sign(beta.v))
+        return pole(-mp.sign(plain(beta)))
     return x + log(-expm1(-beta * x)) / beta if beta * x > 0 else NAN
 
 
@@ -185,16 +200,40 @@ def to_long_double(number: mpf) -> float | np.longdouble:
     return np.ldexp(np.longdouble(head) + float(fraction - head), max(-9999, min(exponent, 9999)))
 
 
-def evaluate(name: str, x: Array, params: Params, by: str = "x") -> tuple[Array, Array]:
-    """The values at each x, and the derivatives by x or by a parameter, as long doubles."""
-    values, slopes = np.empty((2, len(x)), np.longdouble)
-    duals = {key: Dual(mpf(value), int(key == by)) for key, value in params.items()}
-    for i, point in enumerate(x.tolist()):
+def _results(
+    name: str, x: Array, params: Params, seed: Callable[[str, mpf], Dual], bits: int
+) -> Iterator[Dual]:
+    """The definition at each x. `seed` makes a dual number of each argument, given its name."""
+    duals = {key: seed(key, mpf(value)) for key, value in params.items()}
+    for point in x.tolist():
         point = max(-FAR, min(mpf(point), FAR))
         lost = 2 * max(0, CANCELLING.get(name, 0) * mp.frexp(point)[1])
         if name == "squareplus":  # it cancels as x**2 / b, so a small b costs bits too
             lost += max(0, -mp.frexp(params["b"])[1])
-        with mp.workprec(140 + lost), np.errstate(all="ignore"):
-            result = lift(DEFINITIONS[name](Dual(point, int(by == "x")), **duals))
-            values[i], slopes[i] = to_long_double(result.v), to_long_double(result.d)
-    return values, slopes
+        with mp.workprec(bits + lost):
+            result = lift(DEFINITIONS[name](seed("x", point), **duals))
+        yield result
+
+
+@np.errstate(all="ignore")
+def _long_doubles(numbers: Iterable[Dual | mpf]) -> Array:
+    with mp.workprec(140):
+        return np.array([to_long_double(plain(number)) for number in numbers], np.longdouble)
+
+
+def evaluate(name: str, x: Array, params: Params, by: str = "x") -> tuple[Array, Array]:
+    """The values at each x, and the derivatives by x or by a parameter, as long doubles."""
+    results = list(_results(name, x, params, lambda key, v: Dual(v, int(key == by)), 140))
+    return _long_doubles(results), _long_doubles(result.d for result in results)
+
+
+def second(name: str, x: Array, params: Params, by: str = "x") -> Array:
+    """The slope's derivatives by x or by a parameter, as long doubles."""
+
+    def seed(key: str, value: mpf) -> Dual:
+        return Dual(Dual(value, int(key == by)), int(key == "x"))
+
+    # Terms as large as a parameter, or as x in a mixed derivative, may cancel to the least float.
+    largest = max([1, *map(abs, params.values())]) if by == "x" else FAR
+    bits = 200 + mp.frexp(min(largest, FAR))[1] - np.finfo(x.dtype).minexp
+    return _long_doubles(lift(result.d).d for result in _results(name, x, params, seed, bits))
