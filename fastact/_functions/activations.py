@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from math import inf
 
+from . import rules
 from .elementwise import Description, parameter
 from .vocabulary import INVERTIBLE, NON_NEGATIVE, NUMBER
 
@@ -17,6 +18,7 @@ _DESCRIPTIONS = (
         (parameter("slope", 1.0),),
         from_y=True,
         cost=70,
+        partials=(lambda f, x, slope: x,),
     ),
     Description(
         "step",
@@ -27,6 +29,7 @@ _DESCRIPTIONS = (
         aliases=("binary_step",),
         from_y=True,
         cost=70,
+        partials=(rules.flat,),
     ),
     Description(
         "sigmoid",
@@ -36,6 +39,7 @@ _DESCRIPTIONS = (
         aliases=("logistic", "expit"),
         from_y=True,
         cost=240,
+        second=lambda f, x: f.sigmoid_grad(x) * f.tanh(x * -0.5),
     ),
     Description(
         "hard_sigmoid",
@@ -44,6 +48,7 @@ _DESCRIPTIONS = (
         "[0, 1]",
         (parameter("alpha", 1 / 6), parameter("beta", 0.5)),
         cost=100,
+        partials=(rules.hard_sigmoid_by_alpha, rules.hard_sigmoid_by_beta),
     ),
     Description(
         "logit",
@@ -54,8 +59,17 @@ _DESCRIPTIONS = (
         steep=True,
         window=(0.0, 1.0),
         framed=(0.05, 0.95),
+        second=lambda f, x: (2 * x - 1) * f.logit_grad(x) ** 2,
     ),
-    Description("tanh", "The hyperbolic tangent", "tanh(x)", "[-1, 1]", from_y=True, cost=270),
+    Description(
+        "tanh",
+        "The hyperbolic tangent",
+        "tanh(x)",
+        "[-1, 1]",
+        from_y=True,
+        cost=270,
+        second=rules.tanh_second,
+    ),
     Description("relu", "The rectified linear unit", "max(x, 0)", "[0, inf)", from_y=True, cost=70),
     Description(
         "leaky_relu",
@@ -66,6 +80,7 @@ _DESCRIPTIONS = (
         from_y=True,
         from_y_unless_negative="negative_slope",
         cost=70,
+        partials=(rules.below_zero,),
     ),
     Description(
         "prelu",
@@ -75,6 +90,7 @@ _DESCRIPTIONS = (
         (parameter("alpha", 0.25),),
         learnable=True,
         cost=70,
+        partials=(rules.below_zero,),
     ),
     Description(
         "srelu",
@@ -90,6 +106,7 @@ _DESCRIPTIONS = (
         ),
         learnable=True,
         cost=170,
+        partials=rules.SRELU_PARTIALS,
     ),
     Description(
         "sine_relu",
@@ -99,6 +116,8 @@ _DESCRIPTIONS = (
         (parameter("epsilon", 0.0025),),
         cost=370,
         steep=True,
+        second=lambda f, x, epsilon: f.where(x > 0, 0, -f.sine_relu(x, epsilon)),
+        partials=(lambda f, x, epsilon: f.where(x > 0, 0, f.sine_relu(x, 1)),),
     ),
     Description(
         "elu",
@@ -109,6 +128,8 @@ _DESCRIPTIONS = (
         from_y=True,
         from_y_unless_negative="alpha",
         cost=190,
+        second=rules.elu_second,
+        partials=(lambda f, x, alpha: f.where(x > 0, 0, f.expm1(x)),),
     ),
     Description(
         "selu",
@@ -117,6 +138,7 @@ _DESCRIPTIONS = (
         "[-1.7581, inf)",
         from_y=True,
         cost=240,
+        second=lambda f, x: f.where(x > 0, 0, f.selu_grad(x)),
     ),
     Description(
         "softplus",
@@ -126,6 +148,8 @@ _DESCRIPTIONS = (
         (parameter("beta", 1.0, INVERTIBLE),),
         from_y=True,
         cost=400,
+        second=rules.softplus_second,
+        partials=(rules.softplus_by_beta,),
     ),
     Description(
         "gelu",
@@ -134,6 +158,7 @@ _DESCRIPTIONS = (
         "[-0.17, inf)",
         aliases=("gelu_python",),
         cost=370,
+        second=rules.gelu_second,
     ),
     Description(
         "gelu_tanh",
@@ -142,10 +167,23 @@ _DESCRIPTIONS = (
         "[-0.171, inf)",
         aliases=("gelu_new", "gelu_pytorch_tanh", "gelu_python_tanh", "gelu_fast", "gelu_accurate"),
         cost=270,
+        second=rules.gelu_tanh_second,
     ),
-    Description("silu", "The sigmoid linear unit", "x * sigmoid(x)", "[-0.279, inf)", cost=240),
     Description(
-        "mish", "A smooth, self-gated ReLU", "x * tanh(softplus(x))", "[-0.309, inf)", cost=380
+        "silu",
+        "The sigmoid linear unit",
+        "x * sigmoid(x)",
+        "[-0.279, inf)",
+        cost=240,
+        second=rules.silu_second,
+    ),
+    Description(
+        "mish",
+        "A smooth, self-gated ReLU",
+        "x * tanh(softplus(x))",
+        "[-0.309, inf)",
+        cost=380,
+        second=rules.mish_second,
     ),
     Description(
         "relu6",
@@ -164,6 +202,7 @@ _DESCRIPTIONS = (
         aliases=("squared_relu", "relu_squared"),
         cost=70,
         steep=True,
+        second=lambda f, x: 2 * f.relu_grad(x),
     ),
     Description(
         "hard_tanh",
@@ -176,6 +215,10 @@ _DESCRIPTIONS = (
         ),
         from_y=True,
         cost=70,
+        partials=(
+            lambda f, x, low, high: x <= low,
+            lambda f, x, low, high: (x >= high) & (x > low),
+        ),
     ),
     Description(
         "hard_swish",
@@ -184,6 +227,7 @@ _DESCRIPTIONS = (
         "[-0.375, inf)",
         aliases=("hard_silu",),
         cost=90,
+        second=lambda f, x: f.hard_tanh_grad(x, -3, 3) / 3,
     ),
     Description(
         "threshold",
@@ -193,6 +237,7 @@ _DESCRIPTIONS = (
         (parameter("threshold", 1.0, NUMBER), parameter("value", 0.0, NUMBER)),
         aliases=("thresholded_relu",),
         cost=70,
+        partials=(rules.flat, lambda f, x, threshold, value: x <= threshold),
     ),
     Description(
         "hard_shrink",
@@ -201,6 +246,7 @@ _DESCRIPTIONS = (
         "(-inf, -0.5), {0} and (0.5, inf)",
         (parameter("lambd", 0.5, NON_NEGATIVE),),
         cost=70,
+        partials=(rules.flat,),
     ),
     Description(
         "soft_shrink",
@@ -209,8 +255,16 @@ _DESCRIPTIONS = (
         "(-inf, inf)",
         (parameter("lambd", 0.5, NON_NEGATIVE),),
         cost=70,
+        partials=(lambda f, x, lambd: f.where(abs(x) > lambd, -f.sign(x), 0),),
     ),
-    Description("tanh_shrink", "A smooth soft shrink", "x - tanh(x)", "(-inf, inf)", cost=380),
+    Description(
+        "tanh_shrink",
+        "A smooth soft shrink",
+        "x - tanh(x)",
+        "(-inf, inf)",
+        cost=380,
+        second=lambda f, x: -rules.tanh_second(f, x),
+    ),
     Description(
         "celu",
         "An ELU whose derivative is continuous for every alpha",
@@ -219,6 +273,8 @@ _DESCRIPTIONS = (
         (parameter("alpha", 1.0, INVERTIBLE),),
         cost=290,
         steep=True,
+        second=rules.celu_second,
+        partials=(rules.celu_by_alpha,),
     ),
     Description(
         "swish",
@@ -228,12 +284,24 @@ _DESCRIPTIONS = (
         (parameter("beta", 1.0),),
         learnable=True,
         cost=400,
+        second=lambda f, x, beta: rules.silu_second(f, f.linear(x, beta), scale=beta),
+        partials=(rules.swish_by_beta,),
     ),
     Description(
-        "log_sigmoid", "The logarithm of the sigmoid", "log(sigmoid(x))", "(-inf, 0]", cost=390
+        "log_sigmoid",
+        "The logarithm of the sigmoid",
+        "log(sigmoid(x))",
+        "(-inf, 0]",
+        cost=390,
+        second=lambda f, x: -f.sigmoid_grad(x),
     ),
     Description(
-        "softsign", "An S-curve that saturates slowly", "x / (1 + abs(x))", "[-1, 1]", cost=200
+        "softsign",
+        "An S-curve that saturates slowly",
+        "x / (1 + abs(x))",
+        "[-1, 1]",
+        cost=200,
+        second=rules.softsign_second,
     ),
     Description(
         "squareplus",
@@ -242,6 +310,8 @@ _DESCRIPTIONS = (
         "[0, inf)",
         (parameter("b", 4.0, NON_NEGATIVE),),
         cost=420,
+        second=rules.squareplus_second,
+        partials=(rules.squareplus_by_b,),
     ),
     Description(
         "sparse_plus",
@@ -249,6 +319,7 @@ _DESCRIPTIONS = (
         "0 if x <= -1; x if x >= 1; else (x + 1)**2 / 4",
         "[0, inf)",
         cost=90,
+        second=lambda f, x: f.sparse_sigmoid_grad(x),
     ),
     Description(
         "sparse_sigmoid",
@@ -268,6 +339,7 @@ _DESCRIPTIONS = (
         steep=True,
         window=(-4.0, 2.0),
         framed=(-inf, 2.0),
+        second=lambda f, x: f.exp(x),
     ),
     Description(
         "log1mexp",
@@ -278,6 +350,7 @@ _DESCRIPTIONS = (
         steep=True,
         window=(0.0, 4.0),
         framed=(0.1, inf),
+        second=lambda f, x: f.log1mexp_grad(x) * (-1 - f.log1mexp_grad(x)),
     ),
     Description(
         "inverse_softplus",
@@ -289,6 +362,8 @@ _DESCRIPTIONS = (
         steep=True,
         window=(0.0, 4.0),
         framed=(0.1, inf),
+        second=rules.inverse_softplus_second,
+        partials=(rules.inverse_softplus_by_beta,),
     ),
 )
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from .rules import Rule, flat
 from .vocabulary import (
     FINITE,
     OUT,
@@ -41,8 +41,8 @@ class Description(NamedTuple):
     from_y_unless_negative: str | None = None  # ... unless this parameter folds the curve
     learnable: bool = False  # has backward_with_params
     # For traced functions, from (f, x, *parameters), where f has the words by name:
-    second: Callable[..., Any] = lambda f, x, *parameters: 0  # f''(x)
-    partials: tuple[Callable[..., Any], ...] = ()  # the value's derivative by each parameter
+    second: Rule = flat  # f''(x); the default suits straight pieces only
+    partials: tuple[Rule, ...] = ()  # the value's derivative by each parameter
     steep: bool = False  # its slope can overflow where the product with g does not
     window: tuple[float, float] = (-4.0, 4.0)  # the inputs that show its shape in a plot
     framed: tuple[float, float] | None = None  # beyond these it may leave a plot's frame

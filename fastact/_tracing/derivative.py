@@ -169,15 +169,13 @@ def _of_activation(word: str, y: Symbol, x: Symbol, parameters: Sequence[Symbol]
             if form == "value"
             else entry.second(Words(trace), x, *parameters)
         )
-    if form == "value":
-        return entry.partials[k - 1](Words(trace), x, *parameters)
-    # The order of two derivatives does not matter.
     own = Trace(1 + len(parameters), inf)
     partial = entry.partials[k - 1](Words(own), *(Symbol(own, node) for node in range(own.arity)))
-    mixed = slope(own.formula([own.number(partial)]))
-    return Symbol(
-        trace, trace.replay(mixed, [each.node for each in (x, *parameters)])[mixed.results[0]]
-    )
+    formula = own.formula([own.number(partial)])
+    if form == "grad":  # The order of two derivatives does not matter.
+        formula = slope(formula)
+    places = trace.replay(formula, [each.node for each in (x, *parameters)])
+    return np.where(x == x, Symbol(trace, places[formula.results[0]]), x)  # NaN takes no branch
 
 
 def _tangent(word: str, y: Symbol, operands: list[Symbol], tangents: list[Tangent]) -> Tangent:
