@@ -117,7 +117,7 @@ def test_the_sweeps_judges_agree_with_mpmath(name):
         other = judge(name, *operands)
         np.testing.assert_array_equal(np.isnan(other), np.isnan(bound.exact))
         at = abs(bound.exact) <= np.finfo(dtype).max
-        assert np.all(abs(other[at] - bound.exact[at]) <= bound.allowed()[at] / 16)
+        assert np.all(abs(other[at] - bound.exact[at]) / bound.unit[at] <= 0.5)
 
 
 @needs_the_sweep

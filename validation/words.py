@@ -120,11 +120,12 @@ def by_numpy(name: str, *operands: Array) -> Array:
 
 @np.errstate(all="ignore")
 def by_mpmath(name: str, *operands: Array) -> Array:
-    """For operands that are finite and not 0. NumPy has the say on the others."""
+    """For finite operands. NumPy has the say on the others, and on the powers of 0."""
     exact = by_numpy(name, *operands).astype(np.longdouble)
     rows = np.column_stack(operands)
+    ordinary = np.isfinite(rows).all(axis=1) & ((operands[0] != 0) | (name != "power"))
     with mp.workprec(120):
-        for i in np.flatnonzero((np.isfinite(rows) & (rows != 0)).all(axis=1)):
+        for i in np.flatnonzero(ordinary):
             value = WORDS[name].definition(*map(mpf, rows[i].tolist()))
             exact[i] = np.nan if mp.im(value) else to_long_double(mp.re(value))
     return exact.astype(widened(rows[:0]).dtype)

@@ -26,7 +26,7 @@ INLINE extended exact_sum(vec larger, vec smaller) {
     return (extended){sum, (larger - sum) + smaller};
 }
 
-/* e^x / 2^n - 1, for the integer n nearest to x / ln 2. Error: 0.3 ULP of 1. */
+/* e^x / 2^n - 1, for the integer n nearest to x / ln 2. Error: under half an ULP of 1. */
 INLINE vec growth_beyond(extended x, vec n) {
     vec r = mul_add(n, -LN2_PIECES[0], x.high) + mul_add(n, -LN2_PIECES[1], x.low);
     return mul_add(r, r * polynomial(r, EXP_P), r);

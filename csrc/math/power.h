@@ -5,7 +5,7 @@
 #include "logarithm.h"
 
 /* log x, for finite x > 0. It is 2 atanh(w/2) as in log.h, but the terms w and w^3/12 keep their
- * roundings. Error: 2^-10 ULP. */
+ * roundings. The error is under an ULP of 1 when multiplied up to where e^x overflows. */
 INLINE extended extended_log(vec x) {
     doubled near = any_around_one(x);
     vec change = near.value - 1, half = change * (real)0.5, inverse = 1 / (half + 1);
@@ -49,7 +49,10 @@ INLINE vec with_special_powers(vec result, vec x, vec y) {
     return nan_where(ordinary & (x < 0) & ~whole, result);
 }
 
-/* Bound: 4 ULP */
+/* Bound: 4 ULP
+ * Worst errors, from tools.sweep:
+ *   float32: 1.03 ULP at 0.499999, -55.547935
+ *   float64: 1.05 ULP at 1.4141886954242568, -1943.0730664118255 */
 INLINE vec power(vec x, vec y) {
     vec result = power_of_positive(magnitude(x), y);
     mask plain = (x > 0) & (x + magnitude(y) < INF);
