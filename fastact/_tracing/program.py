@@ -88,7 +88,7 @@ def _listing(
     formula: Formula, inputs: Sequence[int], outputs: Sequence[int], operands: int, in_place: bool
 ) -> Listing:
     """`inputs` and `outputs` are places among the operands. In place, all reading comes first."""
-    nodes = _merged(formula)
+    nodes = formula.nodes
     order = _in_order(nodes, formula.results)
     last_read = max(
         (i for i, k in enumerate(order) if min(nodes[k].operands) < formula.arity), default=0
@@ -165,6 +165,8 @@ def plan(
     room: int,
 ) -> Plan:
     """Work on the `small` inputs alone is hoisted, as far as there is `room` for more operands."""
+    # Merging comes first, or hoisting would decide which products are rounded.
+    formula = formula._replace(nodes=tuple(_merged(formula)))
     sources: list[frozenset[int]] = [frozenset([k]) for k in range(formula.arity)]
     for node in formula.nodes[formula.arity :]:
         sources.append(frozenset().union(*(sources[k] for k in node.operands)))
