@@ -103,9 +103,9 @@ def _plain(trace: Trace, tangent: Tangent) -> Tangent:
     return _times([Term(1.0)], total(trace, tangent)) if tangent else []
 
 
-def _merged(trace: Trace, tangent: Tangent) -> Tangent:
+def _merged(trace: Trace, tangent: Tangent, most: float = _MOST_TERMS) -> Tangent:
     steep = [term for term in tangent if term.steep is not None]
-    if len(steep) >= _MOST_TERMS:
+    if len(steep) >= most:
         return _plain(trace, tangent)
     return _plain(trace, [term for term in tangent if term.steep is None]) + steep
 
@@ -128,6 +128,14 @@ def _choice(condition: Symbol, chosen: Tangent, other: Tangent) -> Tangent:
 
 def _steep(tangent: Tangent, factor: Symbol) -> Tangent:
     return [term._replace(steep=factor) for term in _plain(factor.trace, tangent)]
+
+
+def _lower_power(da: Tangent, y: Symbol, a: Symbol, b: Symbol) -> Tangent:
+    """da * a^(b - 1). For b < 0 that power underflows before the product does, so it is y / a."""
+    exponent = y.trace.value_of(b.node)
+    if exponent is not None:
+        return _times(_over(da, a), y) if exponent < 0 else _times(da, a ** (exponent - 1))
+    return _times(_times(da, np.where(b < 0, 1 / a, 1)), np.where(b < 0, y, a ** (b - 1)))
 
 
 def _bell(x: Symbol, rate: float) -> Any:
@@ -187,8 +195,8 @@ def _tangent(word: str, y: Symbol, operands: list[Symbol], tangents: list[Tangen
             return _choice((a <= b) | (b != b) if db else a <= b, db, da)
         case "minimum":
             return _choice((b <= a) | (b != b) if db else b <= a, db, da)
-        case "divide":
-            return _over(_merged(y.trace, da + _times(_times(db, y), -1)), b)
+        case "divide":  # steep terms stay apart until the divisor has brought them down
+            return _over(_merged(y.trace, da + _times(_times(db, y), -1), inf), b)
         case "exponential_value" | "exponential_grad":
             return _steep(da, y)
         case "expm1":
@@ -204,12 +212,7 @@ def _tangent(word: str, y: Symbol, operands: list[Symbol], tangents: list[Tangen
             small = np.minimum(abs(a), 1 / size)
             return _over(_times(da, 1 / size / (1 + small * small)), size)
         case "power":
-            exponent = y.trace.value_of(b.node)
-            by_base = (
-                _times(_times(da, a ** (b - 1 if exponent is None else exponent - 1)), b)
-                if da
-                else []
-            )
+            by_base = _times(_lower_power(da, y, a, b), b) if da else []
             return by_base + (_steep(_times(db, np.log(a)), y) if db else [])
     found = []
     for k, tangent in enumerate(tangents):
