@@ -19,20 +19,43 @@ cdef ptrdiff_t elements_in(int ndim, const ptrdiff_t *shape) noexcept:
     return elements
 
 
+cdef uint64_t small_operands(Call *call, Form form) noexcept:
+    """A bit for each. They must be small together: a row and a column make a whole array."""
+    cdef ptrdiff_t elements = elements_in(call.job.ndim, call.job.shape), size
+    cdef uint64_t small = 0, axes = 0, more  # counted from the last
+    cdef c.fa_operand *operand
+    for k in range(form.places if elements >= WORTH_HOISTING else 0):
+        operand, more, size = &call.operands[k], axes, 1
+        for d in range(operand.ndim):
+            more |= <uint64_t>(operand.shape[operand.ndim - 1 - d] != 1) << d
+        for d in range(call.job.ndim):
+            size *= call.job.shape[call.job.ndim - 1 - d] if more >> d & 1 else 1
+        if size <= elements // SMALL_SHARE:
+            small, axes = small | <uint64_t>1 << k, more
+    return small
+
+
+cdef check_hoisted(Form form, hoisted):
+    """The core checks each program, but these places index our own arrays."""
+    if form.places + len(hoisted) > c.FA_MAX_OPERANDS or any(
+        [
+            len(places) >= c.FA_MAX_OPERANDS or not set(places) <= set(range(form.places))
+            for places, _ in hoisted
+        ]
+    ):
+        raise ValueError("the program is malformed")
+
+
 cdef tuple programs_for(Call *call, Form form):
     """They depend on which operands are small, and on whether an output is an input."""
-    cdef ptrdiff_t elements = elements_in(call.job.ndim, call.job.shape)
-    cdef uint64_t small = 0
-    for k in range(form.places if elements >= WORTH_HOISTING else 0):
-        size = elements_in(call.operands[k].ndim, call.operands[k].shape)
-        small |= <uint64_t>(size * SMALL_SHARE <= elements) << k
     cdef dict known = form.programs[call.in_place]
-    key = <object>small
+    key = <object>small_operands(call, form)
     found = known.get(key)
     if found is None:
         hoisted, main = form.signature.traced.plan(
             form.signature, key, call.in_place, c.FA_MAX_OPERANDS - form.places
         )
+        check_hoisted(form, hoisted)
         found = known[key] = (
             [(places, Program(*each)) for places, each in hoisted], Program(*main)
         )
