@@ -33,6 +33,8 @@ def _rehearsal(call: Call) -> list[Any]:
         if _is_array(operand):
             halved = call.signature.halves and call.extent_of(name) is Extent.WHOLE
             shape = [2 if halved and axis in call.axes else 1 for axis in call.axes_of(name)]
+            if call.signature.together:  # a gradient's dtype depends on whether it is a sum
+                shape = [1 if length == 1 else 2 for length in operand.shape]
             blank = harmless(call, name, np.zeros(shape, operand.dtype), True)
             block: Any = getattr(operand, "_meta", operand)
             if kind_of(block) == "override":

@@ -169,7 +169,9 @@ def run(call: Call) -> list[Any]:
     if (labels := plain.setting(Role.LABELS)) is not None:
         hidden |= _without_a_loss(call, hidden, labels)
     for result, out, data in zip(call.signature.results, call.outs, values, strict=True):
-        if np.ma.isMA(out) and data is not None:
+        if np.ma.isMA(out) and result.gradient_of:
+            _store(call, out, data, masks.get(result.gradient_of, np.zeros(out.shape, bool)))
+        elif np.ma.isMA(out) and data is not None:
             _store(call, out, data, _mask_at(call, call.extent_made(result), hidden))
 
     def result_of(data: Any, extent: Span) -> Any:
