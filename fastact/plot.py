@@ -10,6 +10,8 @@ import numpy as np
 
 from . import Activation, get
 from ._functions.activations import DESCRIPTIONS
+from ._functions.elementwise import Description
+from ._functions.vocabulary import Role
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,7 +34,7 @@ def plot(*activations: str | Activation, xlim: tuple[float, float] | None = None
     Parameters
     ----------
     *activations : str or Activation
-        Names, or objects such as `fastact.get("elu", alpha=2)`.
+        Names, or objects such as `fastact.get("elu", alpha=2)` and those of `fastact.activation`.
     xlim : pair of numbers, optional
         The inputs to draw. By default they cover every curve's bends and corners.
 
@@ -61,7 +63,7 @@ def plot(*activations: str | Activation, xlim: tuple[float, float] | None = None
     figure, (values, slopes) = pyplot.subplots(1, 2, figsize=(10, 4), layout="constrained")
     x = np.linspace(low, high, _SAMPLES)
     for index, activation in enumerate(chosen):
-        framed = DESCRIPTIONS[activation.name].framed if xlim is None else None
+        framed = _description(activation).framed if xlim is None else None
         dashes = ("-", "--", ":", "-.")[index // 10 % 4]  # there are only ten colours
         style = {"label": _label(activation), "color": f"C{index}", "linestyle": dashes}
         _draw(values, activation, x, framed, **style)
@@ -82,11 +84,22 @@ def _resolve(given: str | Activation) -> Activation:
     for name, value in activation.params.items():
         if np.ndim(value):
             raise ValueError(f"{activation.name}'s {name} is an array; bind one number to plot it")
+    for argument in activation._form.signature.arguments:
+        if argument.role is Role.PARAMETER and argument.name not in activation.params:
+            raise ValueError(
+                f"{activation.name}'s {argument.name} has no default; bind one with fastact.get"
+            )
     return activation
 
 
+def _description(activation: Activation) -> Description:
+    """A user's formula has the default window, even if it has a built-in's name."""
+    own = Description(activation.name, "", "", "")
+    return own if activation._form.signature.traced else DESCRIPTIONS[activation.name]
+
+
 def _label(activation: Activation) -> str:
-    defaults = get(activation.name).params
+    defaults = {a.name: a.default for a in activation._form.signature.arguments}
     changed = [f"{k}={float(v):g}" for k, v in activation.params.items() if v != defaults[k]]
     return f"{activation.name}({', '.join(changed)})" if changed else activation.name
 
@@ -94,7 +107,7 @@ def _label(activation: Activation) -> str:
 def _window(activations: Sequence[Activation]) -> tuple[float, float]:
     ends: list[float] = []
     for activation in activations:
-        ends += DESCRIPTIONS[activation.name].window
+        ends += _description(activation).window
         for name, value in activation.params.items():
             if name in _CORNERS and isfinite(value):
                 reach = 1.5 * float(value)

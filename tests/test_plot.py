@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from formulas import snake
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastact as fa
@@ -35,6 +36,25 @@ def test_each_activation_has_its_value_and_derivative(pyplot):
         assert value.get_color() == slope.get_color()
     looks = {(line.get_color(), line.get_linestyle()) for line in values.lines}
     assert len(looks) == len(fa.ACTIVATIONS)
+
+
+def test_a_formula_is_drawn_and_named(pyplot):
+    values, slopes = plot(snake, fa.get(snake, alpha=2)).axes
+    assert [line.get_label() for line in values.lines] == ["snake", "snake(alpha=2)"]
+    assert values.get_xlim() == (-4, 4)
+    x = slopes.lines[1].get_xdata()
+    assert_allclose(slopes.lines[1].get_ydata(), 1 + np.sin(4 * x), atol=1e-14)
+
+
+def test_a_formula_borrows_nothing_from_a_built_in_of_its_name(pyplot):
+    @fa.activation
+    def logit(x, shift):
+        return x + shift
+
+    values, _ = plot(fa.get(logit, shift=1)).axes
+    assert (values.lines[0].get_label(), values.get_xlim()) == ("logit(shift=1)", (-4, 4))
+    with pytest.raises(ValueError, match="shift has no default"):
+        plot(logit)
 
 
 def test_bound_parameters_are_drawn_and_named(pyplot):
