@@ -3,8 +3,10 @@
 # fmt: off
 # Each activation narrows the base class's **params to its own parameters.
 # mypy: disable-error-code="assignment, override"
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Never, Self, SupportsIndex, TypeAlias, TypeVar, overload, type_check_only
+from typing import Any, Generic, Never, Self, SupportsIndex, TypeAlias, TypeVar
+from typing import overload, type_check_only
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,19 +18,22 @@ from ._objects import PublicFunction
 from ._runtime.threads import get_num_threads, set_num_threads
 
 __all__ = [
-    'ACTIVATIONS', 'Activation', 'GatedUnit', 'celu', 'elu', 'exponential', 'geglu', 'geglu_tanh',
-    'gelu', 'gelu_tanh', 'get', 'get_gated', 'get_num_threads', 'glu', 'hard_shrink',
-    'hard_sigmoid', 'hard_swish', 'hard_tanh', 'hardmax', 'identity', 'info', 'inverse_softplus',
-    'leaky_relu', 'linear', 'log1mexp', 'log_sigmoid', 'log_softmax', 'logit', 'logsumexp', 'mish',
-    'prelu', 'reglu', 'relu', 'relu2', 'relu6', 'rms_norm', 'selu', 'set_num_threads', 'sigmoid',
-    'silu', 'sine_relu', 'soft_shrink', 'softmax', 'softmax_cross_entropy', 'softplus', 'softsign',
-    'sparse_plus', 'sparse_sigmoid', 'sparsemax', 'squareplus', 'srelu', 'step', 'swiglu', 'swish',
-    'tanh', 'tanh_shrink', 'threshold'
+    'ACTIVATIONS', 'Activation', 'GatedUnit', 'activation', 'celu', 'elu', 'exponential', 'fuse',
+    'geglu', 'geglu_tanh', 'gelu', 'gelu_tanh', 'get', 'get_gated', 'get_num_threads', 'glu',
+    'hard_shrink', 'hard_sigmoid', 'hard_swish', 'hard_tanh', 'hardmax', 'identity', 'info',
+    'inverse_softplus', 'leaky_relu', 'linear', 'log1mexp', 'log_sigmoid', 'log_softmax', 'logit',
+    'logsumexp', 'mish', 'prelu', 'reglu', 'relu', 'relu2', 'relu6', 'rms_norm', 'selu',
+    'set_num_threads', 'sigmoid', 'silu', 'sine_relu', 'soft_shrink', 'softmax',
+    'softmax_cross_entropy', 'softplus', 'softsign', 'sparse_plus', 'sparse_sigmoid', 'sparsemax',
+    'squareplus', 'srelu', 'step', 'swiglu', 'swish', 'tanh', 'tanh_shrink', 'threshold'
 ]
 
 _Axis: TypeAlias = SupportsIndex | str
 _Number: TypeAlias = float | np.floating[Any] | np.integer[Any]
 _Out: TypeAlias = NDArray[Any] | None
+_Outs: TypeAlias = _Out | Sequence[_Out]
+_Gradients: TypeAlias = ArrayLike | Sequence[ArrayLike | None]
+_Results = TypeVar("_Results")
 _Float = TypeVar("_Float", bound=np.floating[Any])
 _Floats = TypeVar("_Floats", bound=NDArray[np.floating[Any]])
 
@@ -37,14 +42,53 @@ __version__: str
 def info() -> dict[str, Any]:
     """The instruction set and the threading in use, and what decided the number of threads."""
 
-def get(name: str, /, **params: Any) -> Activation:
-    """The activation of this name, with any parameters bound for all its methods.
+def get(name: str | Activation, /, **params: Any) -> Activation:
+    """An activation, or the one of this name, with any parameters bound for all its methods.
 
     Letter case, `_` and `-` are ignored, and the names in torch, JAX, Keras and Hugging Face
     configs are known. An array is bound by reference, so updating it in place trains it."""
 
 def get_gated(name: str, /) -> GatedUnit:
     """The gated unit of this name, or the one whose gate has it: "silu" gives `swiglu`."""
+
+def activation(function: Callable[..., Any], /) -> Activation:
+    """Makes a formula in NumPy's words an activation: one pass, with its derivative worked out.
+
+    Its first argument is x. The others are parameters: numbers, or arrays that broadcast to x.
+
+    Examples
+    --------
+    >>> import numpy as np, fastact as fa
+    >>> @fa.activation
+    ... def snake(x, alpha=1.0):
+    ...     return x + np.sin(alpha * x) ** 2 / alpha
+    >>> x = np.linspace(-3, 3, 7)
+    >>> dx, d_params = snake.backward_with_params(np.ones(7), x=x, alpha=0.5)"""
+
+@type_check_only
+class _Fused(PublicFunction, Generic[_Results]):
+    def __call__(self, *inputs: ArrayLike, out: _Outs = None, **named: ArrayLike) -> _Results: ...
+    def backward(self, g: _Gradients, /, *, out: Mapping[str, _Out] | None = None, wrt: Iterable[str] | None = None, **inputs: ArrayLike) -> dict[str, Any]:
+        """The gradient of each input, in that input's shape, from `g`, those of the results.
+
+        With several results, `g` is a tuple, with None for any that the loss does not depend on.
+        `wrt` names the inputs whose gradients are wanted; the default is all of them. `out` has an
+        array to receive any of those, by name."""
+
+def fuse(function: Callable[..., _Results], /) -> _Fused[_Results]:
+    """Makes a formula of several arrays, with one result or a tuple of them, a single pass.
+
+    The arguments broadcast together and promote as in NumPy. The result has `backward`.
+
+    Examples
+    --------
+    >>> import numpy as np, fastact as fa
+    >>> @fa.fuse
+    ... def rotate(a, b, cos, sin):
+    ...     return a * cos - b * sin, a * sin + b * cos
+    >>> a, b = np.ones((2, 4))
+    >>> a, b = rotate(a, b, 0.6, 0.8, out=(a, b))
+    >>> gradients = rotate.backward((a, b), a=a, b=b, cos=0.6, sin=0.8, wrt=("a", "b"))"""
 
 @type_check_only
 class _ActivationGrad:

@@ -25,6 +25,14 @@ import fastact as fa
 
 Single = NDArray[np.float32]
 
+@fa.activation
+def snake(x: Single, alpha: float = 1.0) -> Single:
+    return x + np.sin(alpha * x)
+
+@fa.fuse
+def pair(a: Single, b: Single) -> tuple[Single, Single]:
+    return a + b, a * b
+
 def layer(act: fa.Activation, x: NDArray[np.float32]) -> bool:
     act.backward(x, y=act(x, out=x))
     return act.accepts_y
@@ -58,6 +66,9 @@ def program(x: NDArray[np.float32]) -> None:
     assert_type(fa.logsumexp(x), Single | np.float32)
     assert_type(fa.softmax_cross_entropy(x, [0], grad_out=x), Single | np.float32)
     assert_type(fa.reference.softmax(x), Single)
+    assert_type(fa.get(snake, alpha=2).grad(x), Single)
+    assert_type(pair(x, b=2, out=(x, None)), tuple[Single, Single])
+    pair.backward((x, None), a=x, b=2, wrt=["a"], out={"a": x})["a"]
     fa.gelu.backward(x.astype(np.float64), x=x), fa.gelu.name.upper(), fa.elu.params["alpha"]
 """
 
@@ -84,6 +95,11 @@ WRONG = [
     "fa.sparsemax(x, (0, 1))",
     "fa.rms_norm(x, _present=x)",
     "fa.reference.gelu(x, 0.2)",
+    "fa.activation(x)",
+    "fa.get(pair)",
+    "pair.grad(x, x)",
+    "pair.backward((x, x), x, x)",
+    "pair.backward((x, x), a=x, b=x, out=x)",
 ]
 
 

@@ -14,6 +14,7 @@ from fastact._functions.activations import DESCRIPTIONS
 from fastact._functions.gated import GATES
 from fastact._functions.text import public_arguments
 from fastact._functions.vocabulary import REQUIRED, Argument, Extent, Role, Signature
+from fastact._fusing import Fused
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -26,8 +27,10 @@ NOTICE = """\
 HEADER = """\
 # Each activation narrows the base class's **params to its own parameters.
 # mypy: disable-error-code="assignment, override"
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Never, Self, SupportsIndex, TypeAlias, TypeVar, overload, type_check_only
+from typing import Any, Generic, Never, Self, SupportsIndex, TypeAlias, TypeVar
+from typing import overload, type_check_only
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -43,6 +46,9 @@ from ._runtime.threads import get_num_threads, set_num_threads
 _Axis: TypeAlias = SupportsIndex | str
 _Number: TypeAlias = float | np.floating[Any] | np.integer[Any]
 _Out: TypeAlias = NDArray[Any] | None
+_Outs: TypeAlias = _Out | Sequence[_Out]
+_Gradients: TypeAlias = ArrayLike | Sequence[ArrayLike | None]
+_Results = TypeVar("_Results")
 _Float = TypeVar("_Float", bound=np.floating[Any])
 _Floats = TypeVar("_Floats", bound=NDArray[np.floating[Any]])
 
@@ -51,11 +57,24 @@ __version__: str
 def info() -> dict[str, Any]:
 {info}
 
-def get(name: str, /, **params: Any) -> Activation:
+def get(name: str | Activation, /, **params: Any) -> Activation:
 {get}
 
 def get_gated(name: str, /) -> GatedUnit:
 {get_gated}
+
+def activation(function: Callable[..., Any], /) -> Activation:
+{activation}
+
+@type_check_only
+class _Fused(PublicFunction, Generic[_Results]):
+    def __call__(self, *inputs: ArrayLike, out: _Outs = None, **named: ArrayLike) -> _Results: ...
+    def backward(self, g: _Gradients, /, *, out: Mapping[str, _Out] | None = None, \
+wrt: Iterable[str] | None = None, **inputs: ArrayLike) -> dict[str, Any]:
+{backward}
+
+def fuse(function: Callable[..., _Results], /) -> _Fused[_Results]:
+{fuse}
 """
 
 TYPES = {
@@ -187,7 +206,9 @@ def base_class(kind: type, declared: dict[str, Signature], any_parameters: bool)
 
 
 def package_stub() -> str:
-    functions = {name: documented(getattr(fastact, name)) for name in ("info", "get", "get_gated")}
+    names = ("info", "get", "get_gated", "activation", "fuse")
+    functions = {name: documented(getattr(fastact, name)) for name in names}
+    functions["backward"] = indented([documented(Fused.backward)])
     every_method = DESCRIPTIONS["prelu"]._replace(from_y=True).declaration().methods
     parts = [
         HEADER.format(exports=exports(fastact), **functions),
