@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
@@ -42,6 +43,12 @@ class _Traced(PublicFunction):
         given = {key: value for key, value in defaults.items() if value is not REQUIRED}
         nodes = tuple((word, operands, repr(value)) for word, operands, value in formula.nodes)
         return name, text, tuple(defaults), positional, nodes, formula.results, several, given
+
+    def _is(self, spelled_out: tuple[Any, ...]) -> bool:
+        (*ours, our_defaults), (*theirs, defaults) = self._spelled_out(), spelled_out
+        return (ours, list(our_defaults)) == (theirs, list(defaults)) and all(
+            pickle.dumps(our_defaults[key]) == pickle.dumps(defaults[key]) for key in defaults
+        )
 
     def __repr__(self) -> str:
         return f"<fastact formula {self.__qualname__}>"
@@ -87,7 +94,7 @@ class Fused(_Traced):
         array to receive any of those, by name.
         """
         recipe, count = self._recipe, len(self._recipe.formula.results)
-        if recipe.several and not (isinstance(g, tuple) and len(g) == count):
+        if recipe.several and not (isinstance(g, tuple | list) and len(g) == count):
             raise TypeError(f"{self.name} has {count} results, so g must be a tuple of {count}")
         every = g if recipe.several else (g,)
         given = tuple([k for k, each in enumerate(every) if each is not None])
@@ -101,11 +108,25 @@ class Fused(_Traced):
                 f"out must be a dict of arrays by input's name, not {type(out).__name__}"
             )
         if out and (extra := out.keys() - wanted):
-            raise ValueError(f"out has {min(extra)!r}, which is not among the gradients {wanted}")
+            raise ValueError(
+                f"out has {min(extra, key=str)!r}, which is not among the gradients {wanted}"
+            )
+        if inputs.keys() != recipe.defaults.keys():
+            self._check_names(inputs)
         outs = map(out.get, wanted) if out else [None] * len(wanted)
         function = self._backwards.get((wanted, given)) or self._backward(wanted, given)
         gradients: dict[str, Any] = function(*[every[k] for k in given], *outs, **inputs)
         return gradients
+
+    def _check_names(self, inputs: Mapping[str, Any]) -> None:
+        """The binding's own message would list the positions of `_Backward`."""
+        defaults = self._recipe.defaults
+        usage = f"it takes g, and by keyword {', '.join(defaults)}, out, wrt"
+        for name in sorted(inputs.keys() - defaults.keys()):
+            raise TypeError(f"{self.name}.backward has no parameter {name!r}; {usage}")
+        for name, default in defaults.items():
+            if default is REQUIRED and name not in inputs:
+                raise TypeError(f"{self.name}.backward needs {name}; {usage}")
 
     def _backward(self, wanted: tuple[str, ...], given: tuple[int, ...]) -> _Callable:
         if not given:
@@ -144,12 +165,8 @@ def make(kind: str, function: Callable[..., Any], package: str, runner: Runner |
 
 def restore(package: str, kind: str, module: str, path: str, spelled_out: tuple[Any, ...]) -> Any:
     """Pickles name this function, so it keeps its place and its arguments."""
-    known = _found(module, path)
-    if (
-        isinstance(known, _Traced)
-        and known._spelled_out()[:-1] == spelled_out[:-1]
-        and repr(known._spelled_out()[-1]) == repr(spelled_out[-1])
-    ):
+    made, known = Fused if kind == "fuse" else TracedActivation, _found(module, path)
+    if isinstance(known, made) and known._package == package and known._is(spelled_out):
         return known
     name, text, names, positional, nodes, results, several, given = spelled_out
     formula = Formula(
@@ -160,5 +177,4 @@ def restore(package: str, kind: str, module: str, path: str, spelled_out: tuple[
     recipe = Recipe(
         name, text, {key: given.get(key, REQUIRED) for key in names}, positional, formula, several
     )
-    made = Fused if kind == "fuse" else TracedActivation
     return made._of(recipe, package, import_module(package).identity._runner, module, path)

@@ -42,7 +42,7 @@ class _Callable(Function):
     def _call_on_others(self, form: Form, arguments: dict[str, Any], outs: tuple[Any, ...]) -> Any:
         tracing = sys.modules.get("fastact._tracing.traced")
         if tracing and tracing.Symbol in map(type, arguments.values()):
-            return form.pack(tracing.call_on_symbols(form.owner, form.signature, arguments, outs))
+            return form.pack(tracing.call_on_symbols(self, form, arguments, outs))
         return form.pack(_containers().run(self._unbound, form, arguments, outs))
 
     @property

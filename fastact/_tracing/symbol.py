@@ -13,6 +13,11 @@ from .graph import CONDITIONS, Graph
 MOST_STEPS = 10_000
 
 
+def _scalar(value: Any) -> Any:
+    """NumPy hands over the scalar in `np.float32(0) < x` as an array."""
+    return value[()] if type(value) is np.ndarray and not value.ndim else value
+
+
 class Trace(Graph):
     """A graph that a user's code adds to."""
 
@@ -28,16 +33,19 @@ class Trace(Graph):
     def is_condition(self, value: Any) -> bool:
         if isinstance(value, Symbol):
             return self.nodes[self.node(value)].word in CONDITIONS
-        return isinstance(value, bool | np.bool_)
+        return isinstance(_scalar(value), bool | np.bool_)
 
     def node(self, value: Any) -> int:
         if isinstance(value, Symbol):
             if value.trace is not self:
                 raise TypeError("a value was kept from another trace; pass it as an argument")
             return value.node
-        if isinstance(value, int | float | np.integer | np.floating | np.bool_):
-            return self.constant(float(value))
-        if isinstance(value, list | tuple) or hasattr(value, "shape"):
+        value = _scalar(value)
+        if isinstance(value, int | float) or (
+            isinstance(value, np.generic) and np.can_cast(value.dtype, np.longdouble)
+        ):
+            return self.constant(float(value))  # type: ignore[arg-type]
+        if isinstance(value, list | tuple) or getattr(value, "shape", ()):
             raise TypeError(
                 f"a traced function cannot use an outside {type(value).__name__}; "
                 f"pass it as an argument"
@@ -121,6 +129,9 @@ def _clip(
     return a
 
 
+_CLIP_KEYWORDS = ("a", "a_min", "a_max", "min", "max")
+
+
 def _named(word: str) -> Callable[..., Symbol]:
     return lambda trace, *values: trace.word(word, *values)
 
@@ -162,6 +173,8 @@ def unknown_word(name: str) -> TypeError:
 
 class Symbol(NDArrayOperatorsMixin):
     __slots__ = ("node", "trace")
+    # An outside Series or masked array then leaves the operator to us, and is refused by name.
+    __pandas_priority__ = __array_priority__ = 10_000
 
     def __init__(self, trace: Trace, node: int) -> None:
         self.trace, self.node = trace, node
@@ -169,8 +182,8 @@ class Symbol(NDArrayOperatorsMixin):
     def _say(self, name: str, values: Any, keywords: dict[str, Any]) -> Any:
         if name not in _WORDS:
             raise unknown_word(name)
-        if keywords and (name != "clip" or "out" in keywords):
-            raise unknown_word(f"{name} with {', '.join(keywords)}=")
+        if extra := [key for key in keywords if name != "clip" or key not in _CLIP_KEYWORDS]:
+            raise unknown_word(f"{name} with {', '.join(extra)}=")
         before = self.trace.steps_left
         result = _WORDS[name](self.trace, *values, **keywords)
         self.trace.count(self.trace.steps_left == before)
@@ -178,12 +191,13 @@ class Symbol(NDArrayOperatorsMixin):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *values: Any, **keywords: Any) -> Any:
         name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
-
         return self._say(name, values, keywords)
 
     def __array_function__(
         self, function: Any, types: Any, values: Any, keywords: dict[str, Any]
     ) -> Any:
+        if function not in (np.where, np.clip):  # np.emath.sqrt, for one, only has a word's name
+            raise unknown_word(f"{function.__module__}.{function.__name__}")
         return self._say(function.__name__, values, keywords)
 
     def _rebinding(self, other: Any) -> Any:
@@ -203,6 +217,15 @@ class Symbol(NDArrayOperatorsMixin):
 
     def __float__(self) -> NoReturn:
         raise unknown_word("float() or the math module")
+
+    def __int__(self) -> NoReturn:
+        raise unknown_word("int()")
+
+    def __round__(self, *_: Any) -> NoReturn:
+        raise unknown_word("round()")
+
+    def __len__(self) -> NoReturn:
+        raise unknown_word("len()")
 
     def __array__(self, *_: Any, **__: Any) -> NoReturn:
         raise unknown_word("np.asarray, or a function that converts its argument to an array")

@@ -4,18 +4,31 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
+from .._binding.form import Form
+from .._binding.function import Function
 from .._functions import kernel_operands
 from .._functions.elementwise import Description
-from .._functions.vocabulary import OUT, REQUIRED, Argument, Declaration, Result, Role, Signature
+from .._functions.vocabulary import (
+    OUT,
+    REQUIRED,
+    RESULT,
+    Argument,
+    Declaration,
+    Result,
+    Role,
+    Signature,
+)
 from .derivative import gradients, slope
 from .graph import Formula
 from .program import Plan, plan
 from .symbol import Symbol, Trace, unknown_word
 
 MOST_INPUTS, MOST_RESULTS = 20, 8
+_INPUT = "It broadcasts with the other arguments."
+_PARAMETER = "It never changes the result's dtype."
 
 
 class Recipe(NamedTuple):
@@ -74,15 +87,17 @@ def trace(function: Callable[..., Any], reserved: Sequence[str]) -> Recipe:
     by_position = [symbols.pop(each.name) for each in list(given)[:positional]]
     returned = function(*by_position, **symbols)
     results = returned if isinstance(returned, tuple) else (returned,)
-    if not 1 <= len(results) <= MOST_RESULTS or returned is None:
-        raise ValueError(f"{name} must return from 1 to {MOST_RESULTS} results")
+    if isinstance(returned, list):
+        raise TypeError(f"{name} returns a list; several results must be a tuple")
+    if returned is None or (results is returned and not 2 <= len(results) <= MOST_RESULTS):
+        raise ValueError(f"{name} must return a result, or a tuple of 2 to {MOST_RESULTS}")
     defaults = {
         each.name: REQUIRED if each.default is each.empty else each.default for each in given
     }
     formula = graph.formula([graph.number(result) for result in results])
     return Recipe(
         name,
-        inspect.getdoc(function) or "",
+        inspect.getdoc(function.func if isinstance(function, partial) else function) or "",
         defaults,
         positional,
         formula,
@@ -93,7 +108,9 @@ def trace(function: Callable[..., Any], reserved: Sequence[str]) -> Recipe:
 def _traced(
     signature: Signature, inputs: Sequence[str], derive: Callable[[], Formula]
 ) -> Signature:
-    return signature._replace(kernel="interpret", traced=Traced(inputs, derive))
+    # Operands are found by name, and no argument's starts with an underscore.
+    results = tuple(each._replace(name=f"_{k}") for k, each in enumerate(signature.results))
+    return signature._replace(kernel="interpret", results=results, traced=Traced(inputs, derive))
 
 
 def declare_activation(recipe: Recipe) -> Declaration:
@@ -103,7 +120,9 @@ def declare_activation(recipe: Recipe) -> Declaration:
         raise ValueError(f"{recipe.name} returns a tuple; for several results, use fastact.fuse")
     if taken := {"x", "y", "g"}.intersection(names):
         raise ValueError(f"{recipe.name} cannot have a parameter called {min(taken)!r}; rename it")
-    parameters = tuple(Argument(name, Role.PARAMETER, recipe.defaults[name]) for name in names)
+    parameters = tuple(
+        Argument(name, Role.PARAMETER, recipe.defaults[name], _PARAMETER) for name in names
+    )
     plain = (
         Description(recipe.name, "", "", "", parameters, learnable=bool(names))
         .declaration()
@@ -128,11 +147,11 @@ def declare_activation(recipe: Recipe) -> Declaration:
 
 
 def _inputs(recipe: Recipe) -> list[Argument]:
-    return [Argument(name, Role.DATA, default) for name, default in recipe.defaults.items()]
+    return [Argument(name, Role.DATA, default, _INPUT) for name, default in recipe.defaults.items()]
 
 
 def declare_fused(recipe: Recipe) -> Declaration:
-    results = tuple(Result(f"_result{k}", "out") for k in range(len(recipe.formula.results)))
+    results = (RESULT,) * len(recipe.formula.results)
     call = Signature("", (*_inputs(recipe), OUT), recipe.positional, results, 0, together=True)
     return Declaration(
         recipe.name,
@@ -144,11 +163,11 @@ def declare_fused(recipe: Recipe) -> Declaration:
 
 def fused_backward(recipe: Recipe, wanted: Sequence[str], given: Sequence[int]) -> Signature:
     """By position it takes the gradient of each given result, and an out for each wanted one."""
-    incoming = [Argument(f"g[{k}]" if recipe.several else "g ", Role.GRADIENT) for k in given]
+    lone = "the result's g" if "g" in recipe.defaults else "g"
+    incoming = [Argument(f"g[{k}]" if recipe.several else lone, Role.GRADIENT) for k in given]
     outs = [OUT._replace(name=f"out[{name!r}]") for name in wanted]
     results = tuple(
-        Result(f"_by_{name}", out.name, gradient_of=name)
-        for name, out in zip(wanted, outs, strict=True)
+        Result(name, out.name, gradient_of=name) for name, out in zip(wanted, outs, strict=True)
     )
     names = list(recipe.defaults)
     backward = Signature(
@@ -160,6 +179,18 @@ def fused_backward(recipe: Recipe, wanted: Sequence[str], given: Sequence[int]) 
         inputs,
         lambda: gradients(recipe.formula, [names.index(name) for name in wanted], given),
     )
+
+
+def _check_numbers(function: Function, form: Form, arguments: Mapping[str, Any]) -> None:
+    """A built-in checks the parameters that are fixed, with valid stand-ins for the rest."""
+    declared = form.signature.arguments
+    fixed = {name: value for name, value in arguments.items() if not isinstance(value, Symbol)}
+    stand_ins = {a.name: a.default if a.role is Role.PARAMETER else 0.0 for a in declared}
+    for low in declared:
+        if low.at_most:
+            either = fixed.get(low.name, fixed.get(low.at_most, low.default))
+            stand_ins[low.name] = stand_ins[low.at_most] = either
+    function._compute(form, stand_ins | fixed, (None,))
 
 
 def _through_kernel(
@@ -185,19 +216,22 @@ def _through_kernel(
 
 
 def call_on_symbols(
-    owner: str, signature: Signature, arguments: Mapping[str, Any], outs: Sequence[Any]
+    function: Function, form: Form, arguments: Mapping[str, Any], outs: Sequence[Any]
 ) -> list[Any]:
     """A call to one of fastact's functions from inside a traced one."""
+    owner, signature = form.owner, form.signature
     graph = next(value.trace for value in arguments.values() if isinstance(value, Symbol))
     if any(out is not None for out in outs):
         raise unknown_word("out=")
     if not signature.traced:
         graph.count()
-        return _through_kernel(graph, owner, signature, arguments)
+        results = _through_kernel(graph, owner, signature, arguments)
+        _check_numbers(function, form, arguments)
+        return results
     if any(result.gradient_of for result in signature.results):
         raise unknown_word(f"{owner}, which sums its gradients")
     formula = signature.traced.formula
-    graph.count(len(formula.nodes) - formula.arity)
+    graph.count(sum(bool(node.operands) for node in formula.nodes))
     places = graph.replay(
         formula, [graph.number(arguments[name]) for name in signature.traced.inputs]
     )

@@ -32,9 +32,8 @@ def run(
         operands = _widened(signature, arguments, first, dtype)
         values: Sequence[Any]
         if signature.traced:
-            values = evaluate(
-                signature.traced.formula, [operands[name] for name in signature.traced.inputs]
-            )
+            inputs = [operands[name] for name in signature.traced.inputs]
+            values = evaluate(signature.traced.formula, inputs, _computed_in(dtype))
         elif signature.source:
             values = _along_rows(signature, operands, first.shape, axes)
         elif signature.halves:

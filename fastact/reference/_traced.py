@@ -25,12 +25,13 @@ _WORDS: dict[str, Callable[..., Any]] = {
 }
 
 
-def evaluate(formula: Formula, inputs: Sequence[Array]) -> list[Any]:
+def evaluate(formula: Formula, inputs: Sequence[Array], real: np.dtype[Any]) -> list[Any]:
+    """Constants are rounded to `real`, the type computed in, as parameters are."""
     values = list(inputs)
     for word, operands, value in formula.nodes[formula.arity :]:
         if operands:
             function = _WORDS.get(word) or KERNELS.get(word) or getattr(np, word)
             values.append(function(*(values[k] for k in operands)))
         else:
-            values.append(np.array(value))
+            values.append(np.array(value).astype(real).astype(np.float64))
     return [values[k] for k in formula.results]
