@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from formulas import outer, rotate, snake
 from isolation import linux_only, run_python
 
 import fastact as fa
@@ -40,6 +41,11 @@ CALLS = {
     "hardmax": "fa.hardmax(x, out=out)",
     "logsumexp": "fa.logsumexp(x, where=keep)",
     "loss": "fa.softmax_cross_entropy(x, np.zeros(len(x), np.int32), grad_out=out)",
+    "traced": "snake(x, a[0], out=out)",
+    "traced, with params": "snake.backward_with_params(g, x=x, alpha=a[:, :1], out=out)",
+    "fused": "rotate(x, out, a, out=(out, more))",
+    "fused, of a row and a column": "outer(x, a[0], a[:, :1], out=out)",
+    "fused backward": "rotate.backward((g, a), a=x, b=a, angle=a[0], out={'a': out, 'b': more})",
     "rms_norm": "fa.rms_norm(x, a[0], residual=a, residual_out=more, out=out)",
 }
 
@@ -80,7 +86,14 @@ def operands(memory, mix, arrangement):
     first, other, mask, result, g = mix
     kinds = {"x": (first, 0), "a": (other, 1), "keep": (mask, 1)}
     kinds |= {"out": (result, 2), "more": (result, 2)}
-    names = {"fa": fa, "np": np, "COLUMNS": COLUMNS}
+    names = {
+        "fa": fa,
+        "np": np,
+        "COLUMNS": COLUMNS,
+        "snake": snake,
+        "rotate": rotate,
+        "outer": outer,
+    }
     for block, (name, (dtype, place)) in zip(memory, kinds.items(), strict=True):
         flat = block.ravel().view(dtype)[: len(block) * (COLUMNS + GAP)]
         names[name] = LAYOUTS[arrangement[place]](flat, len(block))

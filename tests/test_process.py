@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from calls import ELEMENTWISE, ROWS
+from formulas import long_chain, rotate, snake
 from isolation import isolated, linux_only, needs_threads
 from test_cgroups import Machine
 from test_threads import (
@@ -297,7 +298,16 @@ def rows(x):
         yield gradient
 
 
-FAMILIES = {family.__name__: family for family in (elementwise, parameter_sums, gated, rows)}
+def traced(x):
+    """The first call also derives and plans, and `long_chain` has many steps in a row."""
+    dx, gradients = snake.backward_with_params(x, x=x, alpha=x[0])
+    yield from (snake(x, x[0]), dx, gradients["alpha"], long_chain(x), *rotate(x, x, x[:, :1]))
+    yield from rotate.backward((x, x), a=x, b=x[0], angle=0.5).values()
+
+
+FAMILIES = {
+    family.__name__: family for family in (elementwise, parameter_sums, gated, rows, traced)
+}
 SHAPES = {"small": (5, 7), "large": (130, 515), "long": (2, 70_001), "tall": (9001, 17)}
 
 

@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 python=$PWD/.venv/bin/python
 site=$PWD/build/sanitized
-(($#)) || set -- tests/test_{layouts,overlap,bad_input}.py -k "not an_int_counts"
+(($#)) || set -- tests/test_{layouts,overlap,bad_input,formula_calls,formula_fuzz}.py -k "not an_int_counts"
 
 # The last two flags make the unrolled kernels compile several times faster.
 flags="-fsanitize=address,undefined -fno-sanitize-recover=all"
