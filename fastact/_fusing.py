@@ -26,6 +26,7 @@ class _Traced(PublicFunction):
     """It pickles by name, as a Python function does. Where another process could not find that
     name, as in a script or a notebook, its formula goes along."""
 
+    __qualname__: str
     _recipe: Recipe
     _declare: Callable[[Recipe], Declaration]
 

@@ -27,7 +27,8 @@ Single = NDArray[np.float32]
 
 @fa.activation
 def snake(x: Single, alpha: float = 1.0) -> Single:
-    return x + np.sin(alpha * x)
+    y: Single = x + np.sin(alpha * x)
+    return y
 
 @fa.fuse
 def pair(a: Single, b: Single) -> tuple[Single, Single]:

@@ -57,7 +57,8 @@ def _chain(a: Symbol | None, b: Symbol | None) -> Symbol | None:
     return a.trace.word("chain", a, b)
 
 
-def _times(tangent: Tangent, factor: Symbol | float) -> Tangent:
+def _times(tangent: Tangent, factor: Any) -> Tangent:
+    """The factor is a number or a symbol, which NumPy's stubs take for an array."""
     value = factor.trace.value_of(factor.node) if isinstance(factor, Symbol) else factor
     if value == 0:
         return []
@@ -126,7 +127,7 @@ def _choice(condition: Symbol, chosen: Tangent, other: Tangent) -> Tangent:
     ]
 
 
-def _steep(tangent: Tangent, factor: Symbol) -> Tangent:
+def _steep(tangent: Tangent, factor: Any) -> Tangent:
     return [term._replace(steep=factor) for term in _plain(factor.trace, tangent)]
 
 

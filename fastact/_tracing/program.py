@@ -124,7 +124,7 @@ def _listing(
     places = dict(enumerate(inputs)) | {k: operands + i for i, k in enumerate(constants)}
     first_temporary, temporaries = operands + len(constants), 0
     free: list[int] = []
-    listed = []
+    listed: list[tuple[str, tuple[int, ...]]] = []
     for i, (word, read, target) in enumerate(steps):
         if word == "save" and target in last_use:
             if not free:

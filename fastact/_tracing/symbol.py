@@ -44,8 +44,8 @@ class Trace(Graph):
         if isinstance(value, int | float) or (
             isinstance(value, np.generic) and np.can_cast(value.dtype, np.longdouble)
         ):
-            return self.constant(float(value))  # type: ignore[arg-type]
-        if isinstance(value, list | tuple) or getattr(value, "shape", ()):
+            return self.constant(float(value))
+        if isinstance(value, list | tuple) or bool(getattr(value, "shape", None)):
             raise TypeError(
                 f"a traced function cannot use an outside {type(value).__name__}; "
                 f"pass it as an argument"
@@ -173,6 +173,8 @@ def unknown_word(name: str) -> TypeError:
 
 class Symbol(NDArrayOperatorsMixin):
     __slots__ = ("node", "trace")
+    trace: Trace
+    node: int
     # An outside Series or masked array then leaves the operator to us, and is refused by name.
     __pandas_priority__ = __array_priority__ = 10_000
 
