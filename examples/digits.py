@@ -1,4 +1,4 @@
-"""Train a small network on scikit-learn's handwritten digits, with any of fastact's activations.
+"""Train a small network on scikit-learn's handwritten digits, with any activation.
 
 python -m examples.digits [ACTIVATION ...]
 """
@@ -25,9 +25,20 @@ WIDTHS = [64, 128, 128, 10]
 DEEP_WIDTHS = [64, *[48] * 12, 10]
 RATE = 0.01
 LEARNT = {
+    "snake": {"alpha": 1.0},
     "prelu": {"alpha": 0.25},
     "srelu": {"t_left": -1.0, "a_left": 0.1, "t_right": 1.0, "a_right": 0.5},
 }
+
+
+@fa.activation
+def snake(x: Array, alpha: Array | float = 1.0) -> Array:
+    """It is not built in. fastact traces it, and works out its derivatives by x and by alpha."""
+    return x + np.sin(alpha * x) ** 2 / alpha
+
+
+def find(name: str) -> fa.Activation:
+    return snake if name.lower() == "snake" else fa.get(name)
 
 
 class Digits(NamedTuple):
@@ -84,7 +95,7 @@ def main() -> None:
     if args.epochs < 1:
         parser.error("--epochs must be at least 1")
     try:
-        activations: dict[str, Any] = {name.lower(): fa.get(name) for name in args.names}
+        activations: dict[str, Any] = {name.lower(): find(name) for name in args.names}
     except ValueError as error:
         parser.error(str(error))
 

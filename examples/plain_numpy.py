@@ -73,6 +73,10 @@ def _srelu_parameter_slopes(
     }
 
 
+def _snake_parameter_slopes(x: Array, alpha: Array) -> dict[str, Array]:
+    return {"alpha": (x * np.sin(2 * alpha * x) - np.sin(alpha * x) ** 2 / alpha) / alpha}
+
+
 ACTIVATIONS = {
     "sigmoid": Plain(_sigmoid, lambda y: y * (1 - y), accepts_y=True),
     "tanh": Plain(np.tanh, lambda y: 1 - y * y, accepts_y=True),
@@ -93,6 +97,11 @@ ACTIVATIONS = {
         parameter_slopes=lambda x, alpha: {"alpha": np.minimum(x, 0)},
     ),
     "srelu": Plain(_srelu, _srelu_slope, parameter_slopes=_srelu_parameter_slopes),
+    "snake": Plain(
+        lambda x, alpha: x + np.sin(alpha * x) ** 2 / alpha,
+        lambda x, alpha: 1 + np.sin(2 * alpha * x),
+        parameter_slopes=_snake_parameter_slopes,
+    ),
 }
 
 

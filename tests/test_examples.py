@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from formulas import snake
 
 import fastact as fa
 from fastact import reference
@@ -44,9 +45,9 @@ def run_digits(run, tmp_path):
 
 
 def test_digits_are_learnt(run_digits, tmp_path):
-    printed = run_digits("relu", "srelu", "hardswish", "--epochs", 15)
+    printed = run_digits("relu", "srelu", "snake", "hardswish", "--epochs", 15)
     accuracies = [float(found) for found in re.findall(r"([\d.]+)% +[\d.]+ s", printed)]
-    assert len(accuracies) == 5 and min(accuracies) >= 95  # hardswish has no plain twin
+    assert len(accuracies) == 7 and min(accuracies) >= 95  # hardswish has no plain twin
     assert fa.info()["isa"] in printed
     assert {path.name for path in tmp_path.iterdir()} == {"learning.png", "depth.png"}
 
@@ -62,6 +63,7 @@ def test_plain_twins_give_the_same_gradients(example):
     rng = np.random.default_rng(0)
     images, labels = rng.standard_normal((20, 6), np.float32), rng.integers(3, size=20)
     learnt = {
+        "snake": {"alpha": 0.5},
         "prelu": {"alpha": 0.25},
         "srelu": {"t_left": -1, "a_left": 0.1, "t_right": 1, "a_right": 0.5},
     }
@@ -69,7 +71,7 @@ def test_plain_twins_give_the_same_gradients(example):
         (loss, ours), (plain_loss, theirs) = (
             mlp.MLP([6, 8, 8, 3], *functions, learnt.get(name, {})).gradients(images, labels)
             for functions in [
-                (fa.get(name), fa.softmax_cross_entropy),
+                (snake if name == "snake" else fa.get(name), fa.softmax_cross_entropy),
                 (twin, plain.softmax_cross_entropy),
             ]
         )
