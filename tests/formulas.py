@@ -111,7 +111,7 @@ NUMPY_WORDS = {
         lambda a, b, c: np.where((a < b) & (b < c) | (a > 1), a, c),
         lambda a, b, c: pick(a < b < c or a > 1, a, c),
     ),
-    "~": (2, lambda a, b: ~(a < 0) * b, lambda a, b: pick(a < 0, 0, b)),
+    "~": (2, lambda a, b: ~np.less(a, 0) * b, lambda a, b: pick(a < 0, 0, b)),
     **{
         name: (1, getattr(np, name), getattr(oracle, name))
         for name in ("sqrt", "exp", "expm1", "log", "log1p", "tanh", "sin", "cos")
@@ -187,7 +187,7 @@ class RandomFormula:
         def read(value):
             value = lift(value)
             for part in (value.v, value.d):
-                if not (part == 0 or (part.imag == 0 and 1e-9 < abs(part) < 1e6)):
+                if isinstance(part, mp.mpc) or not (part == 0 or 1e-9 < abs(part) < 1e6):
                     raise ArithmeticError
             return Dual(value.v * noise(), value.d * noise())
 

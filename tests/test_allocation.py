@@ -45,7 +45,7 @@ CALLS = {
     "traced, with params": "snake.backward_with_params(g, x=x, alpha=a[:, :1], out=out)",
     "fused": "rotate(x, out, a, out=(out, more))",
     "fused, of a row and a column": "outer(x, a[0], a[:, :1], out=out)",
-    "fused backward": "rotate.backward((g, a), a=x, b=a, angle=a[0], out={'a': out, 'b': more})",
+    "fused backward": "rotate.backward((g, a), a=x, b=a, angle=1, out={'a': out, 'b': more})",
     "rms_norm": "fa.rms_norm(x, a[0], residual=a, residual_out=more, out=out)",
 }
 

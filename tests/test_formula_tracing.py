@@ -212,7 +212,7 @@ def lines_run(formula):
 
 @pytest.mark.parametrize("shape", [deep, wide, branching])
 def test_work_grows_in_step_with_the_formula(shape):
-    assert lines_run(shape(600)) < 4.4 * lines_run(shape(150))
+    assert lines_run(shape(900)) < 3.1 * lines_run(shape(300))
 
 
 # ---- Pickles ----

@@ -167,12 +167,14 @@ def test_a_built_in_contributes_its_own_slope(fa):
 
 def test_overflow_in_telu_and_the_logistic_function(fa):
     assert fa.activation(lambda x: x * np.tanh(np.exp(x))).grad(F32(100)) == 1
-    assert fa.activation(lambda x: 1 / (1 + np.exp(-x))).grad(F32(-100)) == 0
+    slope = fa.activation(lambda x: 1 / (1 + np.exp(-x))).grad(F32(-100))
+    assert slope == (0 if fa is fastact else F32(np.exp(-100)))  # float64 does not overflow
 
 
 class Duals:
     exp, expm1, log, log1p, sqrt, tanh = (
-        staticmethod(getattr(oracle, name)) for name in "exp expm1 log log1p sqrt tanh".split()
+        staticmethod(getattr(oracle, name))
+        for name in ["exp", "expm1", "log", "log1p", "sqrt", "tanh"]
     )
     minimum = min
     arctan = staticmethod(DIFFERENTIABLE["arctan"][2])
