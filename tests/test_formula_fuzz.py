@@ -90,15 +90,17 @@ def test_a_made_up_program_runs():
     ("main", "hoisted"),
     [
         (([], 3, [], 0, 1), []),
-        (([("no such word", ()), *COPY], 3, [], 0, 1), []),
+        ((COPY[1:], 3, [], 0, 1), []),
+        (([*COPY, ("negative_0", ())], 3, [], 0, 1), []),
+        (([*COPY, ("no such word", ()), *COPY], 3, [], 0, 1), []),
         (([("load", (3,)), *COPY], 3, [], 0, 1), []),
         (([("load", (2**32 - 1,)), *COPY], 3, [], 0, 1), []),
         (([("load", (0,)), *COPY], 3, [], 0, 1), []),
         (([*COPY, ("store", (2,))], 3, [], 0, 1), []),
         (([*COPY, ("store", (3,))], 3, [1.0], 0, 1), []),
-        (([*COPY, ("save", (1,))], 3, [], 1, 1), []),
-        (([*COPY, ("save", (3,))], 3, [1.0], 1, 1), []),
-        (([*COPY, ("save", (4,))], 3, [], 1, 1), []),
+        (([*COPY, ("save", (1,)), *COPY], 3, [], 1, 1), []),
+        (([*COPY, ("save", (3,)), *COPY], 3, [1.0], 1, 1), []),
+        (([*COPY, ("save", (4,)), *COPY], 3, [], 1, 1), []),
         ((COPY, 2, [], 0, 1), []),
         ((COPY, 4, [], 0, 1), []),
         ((COPY, 65, [], 0, 1), []),
@@ -133,7 +135,7 @@ def test_random_programs_are_refused_or_stay_in_bounds(isa, set_threads):
         rng = random.Random(seed)
         constants, temporaries = rng.randrange(3), rng.randrange(1, 4)
         end = 3 + constants + temporaries
-        steps = [("store", (0,))]
+        steps = [("store", (0,))] * rng.randrange(2)
         for name, count in rng.choices(words, k=rng.choice([0, 3, 31, 32, 33, 100])):
             steps.append((name, tuple(rng.randrange(1, end) for _ in range(count))))
             if rng.random() < 0.2:
@@ -142,6 +144,8 @@ def test_random_programs_are_refused_or_stay_in_bounds(isa, set_threads):
             places = rng.choices([*range(end + 2), 64, 2**31], k=rng.randrange(6))
             steps.append((rng.choice([rng.choice(words)[0], "load", "save", "store"]), places))
         rng.shuffle(steps)
+        if rng.random() < 0.95:
+            steps = [("load", (rng.randrange(1, end),)), *steps, ("store", (0,))]
         cost = rng.choice([-(2**31), -1, 0, 100, 2**31 - 1])
         function = running((steps, 3, rng.choices(AWKWARD, k=constants), temporaries, cost))
         shape, dtype = rng.choice(SHAPES), rng.choice(FULL + HALF)
