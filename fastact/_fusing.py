@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from ._binding.form import Form
-from ._functions.vocabulary import REQUIRED, Declaration
+from ._functions.vocabulary import REQUIRED
 from ._objects import Activation, PublicFunction, Runner, _Callable
 from ._tracing.graph import Formula, Node
 from ._tracing.traced import Recipe, declare_activation, declare_fused, fused_backward, trace
@@ -26,15 +26,14 @@ class _Traced(PublicFunction):
     """It pickles by name, as a Python function does. Where another process could not find that
     name, as in a script or a notebook, its formula goes along."""
 
-    __qualname__: str
     _recipe: Recipe
-    _declare: Callable[[Recipe], Declaration]
 
     @classmethod
     def _of(
         cls, recipe: Recipe, package: str, runner: Runner | None, module: str, path: str
     ) -> Any:
-        made = cls(cls._declare(recipe), package, runner)
+        declare = declare_activation if issubclass(cls, Activation) else declare_fused
+        made = cls(declare(recipe), package, runner)
         made._recipe, made.__module__, made.__qualname__ = recipe, module, path
         return made
 
@@ -56,7 +55,7 @@ class _Traced(PublicFunction):
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         if self.__module__ != "__main__" and _found(self.__module__, self.__qualname__) is self:
-            return self.__qualname__
+            return str(self.__qualname__)
         kind = "activation" if isinstance(self, Activation) else "fuse"
         return restore, (
             self._package,
@@ -71,13 +70,11 @@ class _Traced(PublicFunction):
 
 
 class TracedActivation(Activation, _Traced):
-    _declare = staticmethod(declare_activation)
+    """An activation that was traced."""
 
 
 class Fused(_Traced):
     """A formula of several arrays, which broadcast together, and its gradients."""
-
-    _declare = staticmethod(declare_fused)
 
     def backward(
         self,

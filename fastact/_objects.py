@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Mapping
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,7 @@ from ._functions.gated import GATES
 from ._functions.names import find_activation, find_gated
 from ._functions.text import docstring, public_arguments
 from ._functions.vocabulary import REQUIRED, Declaration, Role, Signature
+from ._runtime.caching import cached
 
 if TYPE_CHECKING:
     import inspect
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 Runner = Callable[[Signature, dict[str, Any], list[Any], Any], None]
 
 
-@cache
+@cached
 def _containers() -> Any:
     """Imported at the first call that needs it. An import statement would slow every later one."""
     return import_module("._containers", __package__)

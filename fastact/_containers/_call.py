@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, lru_cache
 from importlib import import_module
 from itertools import zip_longest
 from math import isnan
@@ -16,6 +15,7 @@ from .._binding.arrays import as_array, as_numbers, can_receive, is_plain
 from .._binding.form import Form
 from .._binding.function import Function
 from .._functions.vocabulary import Argument, Extent, Result, Role
+from .._runtime.caching import cached
 from ._protocols import bare, kind_of, read
 
 Operands: TypeAlias = dict[str, Any]
@@ -32,7 +32,7 @@ def shape_of(operand: Any) -> tuple[int, ...]:
     return tuple(operand.shape) if hasattr(operand, "shape") else np.shape(operand)
 
 
-@lru_cache(256)
+@cached
 def _declared(form: Form) -> tuple[dict[str, Argument], tuple[str, ...], str | None]:
     """The arguments by name, the names of the operands with the data first, and of the axis."""
     ordered = sorted(form.signature.arguments, key=lambda argument: argument.role)
@@ -41,8 +41,8 @@ def _declared(form: Form) -> tuple[dict[str, Argument], tuple[str, ...], str | N
     return {a.name: a for a in ordered}, operands, axis
 
 
-@cache
-def _runner(kinds: frozenset[str]) -> Callable[[Call], list[Any]]:
+@cached
+def _runner(kinds: frozenset[Any]) -> Callable[[Call], list[Any]]:
     if {"pandas", "xarray"} <= kinds:
         raise TypeError("pandas and xarray operands cannot be lined up; convert one of them")
     module = import_module(f"._{min(kinds, key=_OUTERMOST_FIRST.index)}", __package__)

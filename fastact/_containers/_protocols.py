@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._binding.arrays import is_plain
+from .._runtime.caching import cached
 
 _CONTAINERS = (
     ("xarray", "xarray", "DataArray"),
@@ -56,7 +56,7 @@ def kind_of(value: Any) -> str | None:
     return _kind(value.__class__)
 
 
-@lru_cache(256)
+@cached
 def _kind(cls: type) -> str | None:
     for kind, module, name in _CONTAINERS:
         if _is_a(cls, module, name):
