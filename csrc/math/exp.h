@@ -20,14 +20,15 @@ enum {
     /* Make the scale 2^LIFT larger, and the other parts to match. They then stay normal where e^x
      * does not, so a product that takes the scale last is right. */
     LIFTED = 4,
-    /* The same by a factor of 4 only, so that little of the range gives slow subnormal products. */
+    /* The same by a factor of 16 only, so that little of the range gives slow subnormal products.
+     */
     BARELY_LIFTED = 8,
 };
 
 enum { LIFT = 24 };
 
 INLINE int lift_for(int options) {
-    return options & LIFTED ? LIFT : options & BARELY_LIFTED ? 2 : 0;
+    return options & LIFTED ? LIFT : options & BARELY_LIFTED ? 4 : 0;
 }
 
 /* The least argument under a given lift. The scale there is exactly 0. */

@@ -10,6 +10,7 @@ from .core cimport Program
 cdef enum:
     WORTH_HOISTING = 2048  # elements
     SMALL_SHARE = 32  # an operand is small if the call has so many times its elements
+    MOST_HOISTED = 12  # so that together they stay well below the size of the call
 
 
 cdef ptrdiff_t elements_in(int ndim, const ptrdiff_t *shape) noexcept:
@@ -53,7 +54,7 @@ cdef tuple programs_for(Call *call, Form form):
     found = known.get(key)
     if found is None:
         hoisted, main = form.signature.traced.plan(
-            form.signature, key, call.in_place, c.FA_MAX_OPERANDS - form.places
+            form.signature, key, call.in_place, min(c.FA_MAX_OPERANDS - form.places, MOST_HOISTED)
         )
         check_hoisted(form, hoisted)
         found = known[key] = (
