@@ -43,8 +43,8 @@ INLINE vec slope_word(const vec *operands) {
     vec f;
     return slope(&f, operands[0], operands + 1), f;
 }
-WORD(FA_PASTE(NAME, _value), 0, apply_long, value_word, 1 + PARAMETERS)
-WORD(FA_PASTE(NAME, _grad), 0, apply_long, slope_word, 1 + PARAMETERS)
+WORD(FA_PASTE(NAME, _value), 0, LONG, value_word, 1 + PARAMETERS)
+WORD(FA_PASTE(NAME, _grad), 0, LONG, slope_word, 1 + PARAMETERS)
 
 #ifdef STEEP
 INLINE void steep(vec *g, vec x, const vec *p) { *g = FORMULA(times_steep_slope, *g, x); }

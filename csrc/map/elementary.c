@@ -9,7 +9,7 @@
 
 #define ELEMENTARY(name, arity, expression)                                                        \
     INLINE vec name##_formula(const vec *x) { return expression; }                                 \
-    WORD(name, 0, apply_long, name##_formula, arity)
+    WORD(name, 0, LONG, name##_formula, arity)
 
 /* clang-format off */
 ELEMENTARY(expm1, 1, whole_expm1(x[0]))
@@ -23,5 +23,5 @@ ELEMENTARY(erfc, 1, complementary_error_function(x[0]))
 ELEMENTARY(ndtr, 1, normal_cdf(x[0]))
 ELEMENTARY(logaddexp, 2, log_add_exp(x[0], x[1]))
 ELEMENTARY(power, 2, power(x[0], x[1]))
-WORD(power, 1, apply_long, power_formula, 2)
+WORD(power, 1, LONG, power_formula, 2)
 /* clang-format on */

@@ -21,13 +21,13 @@ static word *const WORDS[] = {FA_WORDS(LIST)};
 /* A chain of steps begins with a `load`, which the loop does itself, and ends with one of these. */
 static WORD_SIGNATURE(save_and_pause) {
     vec v[BLOCK] = RUNNING_VALUE;
-    store_block(v, block_at(&places[s->places[0]], 0), false);
+    save_block(v, &places[s->places[0]]);
     return s + 1;
 }
 
 static WORD_SIGNATURE(store_and_stop) {
     vec v[BLOCK] = RUNNING_VALUE;
-    store_block(v, (block_vec *)target, places[s->places[0]].streams);
+    store_block(v, target, &places[s->places[0]], index);
     return NULL;
 }
 
@@ -50,90 +50,120 @@ void *PER_TARGET(fa_link)(const fa_program *program, const fa_step *given, int c
     return steps;
 }
 
-INLINE void fill(place *p, char *block, real number) {
+INLINE place dense_place(char *data, ptrdiff_t step) {
+    return (place){data, step, 2 * sizeof(vec), 4 * sizeof(vec)};
+}
+
+INLINE void fill(place *p, real number) {
     UNROLLED(i, BLOCK)
-        ((vec *)block)[i] = splat(number);
-    p->data = block, p->moves = 0, p->uniform = true;
+        ((vec *)p->data)[i] = splat(number);
+    p->uniform = true;
 }
 
-/* Runs the blocks of a row up to `end`, and prefetches for the operands in `fetched`. */
+/* Prefetches for the operands in `fetched`. */
 INLINE void run_blocks(const fa_program *program, const step *steps, const place *places,
-                       ptrdiff_t end, uint64_t fetched) {
-    place first = places[steps->places[0]];
-    char *last = places[program->last_output].data;
-    for (ptrdiff_t offset = 0; offset < end; offset += BLOCK_BYTES) {
-        char *target = last + offset;
+                       ptrdiff_t count, uint64_t fetched) {
+    place first = places[steps->places[0]], last = places[program->last_output];
+    for (ptrdiff_t index = 0; index < count; index++) {
+        char *target = last.data + index * last.step;
         vec v[BLOCK];
-        for (uint64_t left = fetched; __builtin_expect(left != 0, 0); left &= left - 1)
+        for (uint64_t left = fetched; __builtin_expect(left != 0, 0); left &= left - 1) {
+            const place *p = &places[__builtin_ctzll(left)];
+            block ahead = block_at(p, index + BYTES_AHEAD / BLOCK_BYTES);
             UNROLLED(line, BLOCK_BYTES / 64)
-                __builtin_prefetch(places[__builtin_ctzll(left)].data + offset + BYTES_AHEAD +
-                                   line * 64);
+                __builtin_prefetch((char *)vector_in(ahead, line * 64 / (int)sizeof(vec)));
+        }
         const step *s = steps;
-        load_block(v, block_at(&first, offset));
+        load_block(v, block_at(&first, index));
         for (s = GO_ON(v); __builtin_expect(s != NULL, 0); s = GO_ON(v))
-            load_block(v, block_at(&places[s->places[0]], offset));
+            load_block(v, block_at(&places[s->places[0]], index));
     }
 }
 
-INLINE void copy_lanes(char *to, const char *from, ptrdiff_t count, bool pad) {
-    for (int i = 0; i < BLOCK && (pad || count > 0);
-         i++, count -= LANES, to += sizeof(vec), from += sizeof(vec)) {
-        if (count >= LANES)
-            *(loose_vec *)to = *(const loose_vec *)from;
-        else if (!pad)
-            store_first(to, *(const vec *)from, (int)count);
-        else if (count > 0)
-            *(vec *)to = load_first(from, (int)count, splat(1));
-        else
-            *(vec *)to = splat(1);
-    }
+INLINE vec first_lanes(const char *p, ptrdiff_t count, real padding) {
+    if (count >= LANES) return *(const loose_vec *)p;
+    if (count > 0) return load_first(p, (int)count, splat(padding));
+    return splat(padding);
 }
 
-/* What is left of a row passes through each operand's own block. */
-static void run_rest(const fa_program *program, const step *steps, place *places, char *blocks,
-                     ptrdiff_t offset, ptrdiff_t count) {
-    char *rows[FA_MAX_OPERANDS];
+/* What is left of a row, `count` elements from `offset`, passes through each operand's own block.
+ */
+static void run_rest(const fa_program *program, const step *steps, place *places, vec *blocks,
+                     char *const *rows, ptrdiff_t offset, ptrdiff_t count) {
+    place kept[program->operands];
     for (int k = 0; k < program->operands; k++) {
-        if (!places[k].moves) continue;
-        rows[k] = places[k].data + offset;
-        places[k].data = blocks + k * BLOCK_BYTES, places[k].streams = false;
-        if (program->read >> k & 1) copy_lanes(places[k].data, rows[k], count, true);
+        kept[k] = places[k];
+        if (kept[k].uniform) continue;
+        places[k] = dense_place((char *)(blocks + k * BLOCK), 0);
+        for (int i = 0; i < BLOCK && program->read >> k & 1; i++)
+            blocks[k * BLOCK + i] =
+                first_lanes(rows[k] + offset + i * sizeof(vec), count - i * LANES, 1);
     }
-    run_blocks(program, steps, places, BLOCK_BYTES, 0);
-    for (int k = 0; k < program->operands; k++)
-        if (program->written >> k & 1) copy_lanes(rows[k], places[k].data, count, false);
+    run_blocks(program, steps, places, 1, 0);
+    for (int k = 0; k < program->operands; k++) {
+        places[k] = kept[k];
+        char *to = rows[k] + (kept[k].writing == ADD_UP ? 0 : offset);
+        const vec *v = blocks + k * BLOCK;
+        for (ptrdiff_t left = program->written >> k & 1 ? count : 0; left > 0;
+             left -= LANES, to += sizeof(vec), v++) {
+            vec result = kept[k].writing >= ADD ? *v + first_lanes(to, left, 0) : *v;
+            if (left >= LANES)
+                *(loose_vec *)to = result;
+            else
+                store_first(to, result, (int)left);
+        }
+    }
+}
+
+/* `fold` rows make a block. */
+INLINE place operand_place(const fa_tile *tile, int k, int fold, vec *own_block) {
+    ptrdiff_t row = tile->spans[k].row_step;
+    bool constant = tile->constants >> k & 1, adds = tile->adding >> k & 1;
+    place p = dense_place((char *)own_block, constant ? 0 : fold > 1 ? fold * row : BLOCK_BYTES);
+    if (!constant && fold > 1) p.far = fold / 2 * row;
+    if (!constant && fold > 2) p.near = row;
+    p.writing = adds ? (constant ? ADD_UP : ADD) : tile->stream ? STREAM : STORE;
+    return p;
 }
 
 static void run_tile(const fa_tile *tile) {
     const fa_program *program = tile->context;
     const step *steps = program->linked[fa_target(NATIVE)];
-    int operands = program->operands, count = places_of(program);
-    char *blocks = tile->scratch;
-    place *places = (place *)(blocks + (ptrdiff_t)count * BLOCK_BYTES);
-    for (int k = operands; k < count; k++) {
-        char *block = blocks + (ptrdiff_t)k * BLOCK_BYTES;
-        places[k] = (place){block};
-        if (k - operands < program->constant_count)
-            fill(&places[k], block, (real)program->constants[k - operands]);
+    int operands = program->operands, count = places_of(program), fold = tile->fold;
+    vec *blocks = (vec *)tile->scratch;
+    place *places = (place *)(blocks + (ptrdiff_t)count * BLOCK);
+    char *rows[operands];
+    for (int k = 0; k < count; k++) {
+        vec *own = blocks + (ptrdiff_t)k * BLOCK;
+        places[k] = k < operands ? operand_place(tile, k, fold, own) : dense_place((char *)own, 0);
+        if (k >= operands && k - operands < program->constant_count)
+            fill(&places[k], (real)program->constants[k - operands]);
     }
 
-    ptrdiff_t rest = tile->columns % (BLOCK * LANES), end = (tile->columns - rest) * sizeof(real);
-    uint64_t fetched = tile->prefetch & (program->read | program->written);
-    for (ptrdiff_t row = 0; row < tile->rows; row++) {
-        for (int k = 0; k < operands; k++) {
-            char *data = tile->spans[k].data + row * tile->spans[k].row_step;
-            if (!(tile->constants >> k & 1))
-                places[k] = (place){data, -1, false, tile->stream};
-            else if (row == 0 || tile->spans[k].row_step)
-                fill(&places[k], blocks + k * BLOCK_BYTES, *(const loose_real *)data);
+    ptrdiff_t whole = (size_t)tile->columns / (BLOCK * LANES),
+              rest = tile->columns - whole * BLOCK * LANES;
+    uint64_t fetched = tile->prefetch & (program->read | program->written),
+             filled = tile->constants & ~tile->adding;
+    for (ptrdiff_t plane = 0; plane < tile->planes; plane++) {
+        for (ptrdiff_t row = 0, folded; row < tile->rows; row += folded ? folded * fold : 1) {
+            for (int k = 0; k < operands; k++) {
+                const fa_span *span = &tile->spans[k];
+                rows[k] = span->data + plane * span->plane_step + row * span->row_step;
+                if (!(filled >> k & 1))
+                    places[k].data = rows[k];
+                else if (!places[k].uniform || span->row_step || span->plane_step)
+                    fill(&places[k], *(const loose_real *)rows[k]);
+            }
+            folded = fold == 1 ? 0 : (tile->rows - row) >> fold / 2;
+            run_blocks(program, steps, places, folded ? folded : whole, fetched);
+            if (rest && !folded)
+                run_rest(program, steps, places, blocks, rows, whole * BLOCK_BYTES, rest);
         }
-        run_blocks(program, steps, places, end, fetched);
-        if (rest) run_rest(program, steps, places, blocks, end, rest);
     }
     if (tile->stream) end_streaming();
 }
 
 bool PER_TARGET(fa_interpret)(const fa_job *job) {
     ptrdiff_t scratch = places_of(job->context) * (ptrdiff_t)(BLOCK_BYTES + sizeof(place));
-    return fa_walk(job, (fa_loop){run_tile, BLOCK * LANES, scratch});
+    return fa_walk(job, (fa_loop){run_tile, BLOCK * LANES, scratch, .takes_blocks_apart = true});
 }

@@ -4,6 +4,7 @@
 #include "walk.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "../runtime/layout.h"
 #include "../runtime/sums.h"
@@ -12,10 +13,12 @@
 
 enum {
     STAGING_BYTES = 16 << 10,
-    SMALL_SCRATCH = 8 << 10,   /* bytes that a small thread's stack can spare */
-    SHORT_ROW = 64,            /* elements; below it, staging beats starting a row */
-    LONG_ROW = 1024,           /* elements; from here on, aligning the stores pays */
-    LONGEST_FLAT_ROW = 256,    /* elements of short axes that a tile takes whole */
+    SMALL_SCRATCH = 8 << 10, /* bytes that a small thread's stack can spare */
+    SHORT_ROW = 64,          /* elements; below it, staging beats starting a row */
+    LONG_ROW = 1024,         /* elements; from here on, aligning the stores pays */
+    LONGEST_FLAT_ROW = 256,  /* elements of short axes that a tile takes whole */
+    PLAIN_ROWS = 16,
+    PLAIN_BLOCKS = 128,        /* of a tile whose terms are added without compensation */
     DIRECT_TILE = 1 << 14,     /* elements */
     STREAMED_BYTES = 24 << 20, /* an output this large would not stay in a cache */
     CACHED_BYTES = 512 << 10,  /* an operand this small may be in the core's own cache */
@@ -45,6 +48,7 @@ typedef struct {
 
     /* A row's first tile is `lead` columns short, so that the others start on a cache line. */
     ptrdiff_t tile_rows, tile_columns, lead, tiles_down, tiles_along, tiles, tasks;
+    ptrdiff_t tile_planes; /* steps along the axis outside `down` */
 
     char *scratch;
     ptrdiff_t spare, bytes_a_seat;
@@ -104,8 +108,15 @@ static void run_tile(const walk *w, ptrdiff_t index, char *const *origins, char 
     if (index) {
         column = index % w->tiles_along * w->tile_columns, index /= w->tiles_along;
         row = index % w->tiles_down * w->tile_rows, index /= w->tiles_down;
-        fa_seek(places, &w->layout, 0, w->down, index);
     }
+    if (w->tile_planes > 1) {
+        const fa_axis *outside = &w->layout.axes[w->down - 1];
+        ptrdiff_t groups = fa_ceil_div(outside->length, w->tile_planes),
+                  plane = index % groups * w->tile_planes;
+        tile.planes = fa_min(w->tile_planes, outside->length - plane);
+        index = index / groups * outside->length + plane;
+    }
+    fa_seek(places, &w->layout, 0, w->down, index);
     ptrdiff_t end = fa_min(column + w->tile_columns - w->lead, w->columns);
     tile.stream &= column >= w->lead;
     column = fa_max(column - w->lead, 0);
@@ -115,8 +126,13 @@ static void run_tile(const walk *w, ptrdiff_t index, char *const *origins, char 
 
     for (int k = 0; k < job->count; k++) {
         feed f = w->feeds[k];
-        spans[k] = (fa_span){places[k], step_down(w, k)};
-        if (!f.staged) continue;
+        spans[k] = (fa_span){places[k], step_down(w, k),
+                             w->tile_planes > 1 ? w->layout.axes[w->down - 1].steps[k] : 0};
+        if (tile.adding >> k & 1) {
+            spans[k] = (fa_span){scratch + f.buffer};
+            memset(spans[k].data, 0, (f.constant ? w->loop.block : columns) * fa_size_of(f.type));
+        }
+        if (!f.staged || tile.adding >> k & 1) continue;
         bool read = is_read(&job->operands[k]);
         bool one_row = read && !step_down(w, k) && (!w->flat || f.constant);
         held wanted = {places[k], one_row ? 1 : rows, f.constant ? 1 : columns}, *has = &holds[k];
@@ -136,7 +152,8 @@ static void run_tile(const walk *w, ptrdiff_t index, char *const *origins, char 
     for (int k = 0; k < job->count; k++) {
         feed f = w->feeds[k];
         if (!f.staged || is_read(&job->operands[k])) continue;
-        describe_box(&box, w, k, rows, columns);
+        bool added = tile.adding >> k & 1;
+        describe_box(&box, w, k, added ? 1 : rows, added && f.constant ? w->loop.block : columns);
         if (job->operands[k].role == FA_SUM)
             fa_accumulate(&w->slabs, job->real, places[k], scratch + f.buffer, &box);
         else
@@ -170,11 +187,25 @@ static void face_forwards(walk *w) {
     }
 }
 
+/* Whether two or four rows make a block, and every operand can be used where it lies. */
+static int choose_fold(const walk *w) {
+    ptrdiff_t block = w->loop.takes_blocks_apart ? w->loop.block : 0;
+    int fold = w->columns * 2 == block ? 2 : w->columns * 4 == block ? 4 : 1;
+    for (int k = 0; fold > 1 && k < w->job->count; k++) {
+        const fa_operand *operand = &w->job->operands[k];
+        bool dense =
+            step_along(w, k) == fa_size_of(w->job->real) && fa_stored_as(operand, w->job->real);
+        if (step_down(w, k) ? !dense : step_along(w, k) && !dense) return 1;
+    }
+    return w->layout.axes[w->down].length >= 2 * fold ? fold : 1;
+}
+
 static void choose_rows(walk *w) {
     const fa_axis *axes = w->layout.axes;
     w->down = w->layout.ndim - 2, w->columns = axes[w->down + 1].length;
     bool ragged = w->columns < 4 * w->loop.block && w->columns % w->loop.block;
-    w->flat = axes[w->down].length > 1 && (w->columns < SHORT_ROW || ragged);
+    w->tile.fold = choose_fold(w);
+    w->flat = axes[w->down].length > 1 && w->tile.fold == 1 && (w->columns < SHORT_ROW || ragged);
     while (w->flat && w->down && w->columns * axes[w->down].length <= LONGEST_FLAT_ROW)
         w->columns *= axes[w->down--].length;
     w->rows = axes[w->down].length;
@@ -216,10 +247,13 @@ static int choose_feeds(walk *w) {
         f->type = k < data ? w->tile.dtype : job->real;
         f->constant = w->loop.block ? is_read(operand) && lies_evenly(w, k, 0)
                                     : operand->role == FA_PARAMETER && !vary;
-        w->tile.constants |= (uint64_t)f->constant << k;
+        bool adds = w->loop.takes_blocks_apart && operand->role == FA_SUM && !step_down(w, k) &&
+                    (!w->flat || lies_evenly(w, k, 0));
+        f->constant |= adds && lies_evenly(w, k, 0);
+        w->tile.constants |= (uint64_t)f->constant << k, w->tile.adding |= (uint64_t)adds << k;
         f->staged = operand->role == FA_SUM || !fa_stored_as(operand, f->type) ||
                     !(f->constant || lies_evenly(w, k, fa_size_of(f->type)));
-        if (f->staged) bytes += fa_size_of(f->type);
+        if (f->staged && !adds) bytes += fa_size_of(f->type);
     }
     return bytes;
 }
@@ -249,9 +283,13 @@ static void choose_tiles(walk *w, int staged_bytes, ptrdiff_t elements, int thre
     ptrdiff_t unit = fa_max(w->loop.block, SHORT_ROW);
     if (staged_bytes)
         room = fa_max(STAGING_BYTES / staged_bytes / unit * unit, w->flat ? 4 * unit : unit);
+    if (w->tile.adding) {
+        ptrdiff_t most = w->flat ? elements : PLAIN_ROWS * w->columns;
+        room = fa_min(staged_bytes ? room : elements, fa_min(most, PLAIN_BLOCKS * w->loop.block));
+    }
     w->tile_rows = w->rows, w->tile_columns = w->columns;
-    w->tiles_down = w->tiles_along = 1;
-    if (!staged_bytes && w->rows == 1 && w->columns >= LONG_ROW) align_tiles(w);
+    w->tiles_down = w->tiles_along = w->tile_planes = 1;
+    if (!staged_bytes && !w->sums && w->rows == 1 && w->columns >= LONG_ROW) align_tiles(w);
     if (w->lead || w->rows * w->columns > room || w->tile_columns < w->columns) {
         if (!w->lead) w->tile_columns = fa_min(w->tile_columns, room);
         if (staged_bytes && !w->flat && crosses(w))
@@ -261,6 +299,12 @@ static void choose_tiles(walk *w, int staged_bytes, ptrdiff_t elements, int thre
         w->tiles_along = fa_ceil_div(w->columns + w->lead, w->tile_columns);
     }
     w->tiles = fa_positions(&w->layout, 0, w->down) * w->tiles_down * w->tiles_along;
+    if (w->loop.takes_blocks_apart && !staged_bytes && !w->sums && w->down &&
+        w->tiles_down * w->tiles_along == 1) {
+        ptrdiff_t planes = w->layout.axes[w->down - 1].length;
+        w->tile_planes = fa_max(fa_min(room / (w->rows * w->columns), planes), 1);
+        w->tiles = w->tiles / planes * fa_ceil_div(planes, w->tile_planes);
+    }
 }
 
 /* A bit for each operand that runs on past an element, unless it is staged or streamed. */
@@ -269,7 +313,8 @@ static uint64_t worth_prefetching(const walk *w) {
     for (int k = w->tile.stream; k < w->job->count; k++) {
         ptrdiff_t row = w->columns * fa_size_of(w->feeds[k].type);
         if (!w->feeds[k].staged && step_along(w, k) &&
-            (row >= STAGING_BYTES || step_down(w, k) == row))
+            (row >= STAGING_BYTES || step_down(w, k) == row ||
+             (w->tile.fold > 1 && step_down(w, k))))
             operands |= (uint64_t)1 << k;
     }
     return operands;
@@ -281,7 +326,11 @@ static bool allocate_scratch(walk *w, int threads) {
         feed *f = &w->feeds[k];
         if (!f->staged) continue;
         f->buffer = w->spare;
-        w->spare += fa_whole_lines(elements * fa_size_of(f->type));
+        ptrdiff_t held = !(w->tile.adding >> k & 1) ? elements
+                         : f->constant              ? w->loop.block
+                                                    : w->tile_columns;
+        w->spare += fa_whole_lines(held * fa_size_of(f->type));
+        if (w->job->operands[k].role == FA_SUM) continue;
         spare_size = fa_max(spare_size, fa_spare_size(&w->job->operands[k], f->type));
     }
     w->bytes_a_seat = w->spare + fa_whole_lines(elements * spare_size);
@@ -301,8 +350,14 @@ static __attribute__((noinline)) bool run_as_one_tile(const fa_job *job, fa_loop
                                                       ptrdiff_t elements) {
     fa_span spans[job->count];
     _Alignas(FA_CACHE_LINE) char scratch[SMALL_SCRATCH];
-    fa_tile tile = {
-        1, elements, job->real, .spans = spans, .context = job->context, .scratch = scratch};
+    fa_tile tile = {1,
+                    elements,
+                    job->real,
+                    .planes = 1,
+                    .fold = 1,
+                    .spans = spans,
+                    .context = job->context,
+                    .scratch = scratch};
     if (loop.scratch_bytes > SMALL_SCRATCH) return false;
     for (int k = 0; k < job->count; k++) {
         const fa_operand *operand = &job->operands[k];
@@ -325,7 +380,7 @@ static __attribute__((noinline)) bool run_in_tiles(const fa_job *job, fa_loop lo
     feed feeds[job->count];
     walk w;
     w.job = job, w.loop = loop, w.layout = layout, w.feeds = feeds;
-    w.tile = (fa_tile){.context = job->context};
+    w.tile = (fa_tile){.planes = 1, .context = job->context};
     w.scratch = NULL, w.spare = fa_whole_lines(loop.scratch_bytes), w.lead = 0, w.sums = false;
     for (int k = 0; k < job->count; k++)
         feeds[k].data = job->operands[k].data, w.sums |= job->operands[k].role == FA_SUM;

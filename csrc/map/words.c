@@ -7,7 +7,7 @@
         __attribute__((unused)) const vec *x = operands;                                           \
         return (vec)(expression);                                                                  \
     }
-#define AT(name, running, arity) WORD(name, running, apply, name##_formula, arity)
+#define AT(name, running, arity) WORD(name, running, SHORT, name##_formula, arity)
 
 /* Each is named for the operands that may be the running value. */
 #define FIRST(name, arity, expression) FORMULA(name, expression) AT(name, 0, arity)
@@ -52,18 +52,19 @@ ANY_OF_FOUR(where_less_equal, vec_where_less_equal(x[0], x[1], x[2], x[3]))
 
 WORD_SIGNATURE(PER_TARGET(fa_word_load)) {
     vec v[BLOCK];
-    load_block(v, block_at(&places[s->places[0]], offset));
+    load_block(v, block_at(&places[s->places[0]], index));
     return GO_ON(v);
 }
 
 WORD_SIGNATURE(PER_TARGET(fa_word_save)) {
     vec v[BLOCK] = RUNNING_VALUE;
-    store_block(v, block_at(&places[s->places[0]], 0), false);
+    save_block(v, &places[s->places[0]]);
     return GO_ON(v);
 }
 
 WORD_SIGNATURE(PER_TARGET(fa_word_store)) {
     vec v[BLOCK] = RUNNING_VALUE;
-    store_block(v, block_at(&places[s->places[0]], offset), places[s->places[0]].streams);
+    const place *output = &places[s->places[0]];
+    store_block(v, output->data + index * output->step, output, index);
     return GO_ON(v);
 }
