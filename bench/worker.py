@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import gc
 import os
 import pickle
 import sys
@@ -23,6 +25,12 @@ def _load_fastact(folder: str) -> None:
     assert spec and spec.loader
     sys.modules["fastact"] = module = module_from_spec(spec)
     spec.loader.exec_module(module)
+
+
+def _return_memory() -> None:
+    """glibc was told to keep what is freed, which in every worker at once is too much."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)
 
 
 def main(torch_order: str, build: str) -> None:
@@ -71,6 +79,9 @@ def main(torch_order: str, build: str) -> None:
         case = pickle.load(requests)
         if case is None:
             stopwatches.clear()
+            stopwatch = None
+            gc.collect()
+            _return_memory()
             reply(None)
             continue
         if case not in stopwatches:

@@ -1,7 +1,7 @@
 """torch.compile's kernels for static shapes, with and without preallocated results.
 
-The graph goes straight to Inductor, its compiler, which spares each call about 11 µs of Dynamo's
-guards and wrappers. `cpp_wrapper` would add 1 µs. Kernels are cached from run to run.
+We call the code that its compiler, Inductor, generates: the guards and wrappers around that take
+14 µs a call, and `cpp_wrapper` does not lessen them. Kernels are cached from run to run.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import torch
+from torch._inductor.compile_fx import compile_fx, compile_fx_inner
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from ..case import GATES, Case
@@ -68,23 +69,34 @@ def configure(threads: int | None) -> str:
     return version
 
 
+def _inductor(formula: str, arguments: Operands, names: Operands) -> Callable[[list[Any]], Any]:
+    """The function that Inductor generates. It takes a list, and returns a tuple."""
+    generated = []
+
+    def compile_and_keep(*args: Any, **kwargs: Any) -> Any:
+        generated.append(compile_fx_inner(*args, **kwargs))
+        return generated[-1]
+
+    tensors = list(arguments.values())
+    graph = make_fx(function(arguments, formula, names), tracing_mode="fake")(*tensors)
+    # This cache would skip the call above. Inductor's own still holds the kernels.
+    with torch._functorch.config.patch(enable_autograd_cache=False):
+        compile_fx(graph, tensors, compile_and_keep, _OPTIONS)
+    return generated[0].current_callable
+
+
 def _compiled(formulas: Iterable[str], operands: Operands, **constants: Any) -> Iterator[Spelling]:
     inputs = {name: shared(array) for name, array in operands.items() if name != "out"}
     out = shared(operands["out"])
     into = {f"out_{index}": part for index, part in enumerate(parts(out))}
-
-    def inductor(formula: str, arguments: Operands) -> Callable[..., Any]:
-        traced = function(arguments, formula, with_torch.NAMES | constants | {"parts": parts})
-        graph = make_fx(traced, tracing_mode="fake")(*arguments.values())
-        return torch._inductor.compile(graph, list(arguments.values()), _OPTIONS)
-
+    words = with_torch.NAMES | constants | {"parts": parts}
     stores = "; ".join(f"{name}.copy_(results[{index}])" for index, name in enumerate(into))
     for formula in formulas:
-        names = {"run": inductor(formula, inputs), **inputs}
-        yield Spelling(formula, f"out = run({', '.join(inputs)})", names)
+        code = f"out{'' if len(into) > 1 else ','} = run([{', '.join(inputs)}])"
+        yield Spelling(formula, code, {"run": _inductor(formula, inputs, words), **inputs})
         storing = f"{ending_with('result =', formula)}\nresults = parts(result); {stores}; ()"
-        names = {"run": inductor(storing, inputs | into), "out": out, **inputs, **into}
-        yield Spelling(f"{formula}, preallocated", f"run({', '.join(inputs | into)})", names)
+        names = {"run": _inductor(storing, inputs | into, words), "out": out, **inputs, **into}
+        yield Spelling(f"{formula}, preallocated", f"run([{', '.join(inputs | into)}])", names)
 
 
 def _formulas(case: Case) -> list[str]:
