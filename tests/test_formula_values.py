@@ -165,6 +165,16 @@ def test_a_built_in_contributes_its_own_slope(fa):
         assert_array_equal(wrapped(fa.get(name)).grad(x), fa.get(name).grad(x), name)
 
 
+def test_a_built_in_has_the_same_value_as_a_word_as_it_has_alone(fa):
+    def alone_and_interpreted(own):
+        return fa.activation(lambda x: own(x)), fa.fuse(lambda x: own(x))
+
+    x = np.linspace(-30, 30, 201, dtype=F32)
+    for name in fa.ACTIVATIONS:
+        for traced in alone_and_interpreted(fa.get(name)):
+            assert_array_equal(traced(x), fa.get(name)(x), name)
+
+
 def test_overflow_in_telu_and_the_logistic_function(fa):
     assert fa.activation(lambda x: x * np.tanh(np.exp(x))).grad(F32(100)) == 1
     slope = fa.activation(lambda x: 1 / (1 + np.exp(-x))).grad(F32(-100))

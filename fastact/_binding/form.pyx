@@ -31,7 +31,9 @@ cdef class Form:
         if max(self.count, self.result_count) > MOST_ARGUMENTS or self.places > c.FA_MAX_OPERANDS:
             raise ValueError(f"{owner} has too many arguments and results")
         self.rows, self.halves = signature.source is not None, signature.halves
-        self.together, self.programs = signature.together, ({}, {}) if signature.traced else None
+        self.together, self.programs = (
+            signature.together, ({}, {}) if signature.kernel == "interpret" else None
+        )
         self.cost, self.hidden = signature.cost, signature.hidden
         if not signature.refusal:
             self.kernel = find_kernel(kernel_name(signature))

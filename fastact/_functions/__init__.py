@@ -66,7 +66,7 @@ def kernel_operands(signature: Signature) -> tuple[str, ...]:
 
 def kernel_name(signature: Signature) -> str:
     """It spells out the operands, so that a build from other declarations is refused."""
-    if signature.traced:
+    if signature.kernel == "interpret":
         return signature.kernel
     operands = kernel_operands(signature)
     return f"{signature.kernel}({', '.join(operands) if signature.source else len(operands)})"

@@ -250,6 +250,12 @@ def slope(formula: Formula) -> Formula:
     return trace.formula([total(trace, tangent).node])
 
 
+def _times_gradient(tangent: Tangent, g: Symbol) -> Term:
+    """A minus sign stays outside, where subtracting the term makes it free."""
+    sign = -1.0 if all(term.number == -1 for term in tangent) else 1.0
+    return Term(sign, total(g.trace, _times(tangent, sign)) * g)
+
+
 def gradients(formula: Formula, wanted: Sequence[int], given: Sequence[int]) -> Formula:
     """The gradient of each wanted input. After the inputs, it takes that of each given result."""
     trace = Trace(formula.arity + len(given), inf)
@@ -257,9 +263,9 @@ def gradients(formula: Formula, wanted: Sequence[int], given: Sequence[int]) -> 
     for by in wanted:
         tangents = _derivatives(trace, formula, places, by)
         terms = [
-            Term(1.0, total(trace, tangents[result]) * Symbol(trace, formula.arity + k))
+            _times_gradient(tangents[result], Symbol(trace, formula.arity + k))
             for k, result in enumerate(given)
             if tangents[result]
         ]
-        results.append(total(trace, terms).node)
+        results.append(total(trace, sorted(terms, key=lambda term: -term.number)).node)
     return trace.formula(results)

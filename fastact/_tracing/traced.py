@@ -113,6 +113,13 @@ def _traced(
     return signature._replace(kernel="interpret", results=results, traced=Traced(inputs, derive))
 
 
+def _whole_kernel(formula: Formula) -> str | None:
+    """A built-in of the formula's own arguments has a loop, and needs no interpreter."""
+    word, operands, _ = formula.nodes[formula.results[0]]
+    lone = word.endswith(("_value", "_grad")) and operands == tuple(range(formula.arity))
+    return word if lone else None
+
+
 def declare_activation(recipe: Recipe) -> Declaration:
     """It has the signatures of a built-in one with the same parameters."""
     formula, names = recipe.formula, list(recipe.defaults)[1:]
@@ -143,6 +150,8 @@ def declare_activation(recipe: Recipe) -> Declaration:
     }
     for method in ("__call__", "grad"):
         methods[method] = methods[method]._replace(positional=recipe.positional)
+    if kernel := _whole_kernel(formula):
+        methods["__call__"] = methods["__call__"]._replace(kernel=kernel)
     return Declaration(recipe.name, recipe.text, "", methods)
 
 
