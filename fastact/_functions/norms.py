@@ -6,9 +6,11 @@ from .vocabulary import (
     AXES,
     NON_NEGATIVE,
     OUT,
+    PRESENT,
     RESULT,
     Argument,
     Declaration,
+    G,
     Result,
     Role,
     Signature,
@@ -18,34 +20,63 @@ from .vocabulary import (
 _WEIGHT = Argument(
     "weight", Role.PARAMETER, None, "Multiplies the normalised value.", per_entry=True
 )
+_BIAS = Argument("bias", Role.PARAMETER, None, "Is added last.", per_entry=True)
 _BEFORE = (
     Argument("input_bias", Role.PARAMETER, None, "Is added to x first."),
     Argument("residual", Role.DATA, None, "Is added to x first."),
-    Argument("residual_out", Role.OUT, None, "Receives x + input_bias + residual."),
-)
-# The public functions have no mask. A masked array's comes this way.
-_PRESENT = Argument("_present", Role.MASK, None)
-_RESULTS = (RESULT, Result("total", "residual_out", when="residual_out", returned=False))
-
-
-def _eps(default: float) -> Argument:
-    return Argument("eps", Role.SETTING, default, "Is added under the root.", domain=NON_NEGATIVE)
-
-
-_RMS_NORM = Declaration(
-    "rms_norm",
-    "x / sqrt(mean(x**2) + eps) * weight.",
-    "y = fa.rms_norm(np.ones((2, 8)), np.full(8, 0.5))",
-    {
-        "__call__": Signature(
-            "rms_norm",
-            (X, _WEIGHT, AXES, _eps(1e-6), *_BEFORE, OUT, _PRESENT),
-            2,
-            _RESULTS,
-            100,
-            source="norm",
-        )
-    },
+    Argument(
+        "residual_out", Role.OUT, None, "Receives x + input_bias + residual, the x for backward."
+    ),
 )
 
-DECLARATIONS = (_RMS_NORM,)
+
+def _norm(name: str, formula: str, default_eps: float, *parameters: Argument) -> Declaration:
+    eps = Argument(
+        "eps", Role.SETTING, default_eps, "Is added under the root.", domain=NON_NEGATIVE
+    )
+    total = Result("total", "residual_out", when="residual_out", returned=False)
+    gradients = [Result(f"d_{p.name}", gradient_of=p.name, when=p.name) for p in parameters]
+    backward = Signature(
+        f"{name}_backward",
+        (G, X, _WEIGHT, AXES, eps, OUT, PRESENT),
+        1,
+        (RESULT,),
+        120,
+        "The gradient for x, from the value that was normalised.",
+        "norm_backward",
+    )
+    return Declaration(
+        name,
+        f"{formula}\n\nIt is x + input_bias + residual that is normalised: all that follows a linear layer.",
+        "x, weight = np.arange(16.0).reshape(2, 8), np.full(8, 0.5)\n"
+        f"y = fa.{name}(x, weight)\n"
+        f"dx, d_params = fa.{name}.backward_with_params(np.ones(8), x=x, weight=weight)",
+        {
+            "__call__": Signature(
+                name,
+                (X, *parameters, AXES, eps, *_BEFORE, OUT, PRESENT),
+                1 + len(parameters),
+                (RESULT, total),
+                70,
+                source="norm",
+            ),
+            "backward": backward,
+            "backward_with_params": backward._replace(
+                arguments=(G, X, *parameters, AXES, eps, OUT, PRESENT),
+                results=(RESULT, *gradients),
+                summary="`backward`, and a dict with the gradient of each parameter that was given.",
+            ),
+        },
+    )
+
+
+DECLARATIONS = (
+    _norm(
+        "layer_norm",
+        "(x - mean(x)) / sqrt(variance(x) + eps) * weight + bias.",
+        1e-5,
+        _WEIGHT,
+        _BIAS,
+    ),
+    _norm("rms_norm", "x / sqrt(mean(x**2) + eps) * weight.", 1e-6, _WEIGHT),
+)

@@ -23,6 +23,7 @@ from .vocabulary import (
 
 _LOGITS = X._replace(absent=-inf)
 _SCALE = Argument("scale", Role.SETTING, 1.0, "1 / temperature; -1 gives softmin.", domain=FINITE)
+_BIAS = Argument("bias", Role.PARAMETER, None, "Is added to scale * x. -inf masks its entry.")
 _CAUSAL = Argument(
     "causal", Role.CAUSAL, False, "Row i of the last two axes, Q by K, sees columns 0 to i + K - Q."
 )
@@ -35,11 +36,11 @@ def _backward(name: str, hidden: float, cost: int, summary: str, *more: Argument
 
 
 def _softmax(name: str, formula: str, hidden: float, backward_cost: int) -> Declaration:
-    arguments = (X, AXES, _SCALE, WHERE, _CAUSAL, OUT)
+    arguments = (X, AXES, _SCALE, _BIAS, WHERE, _CAUSAL, OUT)
     summary = "The gradient for x, from the output y. Masked entries neither get nor give one."
     return Declaration(
         name,
-        f"{formula}, with z = scale * x.\n\n"
+        f"{formula}, with z = scale * x + bias.\n\n"
         f"Masked entries give {hidden:g}. So does a row with none left.",
         f"y = fa.{name}(np.ones((4, 4)), scale=0.125, causal=True)\n"
         f"dx = fa.{name}.backward(np.eye(4), y=y, scale=0.125)",

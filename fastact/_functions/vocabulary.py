@@ -133,4 +133,6 @@ AXES = Argument(
 WHERE = Argument(
     "where", Role.MASK, None, "Boolean or integer. Entries where it is 0 take no part."
 )
+# For a function that takes no mask from its user. A masked array's comes this way.
+PRESENT = Argument("_present", Role.MASK, None)
 RESULT = Result("out", "out")

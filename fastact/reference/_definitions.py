@@ -1,8 +1,9 @@
-"""Every function but the activations, on float64 arrays, under its kernel's name.
+"""Every function but the activations and norms, on float64 arrays, under its kernel's name.
 
 Operands come by their declared names, and absent ones not at all. A row is the last axis, where
 what has one value for each row has length 1. `keep` is true where no mask removes an entry.
 Several results are a tuple; for a parameter's gradient, give the terms, and they will be summed.
+Results beyond those that a signature declares are dropped.
 """
 
 from __future__ import annotations
@@ -44,8 +45,17 @@ def _normalised(z: Array, keep: Any = True) -> Array:
     return np.where(keep & (z != -np.inf), np.exp(z) / total(np.exp(z)), 0)
 
 
-def softmax(x: Array, scale: Array, keep: Array) -> Any:
-    return _normalised(_below_maximum(x, keep, scale), keep)
+def _with_bias(x: Array, scale: Array, keep: Array, bias: Array | None) -> tuple[Array, Array]:
+    """The distances below the maximum, and the entries that are kept."""
+    if bias is not None:
+        levelled = np.where(np.isfinite(x), 0, x)
+        x, scale = (scale * x if scale else levelled) + bias, np.ones(())
+        keep = keep & (bias != -np.inf)
+    return _below_maximum(x, keep, scale), keep
+
+
+def softmax(x: Array, scale: Array, keep: Array, bias: Array | None = None) -> Any:
+    return _normalised(*_with_bias(x, scale, keep, bias))
 
 
 def softmax_backward(g: Array, y: Array, scale: Array) -> Any:
@@ -54,8 +64,8 @@ def softmax_backward(g: Array, y: Array, scale: Array) -> Any:
     return np.where(y == 0, 0, scale * (y * (g - total(g * y))))
 
 
-def log_softmax(x: Array, scale: Array, keep: Array) -> Any:
-    z = _below_maximum(x, keep, scale)
+def log_softmax(x: Array, scale: Array, keep: Array, bias: Array | None = None) -> Any:
+    z, keep = _with_bias(x, scale, keep, bias)
     return np.where(keep, z - _log_total(z), -np.inf)
 
 
@@ -99,22 +109,3 @@ def sparsemax_backward(g: Array, y: Array) -> Any:
 
 def hardmax(x: Array) -> Any:
     return np.where(np.isnan(_maximum(x)), np.nan, _first_maximum(x))
-
-
-def rms_norm(
-    x: Array,
-    eps: Array,
-    keep: Array,
-    weight: Any = 1.0,
-    input_bias: Any = -0.0,  # adding this zero changes nothing, not even the other zero
-    residual: Any = -0.0,
-) -> Any:
-    summed = x + input_bias + residual
-    x = np.where(keep, summed, 0)
-    # Scale by a power of two, so that the largest term under the root is near 1.
-    size = np.maximum(_maximum(np.abs(x)), np.sqrt(eps))
-    power = np.frexp(size)[1]
-    x, eps = np.ldexp(x, -power), np.ldexp(eps, -2 * power)
-    root = np.sqrt(total(x * x) / keep.sum(axis=-1, keepdims=True) + eps)
-    normalised = np.select([~np.isfinite(size), size == 0], [np.nan, x], x / root)
-    return np.where(keep, normalised * weight, 0), summed

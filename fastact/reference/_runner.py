@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from .._functions.vocabulary import Extent, Role, Signature
-from . import _definitions
+from . import _definitions, _norms
 from ._formulas import KERNELS
 from ._math import Array, total
 from ._traced import evaluate
 
 _Shape = tuple[int, ...]
+_DEFINITIONS = vars(_definitions) | vars(_norms)
 _AXIS_ROLES = (Role.AXIS, Role.AXES)
 
 
@@ -41,9 +42,9 @@ def run(
         elif signature.kernel in KERNELS:
             values = _several(KERNELS[signature.kernel](*operands.values()))
         else:
-            values = _several(getattr(_definitions, signature.kernel)(**operands))
+            values = _several(_DEFINITIONS[signature.kernel](**operands))
 
-        for declared, result, value in zip(signature.results, results, values, strict=True):
+        for declared, result, value in zip(signature.results, results, values, strict=False):
             if result is not None and declared.gradient_of:
                 result[...] = _summed_to(np.broadcast_to(value, shape), result.shape)
             elif result is not None:
@@ -113,13 +114,13 @@ def _along_rows(
             operands[name] = np.broadcast_to(value, outer)[..., None]
         elif name == "keep" or declared[name].role < Role.SETTING:
             operands[name] = _as_rows(np.broadcast_to(value, shape), axes)
-    values = _several(getattr(_definitions, signature.kernel)(**operands))
+    values = _several(_DEFINITIONS[signature.kernel](**operands))
     moved = (*outer, *(shape[axis] for axis in axes))
     return [
         rows[..., 0]
         if result.extent is Extent.ROW
         else np.moveaxis(rows.reshape(moved), range(-len(axes), 0), axes)
-        for result, rows in zip(signature.results, values, strict=True)
+        for result, rows in zip(signature.results, values, strict=False)
     ]
 
 

@@ -1,5 +1,5 @@
-/* softmax = e^d / sum(e^d) and log_softmax = d - log(sum(e^d)), with d = z - max(z), z = scale x.
- */
+/* softmax = e^d / sum(e^d) and log_softmax = d - log(sum(e^d)), with d = z - max(z) and
+ * z = scale x + bias. */
 #include "../batch.h"
 
 typedef struct {
@@ -8,25 +8,44 @@ typedef struct {
 } facts;
 
 #include "log_sum.h"
+#include "scaled.h"
 
-/* x takes the scale's sign. A scale of 0 levels the finite entries, and then counts as 1. */
-INLINE real size_of(real scale) { return scale == 0 ? 1 : __builtin_fabs(scale); }
-
-INLINE yield signed_entry(entry e) {
-    vec x = setting(e, SCALE) < 0 ? -e.x : or_zero(~(magnitude(e.x) < INF), e.x);
-    return (yield){.largest = {x}, .kept = x};
-}
-PASS(largest_signed, signed_entry, .maxima = 1, .keeps = true);
-
-static bool find_tops(batch *b) {
-    reduce(b, b->settings[SCALE] > 0 ? largest_entry : largest_signed);
-    return note_tops(b);
+/* A bias of -inf masks its entry, whatever that holds. */
+INLINE yield with_bias(entry e, vec x, real scale) {
+    vec bias = operand(e, BIAS);
+    return new_entry(vec_where_less_equal(bias, splat(-INF), bias, mul_add(x, scale, bias)));
 }
 
-INLINE yield scaled_distance(entry e) {
-    return (yield){.kept = distance_below(e.x, e.row->top, size_of(setting(e, SCALE)))};
+INLINE yield biased(entry e) { return with_bias(e, e.x, setting(e, SCALE)); }
+PASS(largest_biased, biased, .maxima = 1, .keeps = true);
+
+INLINE yield levelled_and_biased(entry e) { return with_bias(e, signed_entry(e), 1); }
+PASS(largest_levelled, levelled_and_biased, .maxima = 1, .keeps = true);
+
+/* Leaves distance(e) to give d over the scale that it returns, which is 1 unless it is moderate. */
+static real find_distances(batch *b, bool takes_scale) {
+    real given = b->settings[SCALE], scale = has(b, BIAS) ? 1 : size_of(given);
+    if (has(b, BIAS))
+        reduce(b, given == 0 ? largest_levelled : largest_biased);
+    else
+        reduce(b, given > 0 ? largest_entry : largest_signed);
+    if (note_tops(b) && (scale == 1 || (takes_scale && scale >= 0x1p-20 && scale <= 0x1p10)))
+        return scale;
+    keep_distances(b, has(b, BIAS) ? unscaled_distances : scaled_distances);
+    return 1;
 }
-PASS(scaled_distances, scaled_distance, .keeps = true);
+
+/* What the bias masks keeps its result even in a row of NaN. */
+INLINE bool bias_may_hide_nan(const batch *b) {
+    bool found = false;
+    EACH_STRIP(row, b)
+        found |= has(b, BIAS) && any(is_nan(row->found.sum[0] + row->logarithm));
+    return found;
+}
+
+INLINE yield unless_masked(entry e, yield y) {
+    return (yield){.out = {where(operand(e, BIAS) == -INF, e.line->hidden, y.out[0])}};
+}
 
 INLINE yield exponential(entry e) {
     vec term = exp2_of_negative(distance(e), e.row->octaves, 0);
@@ -36,19 +55,18 @@ INLINE yield exponential(entry e) {
 PASS(sum_exponentials, exponential, .sums = 1, .keeps = true);
 
 INLINE yield share(entry e) { return (yield){.out = {e.x * e.row->share}}; }
+INLINE yield masked_share(entry e) { return unless_masked(e, share(e)); }
 PASS(write_shares, share, .out = {OUT});
+PASS(write_masked_shares, masked_share, .out = {OUT});
 
-/* A moderate scale goes into the exponential for nothing. */
 static void softmax(batch *b) {
-    real scale = size_of(b->settings[SCALE]);
-    if (!find_tops(b) || scale < 0x1p-20 || scale > 0x1p10)
-        keep_distances(b, scaled_distances), scale = 1;
+    real octaves = (real)(find_distances(b, true) * WIDE_LOG2_E);
     EACH_STRIP(row, b)
-        row->shift = nudged(row->shift), row->octaves = splat((real)(scale * WIDE_LOG2_E));
+        row->shift = nudged(row->shift), row->octaves = splat(octaves), row->logarithm = splat(0);
     reduce(b, sum_exponentials);
     EACH_STRIP(row, b)
         row->share = or_zero(row->found.sum[0] != 0, 1 / row->found.sum[0]);
-    finish(b, write_shares);
+    finish(b, bias_may_hide_nan(b) ? write_masked_shares : write_shares);
 }
 ROW_FUNCTION(softmax)
 
@@ -56,13 +74,15 @@ INLINE yield fetching_terms(entry e) { return fetch_ahead(e, OUT), rest_and_tops
 PASS(sum_terms, fetching_terms, .sums = 2);
 
 INLINE yield log_share(entry e) { return (yield){.out = {distance(e) - e.row->logarithm}}; }
+INLINE yield masked_log_share(entry e) { return unless_masked(e, log_share(e)); }
 PASS(write_log_shares, log_share, .out = {OUT});
+PASS(write_masked_log_shares, masked_log_share, .out = {OUT});
 
 static void log_softmax(batch *b) {
-    if (!find_tops(b) || size_of(b->settings[SCALE]) != 1) keep_distances(b, scaled_distances);
+    find_distances(b, false);
     reduce(b, sum_terms);
     EACH_STRIP(row, b)
         row->logarithm = log_of_sum(&row->found);
-    finish(b, write_log_shares);
+    finish(b, bias_may_hide_nan(b) ? write_masked_log_shares : write_log_shares);
 }
 ROW_FUNCTION(log_softmax)

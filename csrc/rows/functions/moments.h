@@ -1,0 +1,72 @@
+/* A row's mean and spread. With d = x shrink - pivot, its normalised value is (d - mean(d)) factor.
+ *
+ * One pass, with no shrink and no pivot, serves most rows. If the squares leave the safe range, the
+ * row is shrunk by a power of two, which changes no digit. If the mean is large beside the spread,
+ * the variance would cancel, so the mean becomes the pivot and the row is measured again.
+ *
+ * The facts have `count`, `shrink`, `pivot`, `mean` and `factor`. */
+#pragma once
+
+#include "../../math/basics.h"
+#include "../pass.h"
+
+/* The range leaves room for products with a gradient. */
+#define LEAST_SAFE ((real)0x1p-40)
+#define MOST_SAFE ((real)0x1p60)
+
+enum { MOST_ROUNDS = 6 };
+
+INLINE vec deviation(entry e) { return mul_add(e.x, e.row->shrink, -e.row->pivot); }
+INLINE vec normalised(entry e) {
+    return mul_add(deviation(e), e.row->factor, -e.row->mean * e.row->factor);
+}
+
+INLINE yield one(entry e) { return (yield){.sum = {splat(1)}}; }
+PASS(count_entries, one, .sums = 1);
+
+INLINE yield size(entry e) { return (yield){.largest = {magnitude(e.x)}}; }
+PASS(largest_size, size, .maxima = 1);
+
+static void shrink_rows(batch *b) {
+    reduce(b, largest_size);
+    EACH_STRIP(row, b) {
+        row->shrink =
+            inverse_octave(at_least(row->found.largest[0], vec_sqrt(splat(b->settings[EPS]))));
+        row->pivot = splat(0);
+    }
+}
+
+/* Both passes leave the sum of d^2 first and, if the rows are `centred`, that of d second. The
+ * first pass may take d to be x. */
+INLINE void measure_rows(batch *b, bool centred, pass *first, pass *again) {
+    if (has(b, PRESENT)) reduce(b, count_entries);
+    EACH_STRIP(row, b) {
+        row->count = has(b, PRESENT) ? row->found.sum[0] : splat((real)b->row_length);
+        row->shrink = splat(1), row->pivot = row->mean = splat(0);
+    }
+    reduce(b, first);
+    for (int round = 0, shrunk = false;; round++) {
+        bool unsafe = false, off_centre = false;
+        EACH_STRIP(row, b) {
+            vec square = row->found.sum[0] / row->count;
+            vec mean = row->mean = centred ? row->found.sum[1] / row->count : splat(0);
+            vec spread = at_least(mul_add(-mean, mean, square), 0) +
+                         b->settings[EPS] * row->shrink * row->shrink;
+            row->factor = nan_where(square == INF, or_zero(spread != 0, 1 / vec_sqrt(spread)));
+            unsafe |= any((spread < LEAST_SAFE) | (square > MOST_SAFE));
+            off_centre |=
+                centred &&
+                any(((4 * mean * mean > square) | (square < SMALLEST_NORMAL / LEAST_SAFE)) &
+                    (magnitude(row->pivot + mean - row->pivot) > 0));
+        }
+        if (unsafe && !shrunk) {
+            shrink_rows(b), shrunk = true;
+        } else if (off_centre && round < MOST_ROUNDS) {
+            EACH_STRIP(row, b)
+                row->pivot += row->mean;
+        } else {
+            return;
+        }
+        reduce(b, again);
+    }
+}
