@@ -47,7 +47,7 @@ def _norm(name: str, formula: str, default_eps: float, *parameters: Argument) ->
     )
     return Declaration(
         name,
-        f"{formula}\n\nIt is x + input_bias + residual that is normalised: all that follows a linear layer.",
+        f"{formula}\n\nWhat is normalised is x + input_bias + residual.",
         "x, weight = np.arange(16.0).reshape(2, 8), np.full(8, 0.5)\n"
         f"y = fa.{name}(x, weight)\n"
         f"dx, d_params = fa.{name}.backward_with_params(np.ones(8), x=x, weight=weight)",
@@ -64,7 +64,7 @@ def _norm(name: str, formula: str, default_eps: float, *parameters: Argument) ->
             "backward_with_params": backward._replace(
                 arguments=(G, X, *parameters, AXES, eps, OUT, PRESENT),
                 results=(RESULT, *gradients),
-                summary="`backward`, and a dict with the gradient of each parameter that was given.",
+                summary="`backward`, and a dict of the given parameters' gradients.",
             ),
         },
     )
