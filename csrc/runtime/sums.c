@@ -48,9 +48,9 @@ void fa_close_slabs(fa_slabs *slabs, const fa_job *job) {
         fa_accumulate(slabs, job->real, slabs->memory, slabs->memory + 2 * slabs->bytes, &rest);
     char *totals = slabs->memory;
     for (const fa_operand *sum = job->operands; sum < job->operands + job->count; sum++) {
+        if (!sums_in(sum)) continue;
         fa_box all = {1, {{sums_in(sum), fa_size_of(sum->dtype), 1}}};
-        if (sums_in(sum))
-            fa_stage((fa_transfer){sum, sum->data, totals, job->real}, &all, FA_SCATTER);
+        fa_stage((fa_transfer){sum, sum->data, totals, job->real}, &all, FA_SCATTER);
         totals += sums_in(sum) * size;
     }
     leave_standard_mode(mode);

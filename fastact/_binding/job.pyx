@@ -221,7 +221,7 @@ cdef compute(Form form, PyObject **values, PyObject **outs, runner, bint packed)
         call.held[k] = NULL
         operand = &call.operands[k]
         operand.data, operand.ndim, operand.swapped = NULL, 0, False
-        operand.role, operand.precision = c.FA_INPUT, c.FA_FLOAT64
+        operand.role, operand.dtype, operand.precision = c.FA_INPUT, c.FA_FLOAT64, c.FA_FLOAT64
     try:
         arguments.read(&call, form)
         for k in range(form.result_count):
