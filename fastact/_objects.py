@@ -102,7 +102,12 @@ class PublicFunction(_Callable):
     def _form_of(self, method: str) -> Form:
         if method not in self._forms:
             owner = self.name if method == "__call__" else f"{self.name}.{method}"
-            self._forms[method] = Form(owner, self._declaration.methods[method])
+            signature = self._declaration.methods[method]
+            if signature.second_of:
+                from ._tracing.traced import second_derivative
+
+                signature = second_derivative(self._declaration, signature)
+            self._forms[method] = Form(owner, signature)
         return self._forms[method]
 
     def __repr__(self) -> str:
@@ -123,6 +128,11 @@ class Activation(PublicFunction):
     def grad(self) -> Method:
         """The derivative f'(x). It takes the same arguments as the activation itself."""
         return Method(self, "grad")
+
+    @cached_property
+    def grad2(self) -> Method:
+        """The second derivative f''(x). It takes the same arguments as the activation itself."""
+        return Method(self, "grad2")
 
     @cached_property
     def backward(self) -> Method:

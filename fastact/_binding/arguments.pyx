@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from cpython.object cimport PyObject
 from libc.float cimport DBL_MAX, DBL_MIN, FLT_MAX, FLT_MIN
-from libc.math cimport INFINITY, NAN, fabs, isfinite
+from libc.math cimport INFINITY, NAN, fabs, isfinite, isnan
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport uint64_t
 from numpy cimport ndarray
@@ -261,11 +261,26 @@ cdef int check_order(Call *call, Form form, int k) except -1:
     return 0
 
 
+cdef int read_for_each_entry(Call *call, Form form, int k, ndarray array) except -1:
+    """A vector, which is turned to lie along the call's one axis."""
+    cdef Shape whole = call.shapes[<int>Extent.WHOLE]
+    shape = [whole.lengths[d] if call.job.along >> d & 1 else 1 for d in range(whole.ndim)]
+    wanted = tuple([shape[d] for d in axes_in(call.job.along, whole.ndim)]) or (1,)
+    if (<object>array).shape != wanted:
+        raise ValueError(
+            f"{form.names[k]} has shape {(<object>array).shape}, which is not {wanted}"
+        )
+    hold(call, form.arguments[k].place, array.reshape(shape), c.FA_PARAMETER)
+    return form.arguments[k].checked and check_array(call, form, k)
+
+
 cdef inline int read_parameter(Call *call, Form form, int k, value) except -1:
     cdef Argument *argument = &form.arguments[k]
     cdef c.fa_role role = c.FA_ROW_INPUT if argument.extent == Extent.ROW else c.FA_PARAMETER
     cdef int rounding = call.job.real
     cdef double number
+    if argument.extent == Extent.ENTRY:
+        return read_for_each_entry(call, form, k, numbers_in(value, form.names[k]))
     if argument.clips:
         rounding = call.operands[form.arguments[form.first].place].dtype
         rounding = rounding if is_floating(rounding) else c.FA_FLOAT64
@@ -279,6 +294,11 @@ cdef inline int read_parameter(Call *call, Form form, int k, value) except -1:
     hold(call, argument.place, numbers_in(value, form.names[k]), role)
     call.operands[argument.place].precision = <c.fa_dtype>rounding
     check_shape(call, form, k)
+    if argument.floating and not is_floating(storage_of(arrays.as_array(value, form.names[k]))):
+        raise TypeError(
+            f"{form.names[k]} of the data's shape must be floating; a class is one integer for "
+            "each row"
+        )
     return argument.checked and check_array(call, form, k)
 
 
@@ -387,6 +407,10 @@ cdef int read(Call *call, Form form) except -1:
     for k in range(form.count):
         role, value = form.arguments[k].role, <object>call.values[k]
         if value is None and form.arguments[k].optional:
+            if not isnan(form.arguments[k].neutral):
+                hold_number(
+                    call, form.arguments[k].place, form.arguments[k].neutral, c.FA_PARAMETER
+                )
             continue
         if role <= Role.GRADIENT:
             place_data(call, form, k, value)

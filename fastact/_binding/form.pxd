@@ -15,7 +15,7 @@ cpdef enum Role:
     AXIS, AXES, CAUSAL, KEEPDIMS, FLAG, OUT, UNUSED
 
 cpdef enum Extent:
-    WHOLE, HALF, ROW
+    WHOLE, HALF, ROW, ENTRY
 
 
 cdef struct Argument:
@@ -23,9 +23,9 @@ cdef struct Argument:
     Extent extent
     int place  # among the kernel's operands
     int at_most  # an argument
-    bint optional, exact, clips, per_entry
+    bint optional, exact, clips, per_entry, floating
     bint checked, finite, invertible
-    double lowest, highest
+    double lowest, highest, neutral  # the last is NaN if there is none
 
 
 cdef struct Result:

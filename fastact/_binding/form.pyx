@@ -2,6 +2,8 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.math cimport NAN
+from numpy cimport ndarray
 
 from .core cimport find_kernel
 
@@ -57,6 +59,8 @@ cdef class Form:
                 exact=given.exact,
                 clips=given.clips,
                 per_entry=given.per_entry,
+                floating=given.floating,
+                neutral=NAN if given.neutral is None else given.neutral,
                 checked=given.domain is not None,
                 finite=domain.finite,
                 invertible=domain.invertible,
@@ -120,7 +124,7 @@ cdef class Form:
             values[k] = args[count + i]
 
         cdef Form form = self
-        if self.instead is not None and values[self.instead_if] != <PyObject *>None:
+        if self.instead is not None and takes_other_form(self, values):
             form = self.instead
         for k in range(self.count):
             if form.arguments[k].role == UNUSED:
@@ -169,6 +173,24 @@ cdef class Form:
         return returned[0] if len(returned) == 1 else tuple(returned)
 
 
+cdef inline Py_ssize_t axes_of(value) except -1:
+    cdef Py_ssize_t depth = 0
+    while isinstance(value, (list, tuple)) and value and depth < 64:
+        value, depth = value[0], depth + 1
+    if type(value) is ndarray:
+        return depth + (<ndarray>value).ndim
+    return depth + (
+        1 if isinstance(value, (list, tuple, range)) else len(getattr(value, "shape", ()))
+    )
+
+
+cdef inline bint takes_other_form(Form form, PyObject **values) except -1:
+    value = <object>values[form.instead_if]
+    if form.arguments[form.instead_if].role != LABELS:
+        return value is not None
+    return 0 < axes_of(value) == axes_of(<object>values[form.first])
+
+
 cdef str usage(Form form):
     by_keyword = [name for name in form.names[form.positional:] if not name.startswith("_")]
     by_position = ", ".join(form.names[:form.positional])
@@ -179,4 +201,8 @@ cdef misuse(Form form, int k):
     if form.instead is not None and k == form.first and form.instead.first != k:
         choices = f"{form.names[k]}= and {form.names[form.instead.first]}="
         return TypeError(f"{form.owner} takes exactly one of {choices}")
+    if form.instead is not None and form.instead.arguments[k].role == UNUSED:
+        return TypeError(
+            f"{form.owner} takes no {form.names[k]} with such {form.names[form.instead_if]}"
+        )
     return TypeError(f"{form.owner} needs a number or an array for {form.names[k]}; {usage(form)}")

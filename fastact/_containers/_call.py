@@ -164,7 +164,7 @@ class Call:
 
     def axes_at(self, extent: Span) -> tuple[int, ...]:
         """The axes of x that an array of this extent has."""
-        every = range(len(self.shape))
+        every = self.axes if extent is Extent.ENTRY else range(len(self.shape))
         return tuple([a for a in every if a not in self.axes] if extent is Extent.ROW else every)
 
     def axes_of(self, name: str) -> tuple[int, ...]:
@@ -175,7 +175,7 @@ class Call:
         return axes[len(axes) - ndim :]
 
     def length_at(self, extent: Span, axis: int) -> int:
-        if extent is Extent.WHOLE or axis not in self.axes:
+        if extent in (Extent.WHOLE, Extent.ENTRY) or axis not in self.axes:
             return self.shape[axis]
         return self.shape[axis] // 2 if extent is Extent.HALF else 1
 

@@ -21,7 +21,7 @@ class Labels:
     def at(self, extent: Span, axis: int) -> Any:
         """The Index for an array of this extent, or None if the axis has no labels."""
         index = self._indexes.get(axis)
-        if index is None or extent is Extent.WHOLE or axis not in self._call.axes:
+        if index is None or extent in (Extent.WHOLE, Extent.ENTRY) or axis not in self._call.axes:
             return index
         return index[: len(index) // 2] if extent is Extent.HALF else None
 

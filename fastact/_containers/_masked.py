@@ -42,6 +42,8 @@ def _hidden_entries(call: Call, masks: dict[str, _Mask]) -> _Mask:
         extent = call.extent_of(name)
         if extent is Extent.ROW:
             mask = np.broadcast_to(mask, call.shape_at(extent)).reshape(call.shape_at(KEPT))
+        elif extent is Extent.ENTRY:
+            mask = np.expand_dims(mask, call.axes_at(Extent.ROW))
         elif extent is Extent.HALF:
             mask = np.concatenate([np.broadcast_to(mask, call.shape_at(extent))] * 2, call.axes[0])
         hidden |= mask

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import gated, norms, softmax, words
+from . import gated, losses, norms, softmax, words
 from .activations import DESCRIPTIONS
 from .vocabulary import Declaration, Signature
 
@@ -13,6 +13,7 @@ DECLARATIONS: dict[str, Declaration] = {
         *gated.DECLARATIONS,
         *softmax.DECLARATIONS,
         *norms.DECLARATIONS,
+        *losses.DECLARATIONS,
     )
 }
 
@@ -21,7 +22,7 @@ SIGNATURES: list[Signature] = [
     for declaration in DECLARATIONS.values()
     for signature in declaration.methods.values()
     for variant in signature.variants()
-    if not variant.refusal
+    if not (variant.refusal or variant.second_of)
 ]
 
 WORDS: dict[str, words.Word] = {

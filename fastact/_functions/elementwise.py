@@ -68,6 +68,9 @@ class Description(NamedTuple):
         methods = {
             "__call__": Signature(f"{name}_value", *forward),
             "grad": Signature(f"{name}_grad", *forward, "The derivative f'(x)."),
+            "grad2": Signature(
+                f"{name}_grad2", *forward, "The second derivative f''(x).", second_of="grad"
+            ),
             "backward": Signature(
                 f"{name}_backward",
                 (G, X, _NOT_Y, OUT, *parameters),

@@ -13,9 +13,7 @@ from .vocabulary import (
     WHERE,
     Argument,
     Declaration,
-    Extent,
     G,
-    Result,
     Role,
     Signature,
     X,
@@ -79,80 +77,9 @@ _HARDMAX = Declaration(
     {"__call__": Signature("hardmax", (_LOGITS, AXIS, OUT), 2, (RESULT,), 150, source="hardmax")},
 )
 
-_LOGSUMEXP = Declaration(
-    "logsumexp",
-    "log(sum(exp(x))) along the axis, over the entries that `where` keeps; -inf if none.",
-    "total = fa.logsumexp(np.log([[1.0, 2.0], [3.0, 4.0]]))",
-    {
-        "__call__": Signature(
-            "logsumexp",
-            (
-                X,
-                AXES,
-                WHERE,
-                Argument("keepdims", Role.KEEPDIMS, False, "Keep the axes, with length 1."),
-            ),
-            2,
-            (Result("out", extent=Extent.ROW),),
-            300,
-            source="logsumexp",
-        )
-    },
-)
-
-_CROSS_ENTROPY = Declaration(
-    "softmax_cross_entropy",
-    "The loss -log_softmax(logits)[label] of each row, and its gradient in the same pass.",
-    "logits = np.zeros((2, 5))\nlosses = fa.softmax_cross_entropy(logits, [3, 0], grad_out=logits)",
-    {
-        "__call__": Signature(
-            "softmax_cross_entropy",
-            (
-                _LOGITS._replace(name="logits"),
-                Argument(
-                    "labels",
-                    Role.LABELS,
-                    text="A class for each row.",
-                    extent=Extent.ROW,
-                    exact=True,
-                ),
-                AXIS,
-                Argument(
-                    "ignore_index",
-                    Role.IGNORED_LABEL,
-                    None,
-                    "Rows with this label have no loss and no gradient.",
-                ),
-                Argument(
-                    "grad_out",
-                    Role.OUT,
-                    None,
-                    "Receives grad_scale * (softmax - one-hot). It may be logits.",
-                ),
-                Argument(
-                    "grad_scale",
-                    Role.SETTING,
-                    1.0,
-                    "1 / rows, for the gradient of the mean loss.",
-                    domain=FINITE,
-                ),
-            ),
-            2,
-            (
-                Result("loss", extent=Extent.ROW),
-                Result("gradient", "grad_out", when="grad_out", returned=False),
-            ),
-            350,
-            source="cross_entropy",
-        )
-    },
-)
-
 DECLARATIONS = (
     _softmax("softmax", "exp(z) / sum(exp(z))", 0.0, 200),
     _softmax("log_softmax", "z - log(sum(exp(z)))", -inf, 400),
     _SPARSEMAX,
     _HARDMAX,
-    _LOGSUMEXP,
-    _CROSS_ENTROPY,
 )

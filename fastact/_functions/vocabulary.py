@@ -33,6 +33,7 @@ class Extent(IntEnum):
     WHOLE = 0
     HALF = 1
     ROW = 2  # it lacks those axes
+    ENTRY = 3  # it has that one axis alone
 
 
 class Domain(NamedTuple):
@@ -69,6 +70,8 @@ class Argument(NamedTuple):
     at_most: str | None = None  # another parameter, which this one may not exceed
     clips: bool = False  # the output stops at it, so a slope from y needs it rounded as y was
     per_entry: bool = False  # if it is 1-D, the last axis must be among those of the rows
+    floating: bool = False  # integers are refused, as they would mean something else
+    neutral: float | None = None  # what None stands for, in an elementwise kernel
     absent: float | None = None  # of the first operand: the value that takes no part in a row
 
 
@@ -93,8 +96,10 @@ class Signature(NamedTuple):
     source: str | None = None  # a row function's file in csrc/rows/functions
     hidden: float = 0.0  # the result of an entry that takes no part
     halves: bool = False  # the kernel takes each whole operand as its second half and its first
-    # A signature with the same arguments, which holds if the named one is given.
+    # A signature with the same arguments, which holds if the named one is given; for labels, if
+    # they have as many axes as the data.
     instead: tuple[str, Signature] | None = None
+    second_of: str | None = None  # a method whose formula is differentiated to give this one's
     traced: Any = None  # the formula, if the kernel is the interpreter
     refusal: str | None = None  # why this one cannot be computed
     together: bool = False  # the DATA operands broadcast together, and that is the call's shape

@@ -146,13 +146,28 @@ def declare_activation(recipe: Recipe) -> Declaration:
         ),
     }
     methods = {
-        method: _traced(signature, *derivations[method]) for method, signature in plain.items()
+        method: _traced(signature, *derivations[method]) if method in derivations else signature
+        for method, signature in plain.items()
     }
     for method in ("__call__", "grad"):
         methods[method] = methods[method]._replace(positional=recipe.positional)
     if kernel := _whole_kernel(formula):
         methods["__call__"] = methods["__call__"]._replace(kernel=kernel)
     return Declaration(recipe.name, recipe.text, "", methods)
+
+
+def second_derivative(declaration: Declaration, signature: Signature) -> Signature:
+    """No kernel has it. It is the derivative of the slope, as a program."""
+    first = declaration.methods[str(signature.second_of)]
+    inputs = [a.name for a in signature.arguments if a.role <= Role.PARAMETER]
+
+    def derive() -> Formula:
+        if first.traced:
+            return slope(first.traced.formula)
+        graph = Trace(len(inputs))
+        return slope(graph.formula([graph.apply(first.kernel, *range(len(inputs)))]))
+
+    return _traced(signature._replace(positional=first.positional), inputs, derive)
 
 
 def _inputs(recipe: Recipe) -> list[Argument]:

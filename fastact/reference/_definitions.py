@@ -1,4 +1,4 @@
-"""Every function but the activations and norms, on float64 arrays, under its kernel's name.
+"""The softmax family, on float64 arrays, under its kernel's name.
 
 Operands come by their declared names, and absent ones not at all. A row is the last axis, where
 what has one value for each row has length 1. `keep` is true where no mask removes an entry.
@@ -15,20 +15,20 @@ import numpy as np
 from ._math import Array, total
 
 
-def _maximum(x: Array) -> Array:
+def maximum(x: Array) -> Array:
     return np.asarray(np.max(x, axis=-1, keepdims=True, initial=-np.inf))
 
 
-def _first_maximum(x: Array) -> Array:
+def first_maximum(x: Array) -> Array:
     """True at the first maximum of each row that has one above -inf."""
-    at_top = (x == _maximum(x)) & (x > -np.inf)
+    at_top = (x == maximum(x)) & (x > -np.inf)
     return np.asarray(at_top & (np.cumsum(at_top, axis=-1) == 1))
 
 
-def _below_maximum(x: Array, keep: Any = True, scale: Any = 1.0) -> Array:
+def below_maximum(x: Array, keep: Any = True, scale: Any = 1.0) -> Array:
     """z = scale * x, less its row's maximum. It is -inf where masked, and 0 at +inf."""
     x = np.where(keep, -x if scale < 0 else x, -np.inf)
-    top, scale = _maximum(x), abs(scale)
+    top, scale = maximum(x), abs(scale)
     # Subtracting first keeps z accurate, unless the difference overflows.
     z = np.where(np.isinf(x - top), scale * x - scale * top, scale * (x - top))
     return np.select(
@@ -36,12 +36,12 @@ def _below_maximum(x: Array, keep: Any = True, scale: Any = 1.0) -> Array:
     )
 
 
-def _log_total(z: Array) -> Array:
+def log_total(z: Array) -> Array:
     """log(sum(exp(z))). The maximum's own 1 is left to log1p, or it would swamp the rest."""
-    return np.asarray(np.log1p(total(np.where(_first_maximum(z), 0, np.exp(z)))))
+    return np.asarray(np.log1p(total(np.where(first_maximum(z), 0, np.exp(z)))))
 
 
-def _normalised(z: Array, keep: Any = True) -> Array:
+def normalised(z: Array, keep: Any = True) -> Array:
     return np.where(keep & (z != -np.inf), np.exp(z) / total(np.exp(z)), 0)
 
 
@@ -51,11 +51,11 @@ def _with_bias(x: Array, scale: Array, keep: Array, bias: Array | None) -> tuple
         levelled = np.where(np.isfinite(x), 0, x)
         x, scale = (scale * x if scale else levelled) + bias, np.ones(())
         keep = keep & (bias != -np.inf)
-    return _below_maximum(x, keep, scale), keep
+    return below_maximum(x, keep, scale), keep
 
 
 def softmax(x: Array, scale: Array, keep: Array, bias: Array | None = None) -> Any:
-    return _normalised(*_with_bias(x, scale, keep, bias))
+    return normalised(*_with_bias(x, scale, keep, bias))
 
 
 def softmax_backward(g: Array, y: Array, scale: Array) -> Any:
@@ -66,7 +66,7 @@ def softmax_backward(g: Array, y: Array, scale: Array) -> Any:
 
 def log_softmax(x: Array, scale: Array, keep: Array, bias: Array | None = None) -> Any:
     z, keep = _with_bias(x, scale, keep, bias)
-    return np.where(keep, z - _log_total(z), -np.inf)
+    return np.where(keep, z - log_total(z), -np.inf)
 
 
 def log_softmax_backward(g: Array, y: Array, scale: Array) -> Any:
@@ -74,27 +74,13 @@ def log_softmax_backward(g: Array, y: Array, scale: Array) -> Any:
     return np.where(y == -np.inf, 0, scale * (g - np.exp(y) * total(g)))
 
 
-def logsumexp(x: Array, keep: Array) -> Any:
-    x = np.where(keep, x, -np.inf)
-    return _maximum(x) + _log_total(_below_maximum(x))
-
-
-def softmax_cross_entropy(
-    logits: Array, labels: Array, grad_scale: Array, ignore_index: Any = np.nan
-) -> Any:
-    z, counted = _below_maximum(logits), labels != ignore_index
-    one_hot = counted & (labels == np.arange(z.shape[-1]))
-    loss = total(np.where(one_hot, _log_total(z) - z, 0))
-    return loss, np.where(counted, grad_scale * (_normalised(z) - one_hot), 0)
-
-
 def sparsemax(x: Array) -> Any:
     """The nearest point of the probability simplex: max(x - tau, 0), summing to 1."""
-    z = _below_maximum(x)
+    z = below_maximum(x)
     # Were the k largest entries the support, tau would be (their sum - 1) / k.
     # The true tau is the largest of these candidates.
     sums = np.cumsum(-np.sort(-z, axis=-1), axis=-1)
-    support = z > _maximum((sums - 1) / np.arange(1, z.shape[-1] + 1))
+    support = z > maximum((sums - 1) / np.arange(1, z.shape[-1] + 1))
     # A running sum drifts, so add the support once more.
     tau = (total(np.where(support, z, 0)) - 1) / support.sum(axis=-1, keepdims=True)
     return np.where(z == -np.inf, 0, np.maximum(z - tau, 0))
@@ -108,4 +94,4 @@ def sparsemax_backward(g: Array, y: Array) -> Any:
 
 
 def hardmax(x: Array) -> Any:
-    return np.where(np.isnan(_maximum(x)), np.nan, _first_maximum(x))
+    return np.where(np.isnan(maximum(x)), np.nan, first_maximum(x))

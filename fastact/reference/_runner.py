@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from .._functions.vocabulary import Extent, Role, Signature
-from . import _definitions, _norms
+from . import _definitions, _losses, _norms
 from ._formulas import KERNELS
 from ._math import Array, total
 from ._traced import evaluate
 
 _Shape = tuple[int, ...]
-_DEFINITIONS = vars(_definitions) | vars(_norms)
+_DEFINITIONS = vars(_definitions) | vars(_norms) | vars(_losses)
 _AXIS_ROLES = (Role.AXIS, Role.AXES)
 
 
@@ -79,6 +79,8 @@ def _widened(
             elif role is Role.CAUSAL and value:
                 queries, keys = first.shape[-2:]
                 keep &= np.tri(queries, keys, keys - queries, dtype=bool)
+        elif role is Role.FLAG:
+            operands[argument.name] = np.array(bool(value))
         elif value is not None and role <= Role.IGNORED_LABEL:
             if role in (Role.PARAMETER, Role.TARGET, Role.SETTING):
                 value = _rounded(value, first.dtype if argument.clips else _computed_in(dtype))
@@ -111,6 +113,8 @@ def _along_rows(
     outer = tuple(length for axis, length in enumerate(shape) if axis not in axes)
     for name, value in operands.items():
         if name in declared and declared[name].extent is Extent.ROW:
+            kept = value.ndim == len(shape)
+            value = value.squeeze(axes) if kept else value
             operands[name] = np.broadcast_to(value, outer)[..., None]
         elif name == "keep" or declared[name].role < Role.SETTING:
             operands[name] = _as_rows(np.broadcast_to(value, shape), axes)

@@ -1,20 +1,115 @@
-/* logsumexp = max(x) + log(sum(e^(x - max(x)))). */
+/* logsumexp = top + log|sum(b e^d)|, with d = scale x - top, and its gradient
+ * g scale b e^d / sum(b e^d). A term whose b is 0 is left out, whatever its x. */
+#include "../../math/logarithm.h"
 #include "../batch.h"
 
 typedef struct {
     tally found;
-    vec top, shift;
+    vec top, shift, largest_weight, share, incoming;
+    vec folded,
+        second_top; /* 1 in a row whose weights went into its distances; and their new top */
 } facts;
 
 #include "log_sum.h"
+#include "scaled.h"
 
 PASS(sum_terms, rest_and_tops, .sums = 2);
+PASS(sum_and_keep_terms, rest_and_tops, .sums = 2, .keeps = true);
+
+INLINE yield weighted_entry(entry e) {
+    yield y = new_entry(where(operand(e, B) == 0, -INF, signed_entry(e)));
+    return y.largest[1] = magnitude(operand(e, B)), y;
+}
+PASS(largest_weighted, weighted_entry, .maxima = 2, .keeps = true);
+
+/* The rest, the tops, and the size of both. */
+INLINE yield weighted_terms(entry e, vec d, vec weight) {
+    vec term = weight * exp_of_negative(d, SUM_LIFT);
+    fetch_ahead(e, X);
+    return (yield){.sum = {where_less(d, 0, term, 0), where_less(d, 0, 0, term), magnitude(term)},
+                   .kept = term};
+}
+
+INLINE yield plain_terms(entry e) { return weighted_terms(e, distance(e), operand(e, B)); }
+PASS(sum_weighted_terms, plain_terms, .sums = 3);
+PASS(keep_weighted_terms, plain_terms, .sums = 3, .keeps = true);
+
+INLINE yield folded_entry(entry e) {
+    return new_entry(distance(e) + or_zero(e.row->folded > 0, whole_log(magnitude(operand(e, B)))));
+}
+PASS(largest_folded, folded_entry, .maxima = 1, .keeps = true);
+
+INLINE yield folded_terms(entry e) {
+    vec weight = where(e.row->folded > 0, times_sign(splat(1), operand(e, B)), operand(e, B));
+    return weighted_terms(e, distance_below(e.x, e.row->second_top, 1), weight);
+}
+PASS(keep_folded_terms, folded_terms, .sums = 3, .keeps = true);
+
+/* Weights so far from 1 that a term could overflow, or one that was flushed could count. */
+static bool needs_folding(batch *b) {
+    bool needed = false;
+    EACH_STRIP(row, b) {
+        vec size = row->found.sum[2],
+            least = at_least(row->largest_weight * (SMALLEST_NORMAL * (real)0x1p64), 0x1p-40);
+        mask doubtful = ((size < least) & (row->top > -INF)) | (row->largest_weight > (real)0x1p30);
+        row->folded = or_zero(doubtful, splat(1)), needed |= any(doubtful);
+    }
+    return needed;
+}
+
+/* Leaves the lifted sums of the rest and of the tops; and the terms too, if asked. */
+static void add_terms(batch *b, bool keep) {
+    reduce(b, has(b, B)                ? largest_weighted
+              : b->settings[SCALE] > 0 ? largest_entry
+                                       : largest_signed);
+    EACH_STRIP(row, b)
+        row->largest_weight = row->found.largest[1], row->second_top = splat(0);
+    if (!note_tops(b) || size_of(b->settings[SCALE]) != 1) keep_distances(b, scaled_distances);
+    if (!has(b, B)) return reduce(b, keep ? sum_and_keep_terms : sum_terms);
+    reduce(b, sum_weighted_terms);
+    if (needs_folding(b)) {
+        reduce(b, largest_folded);
+        EACH_STRIP(row, b)
+            row->second_top = row->found.largest[0];
+        reduce(b, keep_folded_terms);
+    } else if (keep) {
+        reduce(b, keep_weighted_terms);
+    }
+}
+
+/* A small rest keeps its digits in a log1p. */
+INLINE vec log_of_size(vec rest, vec tops) {
+    mask small = magnitude(rest + rest) < magnitude(tops);
+    return whole_log(magnitude(where(small, tops, rest + tops)) * UNLIFT) +
+           whole_log1p(or_zero(small, rest / tops));
+}
 
 static void logsumexp(batch *b) {
-    reduce(b, largest_entry);
-    if (!note_tops(b)) keep_distances(b, unscaled_distances);
-    reduce(b, sum_terms);
-    EACH_STRIP(row, b)
-        *for_rows(b, OUT, row) = row->top + log_of_sum(&row->found);
+    add_terms(b, false);
+    EACH_STRIP(row, b) {
+        vec rest = row->found.sum[0], tops = row->found.sum[1], sum = rest + tops;
+        vec logarithm =
+            has(b, B) ? row->second_top + log_of_size(rest, tops) : log_of_sum(&row->found);
+        vec result = mul_add(row->top, size_of(b->settings[SCALE]), logarithm);
+        *for_rows(b, OUT, row) = has(b, SIGN) ? result : nan_where(sum < 0, result);
+        if (has(b, SIGN))
+            *for_rows(b, SIGN, row) =
+                keep_nan(result, or_zero(sum != 0, times_sign(splat(1), sum)));
+    }
 }
 ROW_FUNCTION(logsumexp)
+
+INLINE yield gradient(entry e) {
+    return (yield){.out = {product_or_zero(product_or_zero(e.x, e.row->share), e.row->incoming)}};
+}
+PASS(write_gradient, gradient, .out = {DX});
+
+static void logsumexp_backward(batch *b) {
+    add_terms(b, true);
+    EACH_STRIP(row, b) {
+        row->share = 1 / (row->found.sum[0] + row->found.sum[1]);
+        row->incoming = *for_rows(b, G, row) * b->settings[SCALE];
+    }
+    finish(b, write_gradient);
+}
+ROW_FUNCTION(logsumexp_backward)

@@ -1,0 +1,64 @@
+/* The loop of an elementwise function of several operands, any of which may be a constant. */
+#pragma once
+
+#include "../simd/storage.h"
+#include "walk.h"
+
+enum { STEP = 4, MOST_RESULTS = 2, MOST_INPUTS = 4 };
+
+typedef void formula(vec *results, const vec *inputs);
+
+typedef struct {
+    char *data;
+    ptrdiff_t moves; /* all ones if it runs along the row, else 0 */
+} cursor;
+
+/* Every load comes before every store, so an output may be any of the inputs. */
+INLINE void step(formula f, int results, int inputs, const cursor *at, ptrdiff_t offset, int count,
+                 ptrdiff_t lanes) {
+    vec x[STEP][MOST_INPUTS], y[STEP][MOST_RESULTS];
+    UNROLLED(i, count) {
+        UNROLLED(k, inputs) {
+            const char *p =
+                at[results + k].data + (offset & at[results + k].moves) + i * sizeof(vec);
+            if (lanes < LANES)
+                x[i][k] = load_first(p, (int)lanes, splat(0));
+            else
+                x[i][k] = *(const loose_vec *)p;
+        }
+        f(y[i], x[i]);
+    }
+    UNROLLED(k, results)
+        UNROLLED(i, count) {
+            if (lanes < LANES)
+                store_first(at[k].data + offset, y[i][k], (int)lanes);
+            else
+                ((loose_vec *)(at[k].data + offset))[i] = y[i][k];
+        }
+}
+
+INLINE void each(formula f, int results, int inputs, const fa_tile *tile) {
+    cursor at[MOST_RESULTS + MOST_INPUTS];
+    vec constants[MOST_RESULTS + MOST_INPUTS][STEP];
+    for (ptrdiff_t row = 0, columns = tile->columns; row < tile->rows; row++) {
+        UNROLLED(k, results + inputs) {
+            at[k] = (cursor){tile->spans[k].data + row * tile->spans[k].row_step, -1};
+            if (k < results || !(tile->constants >> k & 1)) continue;
+            UNROLLED(i, STEP)
+                constants[k][i] = splat(*(const loose_real *)at[k].data);
+            at[k] = (cursor){(char *)constants[k], 0};
+        }
+        ptrdiff_t i = 0;
+        for (; i + STEP * LANES <= columns; i += STEP * LANES)
+            step(f, results, inputs, at, i * sizeof(real), STEP, LANES);
+        for (; i < columns; i += LANES)
+            step(f, results, inputs, at, i * sizeof(real), 1, columns - i);
+    }
+}
+
+/* Makes a formula the kernel of this name. */
+#define KERNEL(name, formula, results, inputs)                                                     \
+    static void name##_loop(const fa_tile *tile) { each(formula, results, inputs, tile); }         \
+    bool PER_TARGET(fa_##name)(const fa_job *job) {                                                \
+        return fa_walk(job, (fa_loop){name##_loop, LANES});                                        \
+    }
