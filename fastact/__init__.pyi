@@ -5,7 +5,7 @@
 # mypy: disable-error-code="assignment, override"
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Generic, Never, Self, SupportsIndex, TypeAlias, TypeVar
+from typing import Any, Generic, Literal, Never, Self, SupportsIndex, TypeAlias, TypeVar
 from typing import overload, type_check_only
 
 import numpy as np
@@ -21,11 +21,12 @@ __all__ = [
     'ACTIVATIONS', 'Activation', 'GatedUnit', 'activation', 'celu', 'elu', 'exponential', 'fuse',
     'geglu', 'geglu_tanh', 'gelu', 'gelu_tanh', 'get', 'get_gated', 'get_num_threads', 'glu',
     'hard_shrink', 'hard_sigmoid', 'hard_swish', 'hard_tanh', 'hardmax', 'identity', 'info',
-    'inverse_softplus', 'leaky_relu', 'linear', 'log1mexp', 'log_sigmoid', 'log_softmax', 'logit',
-    'logsumexp', 'mish', 'prelu', 'reglu', 'relu', 'relu2', 'relu6', 'rms_norm', 'selu',
-    'set_num_threads', 'sigmoid', 'silu', 'sine_relu', 'soft_shrink', 'softmax',
-    'softmax_cross_entropy', 'softplus', 'softsign', 'sparse_plus', 'sparse_sigmoid', 'sparsemax',
-    'squareplus', 'srelu', 'step', 'swiglu', 'swish', 'tanh', 'tanh_shrink', 'threshold'
+    'inverse_softplus', 'layer_norm', 'leaky_relu', 'linear', 'log1mexp', 'log_sigmoid',
+    'log_softmax', 'logaddexp', 'logit', 'logsumexp', 'mish', 'prelu', 'reglu', 'relu', 'relu2',
+    'relu6', 'rms_norm', 'selu', 'set_num_threads', 'sigmoid', 'sigmoid_cross_entropy', 'silu',
+    'sine_relu', 'soft_shrink', 'softmax', 'softmax_cross_entropy', 'softplus', 'softsign',
+    'sparse_plus', 'sparse_sigmoid', 'sparsemax', 'squareplus', 'srelu', 'step', 'swiglu', 'swish',
+    'tanh', 'tanh_shrink', 'threshold'
 ]
 
 _Axis: TypeAlias = SupportsIndex | str
@@ -98,6 +99,13 @@ class _ActivationGrad:
     def __call__(self, x: ArrayLike, *args: Any, out: _Out = None, **params: Any) -> Any: ...
 
 @type_check_only
+class _ActivationGrad2:
+    @overload
+    def __call__(self, x: _Floats, *args: Any, out: _Floats | None = None, **params: Any) -> _Floats: ...
+    @overload
+    def __call__(self, x: ArrayLike, *args: Any, out: _Out = None, **params: Any) -> Any: ...
+
+@type_check_only
 class _ActivationBackward:
     @overload
     def __call__(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, **params: Any) -> _Floats: ...
@@ -121,6 +129,8 @@ class Activation(PublicFunction):
     def __call__(self, x: ArrayLike, *args: Any, out: _Out = None, **params: Any) -> Any: ...
     @cached_property
     def grad(self) -> _ActivationGrad: ...
+    @cached_property
+    def grad2(self) -> _ActivationGrad2: ...
     @cached_property
     def backward(self) -> _ActivationBackward: ...
     @cached_property
@@ -155,6 +165,7 @@ class _LikeIdentity(Activation):
     @overload
     def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
     grad = __call__
+    grad2 = __call__
     @overload
     def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None) -> _Floats: ...
     @overload
@@ -178,6 +189,7 @@ class _LikeLinear(Activation):
     @overload
     def __call__(self, x: ArrayLike, slope: ArrayLike = 1.0, *, out: _Out = None) -> Any: ...
     grad = __call__
+    grad2 = __call__
     @overload
     def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, slope: ArrayLike = 1.0) -> _Floats: ...
     @overload
@@ -201,6 +213,7 @@ class _LikeStep(Activation):
     @overload
     def __call__(self, x: ArrayLike, threshold: ArrayLike = 0.0, *, out: _Out = None) -> Any: ...
     grad = __call__
+    grad2 = __call__
     @overload
     def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, threshold: ArrayLike = 0.0) -> _Floats: ...
     @overload
@@ -230,6 +243,7 @@ class _LikeHardSigmoid(Activation):
     @overload
     def __call__(self, x: ArrayLike, alpha: ArrayLike = 0.16666666666666666, beta: ArrayLike = 0.5, *, out: _Out = None) -> Any: ...
     grad = __call__
+    grad2 = __call__
     @overload
     def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, alpha: ArrayLike = 0.16666666666666666, beta: ArrayLike = 0.5) -> _Floats: ...
     @overload
@@ -249,6 +263,7 @@ class _LikeLogit(Activation):
     @overload
     def __call__(self, x: ArrayLike, *, out: _Out = None) -> Any: ...
     grad = __call__
+    grad2 = __call__
     @overload
     def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None) -> _Floats: ...
     @overload
@@ -280,6 +295,7 @@ class _LikeLeakyRelu(Activation):
     @overload
     def __call__(self, x: ArrayLike, negative_slope: ArrayLike = 0.01, *, out: _Out = None) -> Any: ...
     grad = __call__
+    grad2 = __call__
     @overload
     def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, negative_slope: ArrayLike = 0.01) -> _Floats: ...
     @overload
@@ -303,6 +319,7 @@ class _LikePrelu(Activation):
     @overload
     def __call__(self, x: ArrayLike, alpha: ArrayLike = 0.25, *, out: _Out = None) -> Any: ...
     grad = __call__
+    grad2 = __call__
     @overload
     def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, alpha: ArrayLike = 0.25) -> _Floats: ...
     @overload
@@ -325,6 +342,7 @@ class _LikeSrelu(Activation):
     @overload
     def __call__(self, x: ArrayLike, t_left: ArrayLike = -1.0, a_left: ArrayLike = 0.1, t_right: ArrayLike = 1.0, a_right: ArrayLike = 0.5, *, out: _Out = None) -> Any: ...
     grad = __call__
+    grad2 = __call__
     @overload
     def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, t_left: ArrayLike = -1.0, a_left: ArrayLike = 0.1, t_right: ArrayLike = 1.0, a_right: ArrayLike = 0.5) -> _Floats: ...
     @overload
@@ -348,6 +366,7 @@ class _LikeSineRelu(Activation):
     @overload
     def __call__(self, x: ArrayLike, epsilon: ArrayLike = 0.0025, *, out: _Out = None) -> Any: ...
     grad = __call__
+    grad2 = __call__
     @overload
     def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, epsilon: ArrayLike = 0.0025) -> _Floats: ...
     @overload
@@ -367,6 +386,7 @@ class _LikeElu(Activation):
     @overload
     def __call__(self, x: ArrayLike, alpha: ArrayLike = 1.0, *, out: _Out = None) -> Any: ...
     grad = __call__
+    grad2 = __call__
     @overload
     def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, alpha: ArrayLike = 1.0) -> _Floats: ...
     @overload
@@ -396,6 +416,7 @@ class _LikeSoftplus(Activation):
     @overload
     def __call__(self, x: ArrayLike, beta: ArrayLike = 1.0, *, out: _Out = None) -> Any: ...
     grad = __call__
+    grad2 = __call__
     @overload
     def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, beta: ArrayLike = 1.0) -> _Floats: ...
     @overload
@@ -455,6 +476,7 @@ class _LikeHardTanh(Activation):
     @overload
     def __call__(self, x: ArrayLike, min_val: ArrayLike = -1.0, max_val: ArrayLike = 1.0, *, out: _Out = None) -> Any: ...
     grad = __call__
+    grad2 = __call__
     @overload
     def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, min_val: ArrayLike = -1.0, max_val: ArrayLike = 1.0) -> _Floats: ...
     @overload
@@ -484,6 +506,7 @@ class _LikeThreshold(Activation):
     @overload
     def __call__(self, x: ArrayLike, threshold: ArrayLike = 1.0, value: ArrayLike = 0.0, *, out: _Out = None) -> Any: ...
     grad = __call__
+    grad2 = __call__
     @overload
     def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, threshold: ArrayLike = 1.0, value: ArrayLike = 0.0) -> _Floats: ...
     @overload
@@ -503,6 +526,7 @@ class _LikeHardShrink(Activation):
     @overload
     def __call__(self, x: ArrayLike, lambd: ArrayLike = 0.5, *, out: _Out = None) -> Any: ...
     grad = __call__
+    grad2 = __call__
     @overload
     def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, lambd: ArrayLike = 0.5) -> _Floats: ...
     @overload
@@ -534,6 +558,7 @@ class _LikeCelu(Activation):
     @overload
     def __call__(self, x: ArrayLike, alpha: ArrayLike = 1.0, *, out: _Out = None) -> Any: ...
     grad = __call__
+    grad2 = __call__
     @overload
     def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, alpha: ArrayLike = 1.0) -> _Floats: ...
     @overload
@@ -553,6 +578,7 @@ class _LikeSwish(Activation):
     @overload
     def __call__(self, x: ArrayLike, beta: ArrayLike = 1.0, *, out: _Out = None) -> Any: ...
     grad = __call__
+    grad2 = __call__
     @overload
     def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, beta: ArrayLike = 1.0) -> _Floats: ...
     @overload
@@ -587,6 +613,7 @@ class _LikeSquareplus(Activation):
     @overload
     def __call__(self, x: ArrayLike, b: ArrayLike = 4.0, *, out: _Out = None) -> Any: ...
     grad = __call__
+    grad2 = __call__
     @overload
     def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, b: ArrayLike = 4.0) -> _Floats: ...
     @overload
@@ -630,6 +657,7 @@ class _LikeInverseSoftplus(Activation):
     @overload
     def __call__(self, x: ArrayLike, beta: ArrayLike = 1.0, *, out: _Out = None) -> Any: ...
     grad = __call__
+    grad2 = __call__
     @overload
     def backward(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, beta: ArrayLike = 1.0) -> _Floats: ...
     @overload
@@ -671,21 +699,21 @@ glu: _LikeGlu
 @type_check_only
 class _LikeSoftmax(PublicFunction):
     @overload
-    def __call__(self, x: _Floats, axis: _Axis | tuple[_Axis, ...] | None = -1, *, scale: _Number = 1.0, where: ArrayLike | None = None, causal: bool = False, out: _Floats | None = None) -> _Floats: ...
+    def __call__(self, x: _Floats, axis: _Axis | tuple[_Axis, ...] | None = -1, *, scale: _Number = 1.0, bias: ArrayLike | None = None, where: ArrayLike | None = None, causal: bool = False, out: _Floats | None = None) -> _Floats: ...
     @overload
-    def __call__(self, x: ArrayLike, axis: _Axis | tuple[_Axis, ...] | None = -1, *, scale: _Number = 1.0, where: ArrayLike | None = None, causal: bool = False, out: _Out = None) -> Any: ...
+    def __call__(self, x: ArrayLike, axis: _Axis | tuple[_Axis, ...] | None = -1, *, scale: _Number = 1.0, bias: ArrayLike | None = None, where: ArrayLike | None = None, causal: bool = False, out: _Out = None) -> Any: ...
     @overload
     def backward(self, g: _Floats | float, *, y: _Floats, axis: _Axis | tuple[_Axis, ...] | None = -1, scale: _Number = 1.0, out: _Floats | None = None) -> _Floats: ...
     @overload
     def backward(self, g: ArrayLike, *, y: ArrayLike, axis: _Axis | tuple[_Axis, ...] | None = -1, scale: _Number = 1.0, out: _Out = None) -> Any: ...
 
 softmax: _LikeSoftmax
-"""exp(z) / sum(exp(z)), with z = scale * x.
+"""exp(z) / sum(exp(z)), with z = scale * x + bias.
 
 Masked entries give 0. So does a row with none left."""
 
 log_softmax: _LikeSoftmax
-"""z - log(sum(exp(z))), with z = scale * x.
+"""z - log(sum(exp(z))), with z = scale * x + bias.
 
 Masked entries give -inf. So does a row with none left."""
 
@@ -715,24 +743,24 @@ hardmax: _LikeHardmax
 """1 at the first maximum along the axis, and 0 elsewhere."""
 
 @type_check_only
-class _LikeLogsumexp(PublicFunction):
+class _LikeLayerNorm(PublicFunction):
     @overload
-    def __call__(self, x: NDArray[_Float], axis: _Axis | tuple[_Axis, ...] | None = -1, *, where: ArrayLike | None = None, keepdims: bool = False) -> NDArray[_Float] | _Float: ...
+    def __call__(self, x: _Floats, weight: ArrayLike | None = None, bias: ArrayLike | None = None, *, axis: _Axis | tuple[_Axis, ...] | None = -1, eps: _Number = 1e-05, input_bias: ArrayLike | None = None, residual: _Floats | float | None = None, residual_out: _Out = None, out: _Floats | None = None) -> _Floats: ...
     @overload
-    def __call__(self, x: ArrayLike, axis: _Axis | tuple[_Axis, ...] | None = -1, *, where: ArrayLike | None = None, keepdims: bool = False) -> Any: ...
+    def __call__(self, x: ArrayLike, weight: ArrayLike | None = None, bias: ArrayLike | None = None, *, axis: _Axis | tuple[_Axis, ...] | None = -1, eps: _Number = 1e-05, input_bias: ArrayLike | None = None, residual: ArrayLike | None = None, residual_out: _Out = None, out: _Out = None) -> Any: ...
+    @overload
+    def backward(self, g: _Floats | float, *, x: _Floats, weight: ArrayLike | None = None, axis: _Axis | tuple[_Axis, ...] | None = -1, eps: _Number = 1e-05, out: _Floats | None = None) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, x: ArrayLike, weight: ArrayLike | None = None, axis: _Axis | tuple[_Axis, ...] | None = -1, eps: _Number = 1e-05, out: _Out = None) -> Any: ...
+    @overload
+    def backward_with_params(self, g: _Floats | float, *, x: _Floats, weight: ArrayLike | None = None, bias: ArrayLike | None = None, axis: _Axis | tuple[_Axis, ...] | None = -1, eps: _Number = 1e-05, out: _Floats | None = None) -> tuple[_Floats, dict[str, Any]]: ...
+    @overload
+    def backward_with_params(self, g: ArrayLike, *, x: ArrayLike, weight: ArrayLike | None = None, bias: ArrayLike | None = None, axis: _Axis | tuple[_Axis, ...] | None = -1, eps: _Number = 1e-05, out: _Out = None) -> tuple[Any, dict[str, Any]]: ...
 
-logsumexp: _LikeLogsumexp
-"""log(sum(exp(x))) along the axis, over the entries that `where` keeps; -inf if none."""
+layer_norm: _LikeLayerNorm
+"""(x - mean(x)) / sqrt(variance(x) + eps) * weight + bias.
 
-@type_check_only
-class _LikeSoftmaxCrossEntropy(PublicFunction):
-    @overload
-    def __call__(self, logits: NDArray[_Float], labels: ArrayLike, *, axis: _Axis = -1, ignore_index: SupportsIndex | None = None, grad_out: _Out = None, grad_scale: _Number = 1.0) -> NDArray[_Float] | _Float: ...
-    @overload
-    def __call__(self, logits: ArrayLike, labels: ArrayLike, *, axis: _Axis = -1, ignore_index: SupportsIndex | None = None, grad_out: _Out = None, grad_scale: _Number = 1.0) -> Any: ...
-
-softmax_cross_entropy: _LikeSoftmaxCrossEntropy
-"""The loss -log_softmax(logits)[label] of each row, and its gradient in the same pass."""
+What is normalised is x + input_bias + residual."""
 
 @type_check_only
 class _LikeRmsNorm(PublicFunction):
@@ -740,6 +768,61 @@ class _LikeRmsNorm(PublicFunction):
     def __call__(self, x: _Floats, weight: ArrayLike | None = None, *, axis: _Axis | tuple[_Axis, ...] | None = -1, eps: _Number = 1e-06, input_bias: ArrayLike | None = None, residual: _Floats | float | None = None, residual_out: _Out = None, out: _Floats | None = None) -> _Floats: ...
     @overload
     def __call__(self, x: ArrayLike, weight: ArrayLike | None = None, *, axis: _Axis | tuple[_Axis, ...] | None = -1, eps: _Number = 1e-06, input_bias: ArrayLike | None = None, residual: ArrayLike | None = None, residual_out: _Out = None, out: _Out = None) -> Any: ...
+    @overload
+    def backward(self, g: _Floats | float, *, x: _Floats, weight: ArrayLike | None = None, axis: _Axis | tuple[_Axis, ...] | None = -1, eps: _Number = 1e-06, out: _Floats | None = None) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, x: ArrayLike, weight: ArrayLike | None = None, axis: _Axis | tuple[_Axis, ...] | None = -1, eps: _Number = 1e-06, out: _Out = None) -> Any: ...
+    @overload
+    def backward_with_params(self, g: _Floats | float, *, x: _Floats, weight: ArrayLike | None = None, axis: _Axis | tuple[_Axis, ...] | None = -1, eps: _Number = 1e-06, out: _Floats | None = None) -> tuple[_Floats, dict[str, Any]]: ...
+    @overload
+    def backward_with_params(self, g: ArrayLike, *, x: ArrayLike, weight: ArrayLike | None = None, axis: _Axis | tuple[_Axis, ...] | None = -1, eps: _Number = 1e-06, out: _Out = None) -> tuple[Any, dict[str, Any]]: ...
 
 rms_norm: _LikeRmsNorm
-"""x / sqrt(mean(x**2) + eps) * weight."""
+"""x / sqrt(mean(x**2) + eps) * weight.
+
+What is normalised is x + input_bias + residual."""
+
+@type_check_only
+class _LikeSoftmaxCrossEntropy(PublicFunction):
+    @overload
+    def __call__(self, logits: NDArray[_Float], labels: ArrayLike, *, axis: _Axis = -1, ignore_index: SupportsIndex | None = None, class_weight: ArrayLike | None = None, label_smoothing: _Number = 0.0, grad_out: _Out = None, grad_scale: ArrayLike = 1.0) -> NDArray[_Float] | _Float: ...
+    @overload
+    def __call__(self, logits: ArrayLike, labels: ArrayLike, *, axis: _Axis = -1, ignore_index: SupportsIndex | None = None, class_weight: ArrayLike | None = None, label_smoothing: _Number = 0.0, grad_out: _Out = None, grad_scale: ArrayLike = 1.0) -> Any: ...
+
+softmax_cross_entropy: _LikeSoftmaxCrossEntropy
+"""The loss -log_softmax(logits)[label] of each row, and its gradient in the same pass."""
+
+@type_check_only
+class _LikeSigmoidCrossEntropy(PublicFunction):
+    @overload
+    def __call__(self, logits: _Floats, targets: ArrayLike, *, pos_weight: ArrayLike | None = None, grad_out: _Out = None, grad_scale: ArrayLike = 1.0) -> _Floats: ...
+    @overload
+    def __call__(self, logits: ArrayLike, targets: ArrayLike, *, pos_weight: ArrayLike | None = None, grad_out: _Out = None, grad_scale: ArrayLike = 1.0) -> Any: ...
+
+sigmoid_cross_entropy: _LikeSigmoidCrossEntropy
+"""The binary loss of each logit, and its gradient in the same pass:
+-pos_weight * target * log(sigmoid(x)) - (1 - target) * log(sigmoid(-x))."""
+
+@type_check_only
+class _LikeLogsumexp(PublicFunction):
+    @overload
+    def __call__(self, x: NDArray[_Float], axis: _Axis | tuple[_Axis, ...] | None = -1, *, b: ArrayLike | None = None, scale: _Number = 1.0, where: ArrayLike | None = None, keepdims: bool = False, return_sign: Literal[False] = False, out: NDArray[_Float] | None = None) -> NDArray[_Float] | _Float: ...
+    @overload
+    def __call__(self, x: ArrayLike, axis: _Axis | tuple[_Axis, ...] | None = -1, *, b: ArrayLike | None = None, scale: _Number = 1.0, where: ArrayLike | None = None, keepdims: bool = False, return_sign: bool = False, out: _Out = None) -> Any: ...
+    @overload
+    def backward(self, g: _Floats | float, *, x: _Floats, axis: _Axis | tuple[_Axis, ...] | None = -1, b: ArrayLike | None = None, scale: _Number = 1.0, where: ArrayLike | None = None, out: _Floats | None = None) -> _Floats: ...
+    @overload
+    def backward(self, g: ArrayLike, *, x: ArrayLike, axis: _Axis | tuple[_Axis, ...] | None = -1, b: ArrayLike | None = None, scale: _Number = 1.0, where: ArrayLike | None = None, out: _Out = None) -> Any: ...
+
+logsumexp: _LikeLogsumexp
+"""log(sum(b * exp(scale * x))) over the entries that `where` keeps; -inf if there are none."""
+
+@type_check_only
+class _LikeLogaddexp(PublicFunction):
+    @overload
+    def __call__(self, a: _Floats, b: _Floats, *, out: _Floats | None = None) -> _Floats: ...
+    @overload
+    def __call__(self, a: ArrayLike, b: ArrayLike, *, out: _Out = None) -> Any: ...
+
+logaddexp: _LikeLogaddexp
+"""log(exp(a) + exp(b)). The two broadcast together and promote as in NumPy."""

@@ -29,7 +29,7 @@ HEADER = """\
 # mypy: disable-error-code="assignment, override"
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Generic, Never, Self, SupportsIndex, TypeAlias, TypeVar
+from typing import Any, Generic, Literal, Never, Self, SupportsIndex, TypeAlias, TypeVar
 from typing import overload, type_check_only
 
 import numpy as np
@@ -109,8 +109,10 @@ def annotation(argument: Argument, signature: Signature, floats: str | None) -> 
     kind = TYPES.get(argument.role, "ArrayLike")
     if argument.role is Role.OUT:
         received = [r for r in signature.results if r.out == argument.name]
-        kind = f"{floats} | None" if floats and received[0].returned else "_Out"
-        return kind if len(received) == 1 else f"tuple[{', '.join([kind] * len(received))}] | None"
+        kind = f"{floats} | None" if floats and any(r.returned for r in received) else "_Out"
+        return kind if len(received) <= 1 else f"tuple[{', '.join([kind] * len(received))}] | None"
+    if floats and argument.role is Role.FLAG:
+        return "Literal[False]"
     if floats and argument.role <= Role.GRADIENT:
         # A Python number leaves the dtype alone, unless it stands for a whole operand.
         whole = argument.role is Role.DATA and argument.default is REQUIRED
@@ -120,8 +122,9 @@ def annotation(argument: Argument, signature: Signature, floats: str | None) -> 
 
 def returned(signature: Signature, floats: str | None) -> str:
     results = [r for r in signature.results if r.returned and not r.gradient_of]
-    if any(result.when for result in results):  # the arguments decide how many there are
+    if not floats and any(result.when for result in results):  # a flag decides how many there are
         return "Any"
+    results = [result for result in results if not result.when]
     kinds = [
         "Any" if not floats else f"{floats} | _Float" if r.extent is Extent.ROW else floats
         for r in results
@@ -161,6 +164,8 @@ def overloads(name: str, signature: Signature, any_parameters: bool = False) -> 
         for variant in signature.variants()
         if not variant.refusal
     ]
+    first = {argument.name for argument in ways[0][1]}
+    ways[1:] = [way for way in ways[1:] if not first.issuperset(a.name for a in way[1])]
     # Code for any activation chooses between x and y as it runs.
     loose = [(signature, public_arguments(signature))] if any_parameters else ways
     texts = [definition(*way, True, any_parameters) for way in ways]
