@@ -131,3 +131,21 @@ def norm(name: str, x: Array, weight: Any = 1.0, bias: Any = 0.0, **options: Any
     values, weight, bias = Norm(name, x, **options).values, widened(weight), widened(bias)
     size = np.maximum(abs(values), 1) * abs(weight) + abs(bias)
     return bounds.Bound(values * weight + bias, x.dtype, 8, size)
+
+
+def norm_backward(
+    name: str, g: Array, x: Array, weight: Array, bias: Array | None = None, **options: Any
+) -> dict[str, bounds.Bound]:
+    """The gradients for x and the parameters. A normalised value's size is at least 1."""
+    rows, g = Norm(name, x, **options), widened(g)
+    n, h = rows.values, g * widened(weight)
+    size = np.maximum(abs(n), 1)
+    dx = h - rows.centred * rows.mean(h) - n * rows.mean(h * n)
+    terms = abs(h) + rows.centred * rows.mean(abs(h)) + size * rows.mean(abs(h) * size)
+    found = {
+        "x": bounds.of_terms(dx * rows.factor, terms * rows.factor, x.dtype),
+        "weight": sum_to(g * n, abs(g) * size, weight.shape, x.dtype),
+    }
+    if bias is not None:
+        found["bias"] = sum_to(g, abs(g), bias.shape, x.dtype)
+    return found

@@ -21,10 +21,12 @@ def _standardised(x: Array, eps: Array, keep: Array, centred: bool) -> tuple[Any
     # Scale by a power of two, so that the largest term under the root is near 1.
     size = np.maximum(np.abs(x).max(axis=-1, keepdims=True, initial=0, where=keep), np.sqrt(eps))
     power = np.frexp(size)[1]
-    x, eps = np.ldexp(x, -power), np.ldexp(eps, -2 * power)
+    x = np.ldexp(x, -power)
     for _ in range(3 * centred):  # each round takes off what the last one's rounding left
         x = x - _mean(x, keep)
-    root = np.sqrt(_mean(x * x, keep) + eps)
+    # A constant row has only eps under the root, which must not be scaled away.
+    power = np.where(np.any((x != 0) & keep, axis=-1, keepdims=True), power, 0)
+    root = np.sqrt(_mean(x * x, keep) + np.ldexp(eps, -2 * power))
     factor = np.select([~np.isfinite(size), root == 0], [np.nan, 0], 1 / root)
     return x * factor, np.ldexp(factor, -power)
 

@@ -4,7 +4,7 @@
 
 typedef struct {
     tally found;
-    vec count, shrink, pivot, mean, factor;
+    vec count, shrink, pivot, mean, factor, stage;
 } facts;
 
 #include "moments.h"
