@@ -14,7 +14,7 @@ MANYLINUX_CC := $(CURDIR)/build/manylinux/bin/$(shell uname -m)-conda-linux-gnu-
 WHEEL_CC ?= $(MANYLINUX_CC)
 WHEEL_TAG ?= manylinux_2_28_$(shell uname -m)
 
-.PHONY: demo embeddings generate build generated test bench peers sweep lint
+.PHONY: demo embeddings generate gpt models build generated test bench peers sweep lint
 .PHONY: sanitize emulated wheel installs clean
 .PRECIOUS: .venv/group-%
 .NOTPARALLEL:
@@ -22,8 +22,11 @@ WHEEL_TAG ?= manylinux_2_28_$(shell uname -m)
 demo: .venv/built .venv/group-demo
 	$(BIN)/python -m examples.digits $(ARGS)
 
-embeddings generate: .venv/built .venv/group-models
+embeddings generate models: .venv/built .venv/group-models
 	$(BIN)/python -m examples.$@ $(ARGS)
+
+gpt: .venv/built
+	$(BIN)/python -m examples.gpt $(ARGS)
 
 build: .venv/built
 

@@ -1,59 +1,36 @@
-"""What the two transformer examples share: loading, the linear layers, attention and timing."""
+"""The layers that the transformer examples share."""
 
 from __future__ import annotations
 
-import json
 import math
-import sys
-from collections.abc import Callable, Mapping
 from pathlib import Path
-from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.numpy import load_file
-from tokenizers import CompiledTokenizer, Tokenizer
+
+from . import fused
 
 Array = NDArray[Any]
 STORY = Path(__file__).with_name("story.txt")
-
-
-class Kernels(NamedTuple):
-    """All that differs between the runs. Both are called as fastact's are, and work in place."""
-
-    activation: Callable[..., Array]
-    softmax: Callable[..., Array]
-
-
-def load(model: str) -> tuple[dict[str, Any], dict[str, Array], CompiledTokenizer]:
-    """The configuration, weights and tokenizer in a folder, or of a model on Hugging Face."""
-
-    def fetch(name: str) -> Path:
-        if not Path(model).is_dir():
-            from huggingface_hub import hf_hub_download
-
-            return Path(hf_hub_download(model, name))
-        if not (path := Path(model, name)).is_file():
-            sys.exit(f"{model} has no {name}")
-        return path
-
-    config = json.loads(fetch("config.json").read_text())
-    # A checkpoint with a task's head puts a prefix before every name.
-    weights = {
-        name.removeprefix("transformer.").removeprefix("bert."): np.asarray(value, np.float32)
-        for name, value in load_file(fetch("model.safetensors")).items()
-    }
-    tokenizer = Tokenizer.from_file(fetch("tokenizer.json"))
-    tokenizer.padding = tokenizer.truncation = None
-    return config, weights, tokenizer.compile()
+# A checkpoint's name for its activation, and ours for that with a bias.
+ACTIVATIONS = {
+    "gelu": "bias_gelu",
+    "gelu_new": "bias_gelu_tanh",
+    "gelu_pytorch_tanh": "bias_gelu_tanh",
+}
 
 
 class Layers:
-    """A transformer's parts. Results go into buffers that every layer and every call reuses."""
+    """Each layer is a product and one call of fastact, into buffers that every call reuses."""
 
-    def __init__(self, weights: dict[str, Array], heads: int, epsilon: float) -> None:
-        self.weights, self.heads, self.epsilon = weights, heads, epsilon
+    ops: Any = fused  # the comparison puts its rivals here
+
+    def __init__(self, weights: dict[str, Array], heads: int, eps: float, activation: str) -> None:
+        if activation not in ACTIVATIONS:
+            raise SystemExit(f"the examples have no {activation}, only {', '.join(ACTIVATIONS)}")
+        self.weights, self.heads, self.eps = weights, heads, eps
+        self.activation = ACTIVATIONS[activation]
         self._buffers: dict[str, Array] = {}
 
     def buffer(self, role: str, *shape: int) -> Array:
@@ -69,52 +46,36 @@ class Layers:
             width = qkv.shape[-1] // 3
             qkv[..., :width] /= math.sqrt(width // self.heads)
 
-    def linear(self, name: str, x: Array, role: str) -> Array:
+    def product(self, name: str, x: Array, role: str) -> tuple[Array, Array]:
+        """A linear layer's product, and the bias that the next call is to add."""
         weight = self.weights[f"{name}.weight"]
-        out = np.matmul(x, weight, out=self.buffer(role, len(x), weight.shape[1]))
-        out += self.weights[f"{name}.bias"]
-        return out
+        out = self.ops.matmul(x, weight, out=self.buffer(role, len(x), weight.shape[1]))
+        return out, self.weights[f"{name}.bias"]
 
-    def norm(self, name: str, x: Array, out: Array) -> Array:
-        width = x.shape[1]
-        np.subtract(x, np.einsum("ij->i", x)[:, None] / width, out=out)
-        out *= (np.einsum("ij,ij->i", out, out)[:, None] / width + self.epsilon) ** -0.5
-        out *= self.weights[f"{name}.weight"]
-        out += self.weights[f"{name}.bias"]
-        return out
+    def norm(self, name: str, x: Array, input_bias: Array | None = None, **arrays: Array) -> Array:
+        weight, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+        return self.ops.layer_norm(x, weight, bias, eps=self.eps, input_bias=input_bias, **arrays)
 
-    def split_heads(self, qkv: Array, batch: int) -> Array:
-        """A view of shape (3, batch, heads, tokens, d)."""
-        return qkv.reshape(batch, len(qkv) // batch, 3, self.heads, -1).transpose(2, 0, 3, 1, 4)
+    def hidden(self, name: str, x: Array) -> Array:
+        hidden, bias = self.product(name, x, "hidden")
+        return getattr(self.ops, self.activation)(hidden, bias, out=hidden)
 
-    def attend(self, q: Array, k: Array, v: Array, kernels: Kernels, **mask: Any) -> Array:
+    def qkv(self, name: str, x: Array, batch: int, role: str = "qkv") -> Array:
+        qkv, bias = self.product(name, x, role)
+        return self.split_heads(self.ops.add(qkv, bias, out=qkv), batch, 3)
+
+    def split_heads(self, x: Array, batch: int, parts: int) -> Array:
+        """A view of shape (parts, batch, heads, tokens, d)."""
+        return x.reshape(batch, len(x) // batch, parts, self.heads, -1).transpose(2, 0, 3, 1, 4)
+
+    def attend(
+        self, q: Array, k: Array, v: Array, role: str = "", **options: Any
+    ) -> tuple[Array, Array]:
+        """The mixed values, a row for each token, and the weights that mixed them."""
         batch, heads, tokens, d = q.shape
-        scores = self.buffer("scores", batch, heads, tokens, k.shape[2])
-        np.matmul(q, k.swapaxes(2, 3), out=scores)
-        kernels.softmax(scores, out=scores, **mask)
-        mixed = self.buffer("mixed", batch, tokens, heads, d)
-        np.matmul(scores, v, out=mixed.swapaxes(1, 2))
-        return mixed.reshape(batch * tokens, heads * d)
-
-
-def race(
-    run: Callable[[Kernels], Array], rivals: Mapping[str, Kernels], repeats: int, tolerance: float
-) -> Array:
-    """Check that the rivals agree with the first, print their times, and return its result."""
-    results = {name: run(kernels) for name, kernels in rivals.items()}
-    first = next(iter(rivals))
-    gaps = {name: float(np.abs(result - results[first]).max()) for name, result in results.items()}
-    for name, gap in gaps.items():
-        if not gap <= tolerance:
-            sys.exit(f"{name} and {first} disagree by {gap:.2g}")
-
-    best = dict.fromkeys(rivals, math.inf)
-    for _ in range(max(1, repeats)):  # in turns, so that a drifting machine treats them alike
-        for name, kernels in rivals.items():
-            start = perf_counter()
-            run(kernels)
-            best[name] = min(best[name], perf_counter() - start)
-    for name, seconds in best.items():
-        versus = f"{seconds / best[first]:6.2f}× as long; agrees to {gaps[name]:.0e}"
-        print(f"  {name:24}{1e3 * seconds:8.1f} ms{'' if name == first else versus}")
-    return results[first]
+        scores = self.buffer(f"{role}scores", batch, heads, tokens, k.shape[2])
+        self.ops.matmul(q, k.swapaxes(2, 3), out=scores)
+        self.ops.softmax(scores, out=scores, **options)
+        mixed = self.buffer(f"{role}mixed", batch * tokens, heads * d)
+        self.ops.matmul(scores, v, out=self.split_heads(mixed, batch, 1)[0])
+        return mixed, scores

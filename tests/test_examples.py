@@ -1,6 +1,6 @@
 """The examples give right results. The transformers run on tiny random weights."""
 
-import importlib
+import importlib.util
 import json
 import re
 import sys
@@ -157,11 +157,12 @@ def test_embeddings_match_a_textbook_bert_without_padding(example, bert, tmp_pat
         pooled = layer_norm(x, bert, "encoder.layer.0.output.LayerNorm").mean(0)
         return pooled / np.linalg.norm(pooled)
 
-    transformer = example("transformer")
-    model = example("embeddings").Bert(*transformer.load(str(tmp_path))[:2])
+    model = example("embeddings").Bert(*example("checkpoint").load(str(tmp_path))[:2])
     sentences = [[3, 1, 4, 1, 5], [9, 2], [6, 5, 3]]
-    got = model.embed(sentences, transformer.Kernels(fa.gelu, fa.softmax))
+    got = model.embed(sentences)
     np.testing.assert_allclose(got, [textbook(ids) for ids in sentences], atol=1e-5)
+    model.ops = example("models.tuned_numpy").TunedNumPy()  # the comparison has no padding
+    np.testing.assert_allclose(model.embed(sentences), got, atol=1e-5)
 
 
 def test_cached_logits_match_a_textbook_gpt2(example, gpt2, tmp_path):
@@ -178,25 +179,131 @@ def test_cached_logits_match_a_textbook_gpt2(example, gpt2, tmp_path):
         x = x + dense(reference.gelu_tanh(hidden), f"{block}.mlp.c_proj")
     expected = layer_norm(x, gpt2, "ln_f") @ gpt2["wte.weight"].T
 
-    transformer = example("transformer")
-    model = example("generate").GPT2(*transformer.load(str(tmp_path))[:2])
+    model = example("generate").GPT2(*example("checkpoint").load(str(tmp_path))[:2])
     for start, end in [(0, 4), (4, 6), (6, 7)]:
-        got = model.logits(ids[start:end], start, transformer.Kernels(fa.gelu_tanh, fa.softmax))
+        got = model.logits(ids[start:end], start)
         np.testing.assert_allclose(got, expected[end - 1], atol=1e-4)
 
 
 def test_embeddings_finds_the_query_itself(run, bert, tmp_path):
     (tmp_path / "passages.txt").write_text("the ferry\nthe baker starts work\nsheep\n")
     options = "--passages", tmp_path / "passages.txt", "--query", "the baker starts work"
-    printed = run("embeddings", "--model", tmp_path, "--repeats", 1, *options)
-    assert printed.count("agrees to") == 2 and "1.00  the baker starts work" in printed
+    printed = run("embeddings", "--model", tmp_path, *options)
+    assert "1.00  the baker starts work" in printed
 
 
 def test_generate(run, gpt2, tmp_path):
-    printed = run("generate", "--model", tmp_path, "--repeats", 1, "--tokens", 3)
-    assert "512 tokens" in printed and "agrees to" in printed
+    printed = run("generate", "--model", tmp_path, "--prompt", "the ferry", "--tokens", 3)
+    assert re.fullmatch(r"\.\.\.the ferry \[\S+ \S+ \S+ \]\n", printed)
 
 
-def test_a_disagreement_stops_the_race(example, gpt2):
-    with pytest.raises(SystemExit, match="disagree"):
-        example("transformer").race(np.atleast_1d, {"one": 1.0, "other": np.nan}, 1, 1e-3)
+@pytest.fixture(params=["fastact", "NumPy", "0.1.0"])
+def ops(request, example):
+    return {
+        "fastact": example("fused"),
+        "NumPy": example("models.tuned_numpy").TunedNumPy(training=True),
+        "0.1.0": example("models.first_release").FirstRelease(fa, training=True),
+    }[request.param]
+
+
+def torch_gpt_loss(torch, weights, windows):
+    functional = torch.nn.functional
+
+    def dense(x, name):
+        return x @ weights[f"{name}.weight"] + weights[f"{name}.bias"]
+
+    def norm(x, name):
+        return functional.layer_norm(x, [WIDTH], weights[f"{name}.weight"], weights[f"{name}.bias"])
+
+    ids, labels = windows[:, :-1], windows[:, 1:]
+    x = weights["symbols"][ids] + weights["positions"][: ids.shape[1]]
+    for block in ("h.0", "h.1"):
+        qkv = dense(norm(x, f"{block}.ln_1"), f"{block}.qkv").unflatten(2, (3, HEADS, -1))
+        mixed = functional.scaled_dot_product_attention(*qkv.permute(2, 0, 3, 1, 4), is_causal=True)
+        x = x + dense(mixed.transpose(1, 2).flatten(2), f"{block}.mix")
+        up = dense(norm(x, f"{block}.ln_2"), f"{block}.up")
+        x = x + dense(functional.gelu(up, approximate="tanh"), f"{block}.down")
+    return functional.cross_entropy(dense(norm(x, "ln_f"), "head").transpose(1, 2), labels)
+
+
+def test_gpt_has_torchs_loss_and_gradients(example, ops):
+    torch = pytest.importorskip("torch")
+    rng = np.random.default_rng(0)
+    model = example("gpt").GPT(symbols=11, layers=2, width=WIDTH, heads=HEADS, context=9)
+    model.ops = ops
+    model.state[0] = rng.normal(0, 0.4, model.state.shape[1])  # so that no bias is 0
+    for _ in range(2):  # the second step finds the first's buffers
+        windows = rng.integers(11, size=(3, 8))
+        weights = {n: torch.tensor(w).double().requires_grad_() for n, w in model.weights.items()}
+        loss = torch_gpt_loss(torch, weights, torch.tensor(windows))
+        loss.backward()
+        assert model.step(windows) == pytest.approx(loss.item(), rel=1e-5)
+        for name, gradient in model.gradients.items():
+            np.testing.assert_allclose(
+                gradient, weights[name].grad.numpy(), atol=2e-6, err_msg=name
+            )
+
+
+def test_gpt_steps_as_adamw_does_and_decays_only_matrices(example, ops):
+    model = example("gpt").GPT(symbols=11, layers=1, width=WIDTH, heads=HEADS, context=9)
+    model.ops = ops
+    expected = {name: value.astype(np.float64) for name, value in model.weights.items()}
+    means, squares = dict.fromkeys(expected, 0), dict.fromkeys(expected, 0)
+    for step in (1, 2, 3):
+        model.step(np.random.default_rng(step).integers(11, size=(3, 8)), rate=0.01, decay=0.5)
+        for name, g in model.gradients.items():
+            means[name] = 0.9 * means[name] + 0.1 * g
+            squares[name] = 0.99 * squares[name] + 0.01 * g**2
+            mean, square = means[name] / (1 - 0.9**step), squares[name] / (1 - 0.99**step)
+            decay = 0.5 * expected[name] * (g.ndim == 2)
+            expected[name] -= 0.01 * (mean / (np.sqrt(square) + 1e-8) + decay)
+            np.testing.assert_allclose(model.weights[name], expected[name], atol=1e-6, err_msg=name)
+
+
+def test_gpt_learns_a_text_and_writes_it(run, tmp_path):
+    (tmp_path / "text.txt").write_text("the ferry sails at noon. " * 20)
+    sizes = "--layers", 1, "--width", 32, "--batch", 8, "--context", 12, "--steps", 200
+    printed = run("gpt", "--text", tmp_path / "text.txt", *sizes)
+    losses = [float(found) for found in re.findall(r"loss ([\d.]+)", printed)]
+    assert losses[0] > 2.5 and losses[-1] < 0.3
+    assert printed.count("the ferry sails at noon.") >= 5
+
+
+def test_lstm_matches_torch(example, ops):
+    torch = pytest.importorskip("torch")
+    model, theirs = example("lstm").LSTM(features=5, units=7, steps=6, batch=3), torch.nn.LSTM(5, 7)
+    model.ops = ops
+    order = np.arange(28).reshape(4, 7)[[0, 1, 3, 2]].ravel()  # torch has the output gate last
+    values = model.input_weight[:-1], model.state_weight, model.input_weight[-1], np.zeros(28)
+    x = np.random.default_rng(0).standard_normal((6, 3, 5), np.float32)
+    with torch.no_grad():
+        for parameter, value in zip(theirs.parameters(), values, strict=True):
+            parameter[:] = torch.tensor(value.T[order])
+        expected = theirs(torch.tensor(x))[0].numpy()
+    for _ in range(2):  # a call starts from no state
+        np.testing.assert_allclose(model(x), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("name, checkpoint", [("minilm", "bert"), ("distilgpt2", "gpt2")])
+def test_the_comparison_prints_shares_and_ratios(run, request, tmp_path, name, checkpoint):
+    pytest.importorskip("threadpoolctl")
+    request.getfixturevalue(checkpoint)
+    row = run("models.__main__", name, f"--{name}", tmp_path, "--seconds", 0).splitlines()[-1]
+    shares = [float(found) for found in re.findall(r"(-?[\d.]+)%", row)]
+    assert len(shares) == 3 and min(shares) > 0
+    onnx = name == "minilm" and all(map(importlib.util.find_spec, ["onnx", "onnxruntime"]))
+    assert len(re.findall(r"\d×", row)) == 2 + onnx
+
+
+def test_a_baseline_is_loaded_beside_our_build(example, tmp_path):
+    (tmp_path / "fastact").mkdir()
+    (tmp_path / "fastact" / "__init__.py").write_text("from fastact.reference import age")
+    (tmp_path / "fastact" / "reference.py").write_text("age = 'old'")
+    assert example("models.first_release").load_build(tmp_path).age == "old"
+    assert sys.modules["fastact"] is fa and sys.modules["fastact.reference"] is reference
+
+
+@pytest.mark.parametrize("other", [1.01, np.nan])
+def test_a_disagreement_stops_the_comparison(example, other):
+    with pytest.raises(SystemExit, match="other and one disagree"):
+        example("models.timing").check({"one": np.ones(1), "other": np.array([other])})

@@ -1,0 +1,100 @@
+"""Show where each model's time goes, and how much faster it is with fastact than without.
+
+python -m examples.models [MODEL ...] [--baseline FOLDER]
+"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_info
+
+import fastact as fa
+
+from .. import embeddings, fused, generate
+from . import workloads
+from .first_release import FirstRelease, load_build
+from .timing import Metered, check, take_turns
+from .tuned_numpy import TunedNumPy
+
+COLUMNS = ["ms", "products", "fastact", "rest", "NumPy", "0.1.0", "ONNX RT", "rounds", "gap"]
+
+
+def measure(work: workloads.Workload, old: ModuleType, seconds: float) -> list[str]:
+    """A cell for each of the columns."""
+
+    def using(ops: Any, function: Callable[[], Any] = work.run) -> Any:
+        work.model.ops = ops
+        return function()
+
+    def ratio(times: dict[str, Any], name: str) -> str:
+        return f"{np.median(times[name] / times['fastact']):.2f}×"
+
+    rivals = {"NumPy": TunedNumPy(work.training), "0.1.0": FirstRelease(old, work.training)}
+    variants = {"fastact": fused, **rivals}
+    results = {name: using(ops, work.result).copy() for name, ops in variants.items()}
+    gap = check(results | ({"ONNX Runtime": work.onnx()} if work.onnx else {}))
+
+    runs = {name: partial(using, ops) for name, ops in variants.items()}
+    times = take_turns(runs, seconds)
+    # The meter costs a little, so it stays out of the runs that are compared.
+    meter = Metered(fused)
+    total = take_turns({"metered": partial(using, meter)}, seconds / 8)["metered"].sum()
+    shares = meter.products, meter.others, total - meter.products - meter.others
+    onnx = "-"
+    if work.onnx:
+        pair = {"fastact": runs["fastact"], "onnx": work.onnx}
+        onnx = ratio(take_turns(pair, seconds, settle=True), "onnx")
+    return [
+        f"{1e3 * np.median(times['fastact']):.1f}",
+        *(f"{share / total:.1%}" for share in shares),
+        *(ratio(times, name) for name in rivals),
+        onnx,
+        str(len(times["fastact"])),
+        f"{gap:.0e}",
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    add = parser.add_argument
+    add("models", nargs="*", metavar="MODEL", help="minilm, distilgpt2, gpt or lstm (default: all)")
+    add("--baseline", type=Path, metavar="FOLDER", help="holds the fastact to use for 0.1.0")
+    add("--seconds", type=float, default=11, help="how long each comparison lasts")
+    add("--minilm", default=embeddings.MODEL, help="a Hugging Face name, or a folder")
+    add("--distilgpt2", default=generate.MODEL, help="the same")
+    args = parser.parse_args()
+    makers = {
+        "minilm": partial(workloads.minilm, args.minilm),
+        "distilgpt2": partial(workloads.distilgpt2, args.distilgpt2),
+        "gpt": workloads.gpt,
+        "lstm": workloads.lstm,
+    }
+    if unknown := [name for name in args.models if name not in makers]:
+        parser.error(f"there is no {unknown[0]}; choose from {', '.join(makers)}")
+    if args.baseline and not (args.baseline / "fastact" / "__init__.py").is_file():
+        parser.error(f"{args.baseline} holds no fastact package")
+    old = load_build(args.baseline.resolve()) if args.baseline else fa
+
+    print(f"fastact: {fa.info()['isa']}, {fa.get_num_threads()} threads")
+    for pool in threadpool_info():
+        if pool["user_api"] == "blas":
+            kernels = pool.get("architecture", "its own choice of")
+            print(f"{pool['internal_api']}: {kernels} kernels, {pool['num_threads']} threads")
+    print(f"0.1.0's functions come from {Path(old.__file__).parent}\n")
+    print(f"{'':36}{'share of the time':>27}{'speed over':>27}")
+    print(f"{'':27}" + "".join(f"{column:>9}" for column in COLUMNS))
+    for name in args.models or makers:
+        work = makers[name]()
+        cells = measure(work, old, args.seconds)
+        print(f"{work.title:27}" + "".join(f"{cell:>9}" for cell in cells), flush=True)
+
+
+if __name__ == "__main__":
+    main()
