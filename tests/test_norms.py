@@ -224,6 +224,14 @@ def test_gradients_at_any_offset_and_magnitude(fa, name, dtype):
     check_backward(fa, name, x[:48], eps=0)  # beyond these, the gradient itself overflows
 
 
+@each_norm
+@pytest.mark.parametrize(("x_size", "g_size"), [(1e8, 1e32), (1e-5, 1e-36)])
+def test_gradients_whose_products_with_x_leave_the_range(fa, name, x_size, g_size):
+    x, g = normal((2, 20, 40)) * F32.type([x_size, g_size])[:, None, None]
+    expected = row_oracle.norm_backward(name, g, x=x, weight=np.ones(40, F32), eps=0)
+    expected["x"].check(getattr(fa, name).backward(g, x=x, eps=0))
+
+
 @each_precision
 def test_a_constant_rows_gradient_comes_from_eps_alone(fa, dtype):
     x = np.repeat(np.array([[0], [777.7], [1e18], [np.finfo(dtype).max]], dtype), 4, 1)

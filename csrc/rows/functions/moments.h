@@ -11,7 +11,6 @@
 #include "../../math/basics.h"
 #include "../pass.h"
 
-/* The range leaves room for products with a gradient. */
 #define LEAST_SAFE ((real)0x1p-40)
 #define MOST_SAFE ((real)0x1p60)
 
@@ -46,9 +45,14 @@ INLINE mask is_off_centre(const facts *row) {
            (magnitude(row->pivot + mean - row->pivot) > 0);
 }
 
+INLINE mask is_extreme(vec size) {
+    return ~(size < MOST_SAFE * MOST_SAFE) | ((size > 0) & (size < LEAST_SAFE * LEAST_SAFE));
+}
+
 /* Both passes leave the sum of d^2 first and, if the rows are `centred`, that of d second. The
- * first pass may take d to be x. */
-INLINE void measure_rows(batch *b, bool centred, pass *first, pass *again) {
+ * first pass may take d to be x. A gradient's products with d, in sum number `products` unless
+ * that is 0, must stay in range too. */
+INLINE void measure_rows(batch *b, bool centred, int products, pass *first, pass *again) {
     if (has(b, PRESENT)) reduce(b, count_entries);
     EACH_STRIP(row, b) {
         row->count = has(b, PRESENT) ? row->found.sum[0] : splat((real)b->row_length);
@@ -64,8 +68,9 @@ INLINE void measure_rows(batch *b, bool centred, pass *first, pass *again) {
             vec spread = at_least(mul_add(-mean, mean, square), 0) +
                          b->settings[EPS] * row->shrink * row->shrink;
             row->factor = nan_where(square == INF, or_zero(spread != 0, 1 / vec_sqrt(spread)));
-            mask due =
-                ((spread < LEAST_SAFE) | (square > MOST_SAFE)) & (row->stage == (real)AS_GIVEN);
+            mask due = (spread < LEAST_SAFE) | (square > MOST_SAFE);
+            if (products) due |= is_extreme(magnitude(row->found.sum[products]));
+            due &= row->stage == (real)AS_GIVEN;
             if (any(due)) unsafe = true, row->stage = where(due, (real)TO_SHRINK, row->stage);
             off_centre |= centred && any(is_off_centre(row));
         }

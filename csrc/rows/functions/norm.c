@@ -34,13 +34,13 @@ PASS(write_weighted, weighted, .out = {OUT, TOTAL});
 INLINE bool has_addends(const batch *b) { return has(b, INPUT_BIAS) || has(b, RESIDUAL); }
 
 static void layer_norm(batch *b) {
-    measure_rows(b, true, has_addends(b) ? add_and_sum_powers : sum_powers, sum_deviations);
+    measure_rows(b, true, 0, has_addends(b) ? add_and_sum_powers : sum_powers, sum_deviations);
     finish(b, write_weighted);
 }
 ROW_FUNCTION(layer_norm)
 
 static void rms_norm(batch *b) {
-    measure_rows(b, false, has_addends(b) ? add_and_sum_powers : sum_squares, sum_deviations);
+    measure_rows(b, false, 0, has_addends(b) ? add_and_sum_powers : sum_squares, sum_deviations);
     finish(b, write_weighted);
 }
 ROW_FUNCTION(rms_norm)

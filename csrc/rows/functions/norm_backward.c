@@ -48,7 +48,7 @@ INLINE void note_gain(const batch *b, facts *row) {
 }
 
 static void layer_norm_backward(batch *b) {
-    measure_rows(b, true, sum_centred_terms, sum_centred_deviations);
+    measure_rows(b, true, 2, sum_centred_terms, sum_centred_deviations);
     EACH_STRIP(row, b) {
         row->mean_h = row->found.sum[3] / row->count;
         row->mean_hn =
@@ -60,7 +60,7 @@ static void layer_norm_backward(batch *b) {
 ROW_FUNCTION(layer_norm_backward)
 
 static void rms_norm_backward(batch *b) {
-    measure_rows(b, false, sum_plain_terms, sum_plain_deviations);
+    measure_rows(b, false, 1, sum_plain_terms, sum_plain_deviations);
     EACH_STRIP(row, b) {
         row->mean_h = splat(0), row->mean_hn = row->found.sum[1] / row->count * row->factor;
         note_gain(b, row);
