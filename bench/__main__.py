@@ -4,6 +4,7 @@ Each library runs in its own process, on the same CPUs. Every way to write a fun
 checked against fastact.reference and then timed; the libraries take short turns, and the best time
 counts. Inputs are normal, with a standard deviation of 3, and results are preallocated.
 torch.compile needs a C++ compiler, and keeps its kernels in ~/.cache/fastact-bench.
+oneDNN is a shared library, which is looked for under $DNNLROOT and in the active environment.
 """
 
 from __future__ import annotations
@@ -77,11 +78,11 @@ def main() -> None:
         parser.error(f"{args.baseline} holds no fastact package")
     if args.peers is None:
         args.peers = [peer for peer in ALL_PEERS if peer == "numpy" or not missing(peer)]
-    needed = [package for peer in args.peers for package in missing(peer)]
+    needed = list(filter(None, map(missing, args.peers)))
     if args.chart and not find_spec("matplotlib"):
-        needed.append("matplotlib")
+        needed.append("pip install matplotlib")
     if needed:
-        parser.error(f"first run: pip install {' '.join(needed)}")
+        parser.error(f"first run: {'; '.join(needed)}")
     for path in filter(None, (args.json, args.chart)):
         path.parent.mkdir(parents=True, exist_ok=True)
 

@@ -63,5 +63,10 @@ def differentiated(formula: str, wrt: Sequence[str], g: str) -> str:
     return f"{definition('value', wrt, formula)}\n{gradients}"
 
 
+def numpy_tuned(steps: str, result: str) -> list[str]:
+    """As written, and with a buffer shorter than a row, so that broadcasting copies nothing."""
+    return [f"{steps}; {result}", f"old = setbufsize(256); {steps}; setbufsize(old); {result}"]
+
+
 def parts(result: Any) -> tuple[Any, ...]:
     return tuple(result) if isinstance(result, tuple | list) else (result,)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 from fastact import ACTIVATIONS, get, reference
 
 from .case import GATES, Case, Layout, Values
+from .problem import Problem
 
 Array = NDArray[Any]
 Operands = dict[str, Any]
@@ -144,3 +146,16 @@ def make_operands(case: Case) -> Operands:
         operands["w"] = random(5, (64, case.shape[1]))
         np.matmul(operands["a"], operands["w"], out=x)
     return operands
+
+
+def arrays_for(formula: str, problem: Problem, operands: Operands) -> Operands:
+    """The inputs and spares that it names. Spares are new, so they hold no earlier result."""
+    inputs = {name: operands[name] for name in problem.arguments}
+    spares: Operands = {}
+    exec(problem.spares, vars(np) | inputs, spares)
+    words = set(re.findall(r"\w+", formula))
+    arrays = {name: array for name, array in inputs.items() if name in words}
+    for name in sorted(words & spares.keys()):
+        arrays[name] = aligned(spares[name].shape, spares[name].dtype)
+        arrays[name][...] = spares[name]
+    return arrays

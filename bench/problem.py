@@ -5,7 +5,7 @@ A suite of these is only data: see `fused.py`.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -43,6 +43,9 @@ class Problem:
     setup: str = ""  # runs once, before the calls
     rows: int = 64
     row_length: int = ROW_LENGTH  # the elements that a row counts for
+    # NumPy statements, not timed. They make arrays for the peers' own formulas: scratch space,
+    # constants, and what a forward pass would have kept.
+    spares: str = ""
 
     @property
     def size(self) -> int:
@@ -52,6 +55,14 @@ class Problem:
     def arguments(self) -> list[str]:
         return [each.name for each in self.inputs]
 
+    def written_for(self, library: str) -> list[str]:
+        return [text for name, text in self.own if name == library]
+
     def formulas_for(self, library: str, words: Words) -> Iterator[str]:
-        for formula in (*self.formulas, *(text for name, text in self.own if name == library)):
+        for formula in (*self.formulas, *self.written_for(library)):
             yield from translations(formula, words)
+
+
+def own(**formulas: Iterable[str]) -> tuple[tuple[str, str], ...]:
+    """For `Problem.own`, from each library's formulas."""
+    return tuple((library, text) for library, texts in formulas.items() for text in texts)

@@ -17,6 +17,7 @@ import fastact
 
 from .case import Case, Setup, Timing
 from .contest import Contest
+from .libraries import find_onednn
 from .problem import Problem
 
 _POOL_SIZES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -65,12 +66,17 @@ class Worker:
         self._setup = setup
         # Every worker imports fastact for its reference; torch must not inherit anything from that.
         torch_order = "imported first" if setup.library.startswith("torch") else setup.torch
+        variables = environment(setup.threads)
+        if setup.library == "onednn" and (library := find_onednn()):
+            # NumPy would load the system's C++ runtime first, which may be too old for it.
+            folders = str(library.parent), variables.get("LD_LIBRARY_PATH")
+            variables["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))
         with _pinned(setup.threads):
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__package__}.worker", torch_order, setup.build],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=environment(setup.threads),
+                env=variables,
                 # In a group of its own, a frozen worker is hung up on if we are killed.
                 process_group=None if sys.platform == "win32" else 0,
             )

@@ -4,32 +4,24 @@ from __future__ import annotations
 
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from importlib.util import find_spec
-from timeit import repeat
 from typing import get_args
 
-import numpy as np
-
-import fastact
 from fastact import ACTIVATIONS
 
 from .case import GATES, Case, Layout, Setup, Values
-from .contest import Contest
-from .fused import BIAS_GELU, PAIRS, PROBLEMS, activation
 from .layouts import TABLES as LAYOUT_TABLES
 from .libraries import LIBRARIES, missing
-from .problem import ROWS, Input, Problem
-from .process import BenchmarkError, environment
+from .problem_suites import fused, fused_costs, losses, norms
+from .process import environment
 from .runner import Entry, Runner
+from .suite_parts import IN_CACHE, LARGE, Names, Tables, dimensions, run_contests, thread_count
 from .tables import (
     Table,
     baseline_table,
     comparison_table,
-    contest_table,
     number,
-    problem_table,
     ratio,
 )
 
@@ -38,57 +30,12 @@ FORWARD_ROWS = (
     *("gelu", "gelu_tanh", "silu", "mish", "softmax"),
 )
 MAIN_ROWS = (*FORWARD_ROWS, "gelu.backward", "silu.backward")
-IN_CACHE = 65_536
-LARGE = 1 << 24
-
-Names = Sequence[str]
-Tables = Iterator[Table]
-
-
-def _threads(count: int) -> str:
-    return {1: "one thread", 2: "two threads"}.get(count, f"{count} threads")
-
-
-def _dimensions(shape: tuple[int, ...]) -> str:
-    return " × ".join(f"{length:,}" for length in shape)
 
 
 def _compare(runner: Runner, title: str, cases: dict[str, Case], threads: int) -> Table:
     setups = runner.setups([peer for peer in runner.peers if LIBRARIES[peer].has_cases], threads)
     rows = {label: [(setup, case) for setup in setups] for label, case in cases.items()}
-    return comparison_table(f"{title}, {_threads(threads)}", runner.measure(rows))
-
-
-def _contests(runner: Runner, title: str, contests: Sequence[Contest]) -> Table:
-    rows = {
-        contest.label: [(setup, contest) for setup in runner.setups(["numpy"])]
-        for contest in contests
-        if all(map(find_spec, contest.needs))
-    }
-    return contest_table(f"{title}, one thread", runner.measure(rows))
-
-
-def _problems(
-    runner: Runner,
-    title: str,
-    problems: Sequence[Problem],
-    groups: Mapping[str, Names],
-    only: Names,
-    size: int | None,
-    threads: int | None,
-) -> Tables:
-    """In cache on one thread and large on two, unless a size or a number of threads is given."""
-    problems = [p for p in problems if not only or any(t.lower() in p.label.lower() for t in only)]
-    if not problems:
-        raise BenchmarkError(f"no row's label holds {' or '.join(only)}")
-    peers = [peer for group in groups.values() for peer in group if peer in runner.peers]
-    runs = [(size or IN_CACHE, threads or 1)] if size or threads else [(IN_CACHE, 1), (LARGE, 2)]
-    for count, pool in runs:
-        sized = [replace(each, rows=max(1, count // each.row_length)) for each in problems]
-        rows = {p.label: [(setup, p) for setup in runner.setups(peers, pool)] for p in sized}
-        shape = _dimensions((sized[0].rows, sized[0].row_length))
-        heading = f"{title}, {shape} {sized[0].inputs[0].dtype}, {_threads(pool)}"
-        yield problem_table(heading, runner.measure(rows), groups)
+    return comparison_table(f"{title}, {thread_count(threads)}", runner.measure(rows))
 
 
 def main(
@@ -140,12 +87,12 @@ def softmax(runner: Runner, dtype: Names = ("float32",), threads: int = 1) -> Ta
         cases = {}
         for function in ("softmax", "log_softmax"):
             for shape in shapes:
-                cases[f"{function}, {_dimensions(shape)}"] = Case(function, shape, name)
+                cases[f"{function}, {dimensions(shape)}"] = Case(function, shape, name)
             cases[f"{function}, first axis of 256 × 256"] = Case(function, (256, 256), name, axis=0)
         yield _compare(runner, f"Softmax in {name}", cases, threads)
 
         attention = Case("softmax", (12, 512, 512), name, causal_scale=0.125)
-        cases = {f"scaled causal softmax, {_dimensions(attention.shape)}": attention}
+        cases = {f"scaled causal softmax, {dimensions(attention.shape)}": attention}
         cases |= {f"{unit}, {IN_CACHE:,}": Case(unit, (IN_CACHE,), name) for unit in GATES}
         cases["swiglu, 512 × 2,048"] = Case("swiglu", (512, 2_048), name)
         yield _compare(runner, f"Fused operations in {name}", cases, threads)
@@ -161,7 +108,7 @@ def prelu(runner: Runner) -> Tables:
         ("NHWC", (4, 8, 8, 256), 3),
     ]:
         cases = [Case("prelu", shape), Case("prelu", shape, channel_axis=axis)]
-        rows[f"{order}, {_dimensions(shape)}"] = [(Setup(), case) for case in cases]
+        rows[f"{order}, {dimensions(shape)}"] = [(Setup(), case) for case in cases]
     header = ["one slope", "a slope per channel"]
     yield baseline_table("prelu in float32, one thread", header, runner.measure(rows))
 
@@ -237,7 +184,7 @@ def scaling(
     for label, timings in runner.measure(rows).items():
         one, many = (timing.ns_per_element for timing in timings)
         cells.append([label, number(one), number(many), ratio(one / many)])
-    header = ["", _threads(1), _threads(threads), "speed-up"]
+    header = ["", thread_count(1), thread_count(threads), "speed-up"]
     yield Table("Scaling in float32", "ns per element.", header, cells)
 
 
@@ -260,7 +207,7 @@ def in_place(
         limits = moving, in_cache / threads
         cells.append([label, number(ours), *map(number, limits), ratio(ours / max(limits))])
     yield Table(
-        f"{size:,} float32 in place, {_threads(threads)}",
+        f"{size:,} float32 in place, {thread_count(threads)}",
         "ns per element. The input is restored before each call.",
         ["", "fastact", "`np.negative(x, out=x)`", f"in cache ÷ {threads}", "over the larger"],
         cells,
@@ -289,50 +236,7 @@ def cliffs(
 def layouts(runner: Runner) -> Tables:
     """awkward layouts, mixed dtypes, small calls and DataFrames, against plain NumPy"""
     for title, contests in LAYOUT_TABLES.items():
-        yield _contests(runner, title, contests)
-
-
-def fused(
-    runner: Runner, only: Names = (), size: int | None = None, threads: int | None = None
-) -> Tables:
-    """ten formulas and their gradients, against NumPy, numexpr and the compilers"""
-    groups = {
-        "NumPy or numexpr": ("numpy", "numexpr"),
-        "JAX or torch.compile": ("jax", "torch.compile"),
-    }
-    yield from _problems(runner, "Fused formulas", PROBLEMS, groups, only, size, threads)
-    if not (only or size or threads):
-        yield from fused_costs(runner)
-
-
-def fused_costs(runner: Runner) -> Tables:
-    """what a formula costs over a built-in function, and to decorate (`fused` ends with this)"""
-    rows: dict[str, list[Entry]] = {}
-    lone = {name: activation(f"traced {name}", f"{name}(x)") for name in ("relu", "gelu")}
-    for name, problem in [("gelu", BIAS_GELU[0]), *lone.items()]:
-        built_in = Case(name, (problem.rows, problem.row_length))
-        rows[f"{problem.label} over `fa.{name}`, 64 × 1,024"] = [
-            (Setup(), problem),
-            (Setup(), built_in),
-        ]
-    negative = (Setup("numpy"), Case("negative", (16,)))
-    for problem, _ in (PAIRS[0], BIAS_GELU, PAIRS[-2]):
-        inputs = tuple(Input(name, (ROWS,)) for name in problem.arguments)
-        small = replace(problem, inputs=inputs, rows=16, row_length=1)
-        rows[f"{problem.label} over `np.negative`, 16 elements"] = [(Setup(), small), negative]
-    cells = []
-    for label, timings in runner.measure(rows).items():
-        ours, yardstick = (timing.ns_per_call for timing in timings)
-        cells.append([label, number(ours), number(yardstick), ratio(ours / yardstick)])
-    header = ["", "formula", "yardstick", "ratio"]
-    yield Table("The cost of a formula in float32, one thread", "ns per call.", header, cells)
-
-    cells = []
-    for problem, _ in PAIRS:
-        names = vars(np) | {"fa": fastact, "__name__": __name__}
-        times = repeat(problem.definition, number=1, repeat=2 * runner.rounds, globals=names)
-        cells.append([problem.label, number(1e3 * min(times))])
-    yield Table("The time to decorate", "It includes tracing.", ["", "ms"], cells)
+        yield run_contests(runner, title, contests)
 
 
 def huge(
@@ -344,7 +248,7 @@ def huge(
         name: [(Setup(threads=threads), Case.of_size(name, count)) for count in counts]
         for name in function
     }
-    title = f"Ten times the size, float32, {_threads(threads)}"
+    title = f"Ten times the size, float32, {thread_count(threads)}"
     yield baseline_table(title, [f"{count:,}" for count in counts], runner.measure(rows))
 
 
@@ -353,6 +257,6 @@ SUITES: dict[str, Callable[..., Tables]] = {
     for suite in (
         *(main, activations, half, large, softmax, prelu),
         *(overhead, imports, matmul, scaling, in_place, cliffs, layouts, huge),
-        *(fused, fused_costs),
+        *(fused, fused_costs, norms, losses),
     )
 }

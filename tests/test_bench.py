@@ -124,6 +124,8 @@ def test_every_installed_peer_agrees_with_the_reference(report, module):
         "matmul --size 4K",
         "fused --size 3K",
         "fused-costs",
+        "norms --only 384",
+        "losses --only logsumexp",
     ],
 )
 def test_suite(report, arguments):
@@ -140,6 +142,48 @@ def test_every_fused_formula_is_spelt_rightly(module, peer):
         for problem in module("fused").PROBLEMS:
             timing = worker.take_turn(replace(problem, rows=3))
             assert timing.seconds and not timing.wrong, problem.label
+
+
+@pytest.mark.parametrize(
+    ("suite", "peer"),
+    [
+        *(("norms", peer) for peer in ("fastact", "numpy", "torch", "onnxruntime", "onednn")),
+        *(("losses", peer) for peer in ("fastact", "numpy", "torch")),
+    ],
+)
+def test_every_norm_and_loss_is_spelt_rightly(module, suite, peer):
+    if module("libraries").missing(peer):
+        pytest.skip(f"{peer} is not installed")
+    with closing(module("process").Worker(module("case").Setup(peer))) as worker:
+        for problem in module(suite).PROBLEMS:
+            if problem.row_length == 1024:
+                timing = worker.take_turn(replace(problem, rows=3))
+                assert timing.seconds and not timing.wrong, problem.label
+
+
+def test_the_small_tables_of_norms_and_losses_agree(module):
+    stopwatch, norms = module("stopwatch").Stopwatch, module("norms")
+    for problem in norms.ONE_ROW, *norms.SOFTMAXES:
+        assert not stopwatch.of_problem(module("libraries.with_fastact"), problem).wrong
+    for contest in module("losses").CONTESTS[:2]:
+        assert not any(stopwatch.of_contest(contest, rivals).wrong for rivals in (False, True))
+
+
+def test_a_spare_holds_no_earlier_result(module):
+    problems = module("problem")
+    own = problems.own(numpy=["multiply(x, 2, t)", "t"])
+    problem = problems.Problem("", (problems.Input("x"),), "", ("2 * x",), own, spares="t = 0 * x")
+    stopwatch = module("stopwatch").Stopwatch.of_problem(module("libraries.with_numpy"), problem)
+    assert stopwatch.wrong == ["t"]
+
+
+def test_onednn_is_skipped_when_it_is_absent(bench, module, monkeypatch):
+    for variable in ("DNNLROOT", "CONDA_PREFIX"):
+        monkeypatch.delenv(variable, raising=False)
+    if not module("libraries").missing("onednn"):
+        pytest.skip("it is installed beside Python")
+    done = bench("norms", "--only", "rms_norm, 16", "--peers")
+    assert done.returncode == 0 and "skipping oneDNN" in done.stderr
 
 
 @pytest.mark.parametrize("peer", ["jax", "torch.compile"])

@@ -12,7 +12,10 @@ Spellings are source text, as `timeit` takes it: no wrapper is timed, and `--jso
 
 from __future__ import annotations
 
+import os
+import sys
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, NamedTuple
 
 
@@ -37,12 +40,26 @@ LIBRARIES = {
     "onnxruntime": Library("ONNX Runtime", ("onnxruntime", "onnx")),
     "torch.compile": Library("torch.compile", ("torch",)),
     "numexpr": Library("numexpr", ("numexpr", "scipy"), has_cases=False),
+    "scipy": Library("SciPy", ("scipy",), has_cases=False),
+    "onednn": Library("oneDNN", (), has_cases=False),
     "baseline": Library("baseline", ()),
 }
 PEERS = ("numpy", "torch", "jax", "onnxruntime")  # those with activations of their own
-ALL_PEERS = (*PEERS, "torch.compile", "numexpr")
+ALL_PEERS = (*PEERS, "torch.compile", "numexpr", "scipy", "onednn")
 
 
-def missing(library: str) -> list[str]:
-    """The packages to install before the library can be measured."""
-    return [package for package in LIBRARIES[library].requires if find_spec(package) is None]
+def find_onednn() -> Path | None:
+    """Its shared library, under $DNNLROOT or in the active environment."""
+    prefixes = os.environ.get("DNNLROOT"), os.environ.get("CONDA_PREFIX"), sys.prefix
+    files = "lib/libdnnl.so.3", "lib/libdnnl.3.dylib", "Library/bin/dnnl.dll"
+    paths = (Path(prefix, file) for prefix in prefixes if prefix for file in files)
+    return next(filter(Path.exists, paths), None)
+
+
+def missing(library: str) -> str:
+    """What to run before the library can be measured, if anything."""
+    if library == "onednn" and not find_onednn():
+        # Intel's wheel is built for SYCL; this build calls its kernels directly.
+        return "conda create -p FOLDER -c conda-forge 'onednn=*=omp*'; export DNNLROOT=FOLDER"
+    packages = [package for package in LIBRARIES[library].requires if find_spec(package) is None]
+    return f"pip install {' '.join(packages)}" if packages else ""

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..case import GATES, Case
 from ..formula import PLAIN_NDTR, function
-from ..operands import Operands
+from ..operands import Operands, arrays_for
 from ..problem import Problem
 from . import Spelling
 
@@ -151,7 +151,9 @@ def spellings(case: Case, operands: Operands) -> Iterator[Spelling]:
 
 def solutions(problem: Problem, operands: Operands) -> Iterator[Spelling]:
     widths = [None, 256] if _has_avx512() else [None]  # 256 is what XLA would choose
-    return _jitted(problem.formulas_for("jax", WORDS), operands, widths)
+    for formula in problem.formulas_for("jax", WORDS):
+        arrays = arrays_for(formula, problem, operands) | {"out": operands["out"]}
+        yield from _jitted([formula], arrays, widths)
 
 
 def to_numpy(result: Any) -> Any:

@@ -1,4 +1,4 @@
-"""NumPy and SciPy: a case in place, and a problem as it is written.
+"""NumPy and SciPy: a case in place, and a problem as it is written, or tuned.
 
 `t` and `u` are scratch arrays, `m` is a boolean one, and `r` holds a number for each row.
 `zeros` is an array because `maximum` is vectorised for two arrays, and not for a scalar.
@@ -16,7 +16,7 @@ from scipy import special
 
 from ..case import GATES, Case
 from ..formula import PLAIN_NDTR, PLAIN_SIGMOID, PLAIN_SILU, ending_with
-from ..operands import Operands, aligned
+from ..operands import Operands, aligned, arrays_for
 from ..problem import Problem
 from . import Spelling
 
@@ -27,6 +27,7 @@ WORDS = {
     "silu": ["{0} * expit({0})", PLAIN_SILU],
     "ndtr": ["ndtr({0})", PLAIN_NDTR],
     "gelu": ["{0} * ndtr({0})", f"{{0}} * ({PLAIN_NDTR})"],
+    "row_dots": ["einsum('ij,ij->i', {0}, {1})", *(["vecdot({0}, {1})"] * hasattr(np, "vecdot"))],
 }
 
 _CONSTANTS = {
@@ -271,8 +272,8 @@ def spellings(case: Case, operands: Operands) -> Iterator[Spelling]:
 
 
 def solutions(problem: Problem, operands: Operands) -> Iterator[Spelling]:
-    names = NAMES | {name: operands[name] for name in problem.arguments}
     for formula in problem.formulas_for("numpy", WORDS):
+        names = NAMES | arrays_for(formula, problem, operands)
         yield Spelling(formula, ending_with("out =", formula), names)
 
 

@@ -13,7 +13,9 @@ import onnxruntime as ort
 from onnxruntime.capi import onnxruntime_pybind11_state as errors
 
 from ..case import GATES, Case
-from ..operands import Array, Operands
+from ..formula import parts
+from ..operands import Array, Operands, arrays_for
+from ..problem import Problem
 from . import Spelling
 
 _CONSTANTS = {
@@ -142,15 +144,28 @@ def _element_type(array: Array) -> int:
     return int(onnx.helper.np_dtype_to_tensor_dtype(array.dtype))
 
 
-def _model(nodes: str, arrays: Operands, constants: dict[str, Array]) -> bytes:
-    header = '<ir_version: 10, opset_import: ["" : 21, "com.microsoft" : 1]>'
+def _model(nodes: str, arrays: Operands, constants: dict[str, Array], opset: int) -> bytes:
+    header = f'<ir_version: 10, opset_import: ["" : {opset}, "com.microsoft" : 1]>'
     model = onnx.parser.parse_model(f"{header} case () => () {{ {nodes.replace(';', ' ')} }}")
     for name, array in arrays.items():
         info = onnx.helper.make_tensor_value_info(name, _element_type(array), array.shape)
-        (model.graph.output if name == "out" else model.graph.input).append(info)
+        (model.graph.output if name.startswith("out") else model.graph.input).append(info)
     for name, array in constants.items():
         model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
     return bytes(model.SerializeToString())
+
+
+def _bound(
+    nodes: str, arrays: Operands, constants: dict[str, Array], opset: int = 21
+) -> dict[str, Any]:
+    """The names for `run(binding)`. Arrays whose names start with `out` are results."""
+    model = _model(nodes, arrays, constants, opset)
+    session = ort.InferenceSession(model, _options, ["CPUExecutionProvider"])
+    binding = session.io_binding()
+    for name, array in arrays.items():
+        bind = binding.bind_output if name.startswith("out") else binding.bind_input
+        bind(name, "cpu", 0, _element_type(array), array.shape, array.ctypes.data)
+    return {"run": session.run_with_iobinding, "binding": binding, **arrays}
 
 
 def spellings(case: Case, operands: Operands) -> Iterator[Spelling]:
@@ -158,17 +173,22 @@ def spellings(case: Case, operands: Operands) -> Iterator[Spelling]:
     for nodes in _graphs(case):
         words = set(re.findall(r"\w+", nodes))
         arrays = {name: array for name, array in operands.items() if name in words}
-        model = _model(nodes, arrays, {name: constants[name] for name in words & constants.keys()})
         try:
-            session = ort.InferenceSession(model, _options, ["CPUExecutionProvider"])
+            names = _bound(nodes, arrays, {n: constants[n] for n in words & constants.keys()})
         except (errors.NotImplemented, errors.InvalidGraph):
             continue  # it has no kernel for this dtype
-        binding = session.io_binding()
-        for name, array in arrays.items():
-            bind = binding.bind_output if name == "out" else binding.bind_input
-            bind(name, "cpu", 0, _element_type(array), array.shape, array.ctypes.data)
-        names = {"run": session.run_with_iobinding, "binding": binding, **arrays}
         yield Spelling(nodes, "run(binding)", names)
+
+
+def solutions(problem: Problem, operands: Operands) -> Iterator[Spelling]:
+    """A graph's results are `out0`, `out1` and so on."""
+    results = {f"out{index}": part for index, part in enumerate(parts(operands["out"]))}
+    for nodes in problem.written_for("onnxruntime"):
+        arrays = arrays_for(nodes, problem, operands)
+        # As in a model, the weights are part of the graph.
+        weights = {name: arrays.pop(name) for name in list(arrays) if arrays[name].ndim < 2}
+        names = _bound(nodes, arrays | results, weights, opset=23)
+        yield Spelling(nodes, "run(binding)", names | {"out": operands["out"]})
 
 
 def to_numpy(result: Any) -> Any:

@@ -11,11 +11,11 @@ import torch
 
 from ..case import GATES, Case
 from ..formula import PLAIN_NDTR, ending_with
-from ..operands import Operands, aligned, dtype_named
+from ..operands import Operands, aligned, arrays_for, dtype_named
 from ..problem import Problem
 from . import Spelling
 
-NAMES = vars(torch) | {"F": torch.nn.functional, "vjp": torch.func.vjp}
+NAMES = vars(torch) | {"F": torch.nn.functional, "aten": torch.ops.aten, "vjp": torch.func.vjp}
 WORDS = {
     "maximum": ["clamp_min({0}, {1})"],  # which take a number too
     "minimum": ["clamp_max({0}, {1})"],
@@ -189,8 +189,9 @@ def spellings(case: Case, operands: Operands) -> Iterator[Spelling]:
 
 
 def solutions(problem: Problem, operands: Operands) -> Iterator[Spelling]:
-    names = NAMES | {name: shared(operands[name]) for name in problem.arguments}
     for formula in problem.formulas_for("torch", WORDS):
+        arrays = arrays_for(formula, problem, operands)
+        names = NAMES | {name: shared(array) for name, array in arrays.items()}
         yield Spelling(formula, ending_with("out =", formula), names)
 
 
