@@ -167,6 +167,7 @@ def _backward(norm: _Norm, n: int) -> Problem:
                 differentiated(norm.value("x"), ["x", *norm.parameters], "g"),
             ],
             onnxruntime=[graph],
+            # With the RMS flag, oneDNN 3.13 still takes the mean from dx, and fails the check.
             onednn=[
                 f"plan.norm_backward(g, x, {norm.eps}, weight, mu, variance, out0, out1"
                 f"{if_centred(', out2')})"

@@ -59,7 +59,7 @@ def find_onednn() -> Path | None:
 def missing(library: str) -> str:
     """What to run before the library can be measured, if anything."""
     if library == "onednn" and not find_onednn():
-        # Intel's wheel is built for SYCL; this build calls its kernels directly.
+        # Not Intel's wheel, which needs the SYCL and OpenCL runtimes.
         return "conda create -p FOLDER -c conda-forge 'onednn=*=omp*'; export DNNLROOT=FOLDER"
     packages = [package for package in LIBRARIES[library].requires if find_spec(package) is None]
     return f"pip install {' '.join(packages)}" if packages else ""
