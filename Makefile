@@ -15,7 +15,7 @@ WHEEL_CC ?= $(MANYLINUX_CC)
 WHEEL_TAG ?= manylinux_2_28_$(shell uname -m)
 
 .PHONY: demo embeddings generate build generated test bench peers sweep lint
-.PHONY: sanitize emulated wheel installs clean
+.PHONY: mixture sanitize emulated wheel installs clean
 .PRECIOUS: .venv/group-%
 .NOTPARALLEL:
 
@@ -24,6 +24,9 @@ demo: .venv/built .venv/group-demo
 
 embeddings generate: .venv/built .venv/group-models
 	$(BIN)/python -m examples.$@ $(ARGS)
+
+mixture: .venv/built .venv/group-demo
+	$(BIN)/python -m examples.mixture $(ARGS)
 
 build: .venv/built
 

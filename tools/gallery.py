@@ -28,7 +28,7 @@ TEMPLATE = """\
 
 fastact has {count} elementwise activations. Each is an object that gives its value, `fa.gelu(x)`,
 its derivative, `fa.gelu.grad(x)`, and a [backward pass](training.md), `fa.gelu.backward(g, x=x)`.
-[Softmax, the loss and the gated units](softmax.md) have their own page.
+[Softmax and the gated units](softmax.md) have their own page, as do [the losses](losses.md).
 
 ![The curve and the derivative of each activation](images/gallery.png)
 

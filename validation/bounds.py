@@ -283,12 +283,8 @@ def logsumexp(rows: Rows) -> Bound:
 
 
 def loss(rows: Rows, labels: Array) -> Bound:
-    entries, index = log_softmax(rows), np.expand_dims(labels, rows.axis)
-    picked, ulps = (
-        np.take_along_axis(a, index, rows.axis).squeeze(rows.axis)
-        for a in (entries.exact, entries.ulps)
-    )
-    return Bound(-picked, rows.dtype, ulps)
+    picked = np.take_along_axis(rows.log_softmax, np.expand_dims(labels, rows.axis), rows.axis)
+    return Bound(-picked.squeeze(rows.axis), rows.dtype, 8)
 
 
 def loss_gradient(rows: Rows, labels: Array, grad_scale: float = 1.0) -> Bound:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._definitions import below_maximum, first_maximum, log_total, maximum, normalised
+from ._definitions import below_maximum, first_maximum, maximum, normalised
 from ._math import Array, sigmoid, softplus, times_exp, total
 
 
@@ -15,15 +15,30 @@ def _weighted(weight: Any, term: Any) -> Array:
     return np.where(weight == 0, 0.0, weight * term)
 
 
+def _lost_in_difference(a: Array, b: Array) -> Array:
+    """What rounding takes from a - b, which an exponential would magnify."""
+    difference = a - b
+    part = difference - a
+    lost = (a - (difference - part)) - (b + part)
+    return np.where(np.abs(difference) < 2000, lost, 0)
+
+
+def _times_softplus(weight: Array, x: Array) -> Array:
+    """Far below 0 the softplus alone is subnormal, where the product need not be."""
+    return np.where(x < -700, times_exp(weight, x), _weighted(weight, softplus(x)))
+
+
 def logaddexp(a: Array, b: Array) -> Any:
-    return np.logaddexp(a, b)
+    top, bottom = np.maximum(a, b), np.minimum(a, b)
+    ratio = np.exp(np.where(a == b, 0, bottom - top))
+    return top + np.log1p(ratio + ratio * _lost_in_difference(bottom, top))
 
 
 def sigmoid_cross_entropy(
     logits: Array, targets: Array, grad_scale: Array, pos_weight: Any = 1.0
 ) -> Any:
     p, n = pos_weight * targets, 1 - targets
-    loss = _weighted(p, softplus(-logits)) + _weighted(n, softplus(logits))
+    loss = _times_softplus(p, -logits) + _times_softplus(n, logits)
     slope = _weighted(n, sigmoid(logits)) - _weighted(p, sigmoid(-logits))
     return loss, _weighted(grad_scale, slope)
 
@@ -43,7 +58,12 @@ def soft_cross_entropy(
     q = np.where(keep, class_weight * ((1 - label_smoothing) * labels + evenly), 0)
     z = below_maximum(logits, keep)
     slope = _weighted(total(q), normalised(z, keep)) - q
-    return total(_weighted(q, log_total(z) - z)), np.where(keep, _weighted(grad_scale, slope), 0)
+    lost = _lost_in_difference(logits, maximum(np.where(keep, logits, -np.inf)))
+    others = np.where(first_maximum(z), 0, 1 + lost)
+    rest = total(others * np.exp(z))
+    tiny = total(others * times_exp(total(q), z))  # the rest alone may be subnormal
+    loss = np.where(rest < 1e-290, tiny, _weighted(total(q), np.log1p(rest)))
+    return loss - total(_weighted(q, z)), np.where(keep, _weighted(grad_scale, slope), 0)
 
 
 def softmax_cross_entropy(

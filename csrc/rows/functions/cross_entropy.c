@@ -3,6 +3,7 @@
  *
  * q = class_weight ((1 - smoothing) label + smoothing / classes). The part that a hard label gives
  * is a single entry, so without smoothing no pass needs q at all. */
+#include "../../math/extended.h"
 #include "../batch.h"
 
 typedef struct {
@@ -45,8 +46,31 @@ INLINE vec target(entry e, targets kind) {
     return given(e, CLASS_WEIGHT) ? q * operand(e, CLASS_WEIGHT) : q;
 }
 
+/* Other rows keep x itself, so that a neighbour's infinity does not round their distances. */
+INLINE yield levelled_entry(entry e) {
+    return (yield){.kept = where(e.row->top == INF, distance_below(e.x, e.row->top, 1), e.x)};
+}
+PASS(level_infinite_rows, levelled_entry, .keeps = true);
+
+/* A small loss is the rest itself, so the distance's rounding may not reach the exponential. */
+INLINE vec lifted_term(entry e) {
+    vec floor = splat(EXP_FLOOR(SUM_LIFT));
+    extended d = exact_sum(vec_min(-e.row->shift, e.x), vec_max(-e.row->shift, e.x));
+    d = (extended){at_least(d.high, floor), where_less(floor, d.high, d.low, 0)};
+    octave o = nearest_octave(d.high, splat(LOG2_E), SUM_LIFT);
+    return mul_add(o.scale, growth_beyond(d, o.n), o.scale);
+}
+
+/* A tiny rest is its own logarithm. It is weighted while lifted, as it may be subnormal. */
+INLINE vec times_log_of_sum(vec weight, const tally *t) {
+    mask tiny = (t->sum[0] < (real)0x1p-16) & (t->sum[1] * UNLIFT < 2);
+    return where(tiny, weight * t->sum[0] * UNLIFT, product_or_zero(weight, log_of_sum(t)));
+}
+
 INLINE yield terms(entry e, targets kind) {
-    yield y = rest_and_tops(e);
+    vec term = lifted_term(e), rest = where_less(distance(e), 0, term, 0);
+    yield y = {.sum = {rest, term - rest}, .kept = term};
+    fetch_ahead(e, X);
     if (kind) y.sum[2] = target(e, kind), y.sum[3] = product_or_zero(y.sum[2], distance(e));
     return y;
 }
@@ -98,7 +122,11 @@ static void cross_entropy(batch *b, bool soft) {
         row->label_target = soft ? splat(0) : row->found.sum[1] * (1 - smoothing);
         if (!soft) row->even_target = or_zero(row->found.sum[0] > 0, row->even_target);
     }
-    if (!note_tops(b)) keep_distances(b, unscaled_distances);
+    if (!note_tops(b)) {
+        reduce(b, level_infinite_rows);
+        EACH_STRIP(row, b)
+            row->shift = or_zero(row->top != INF, row->shift);
+    }
     reduce(b, soft               ? keep_soft_terms
               : smoothing        ? keep_even_terms
               : has(b, GRADIENT) ? keep_hard_terms
@@ -109,8 +137,7 @@ static void cross_entropy(batch *b, bool soft) {
             product_or_zero(row->label_target, distance_below(row->label_logit, row->top, 1));
         row->total_target = row->label_target;
         if (soft || smoothing) row->total_target += row->found.sum[2], below += row->found.sum[3];
-        *for_rows(b, LOSS, row) =
-            product_or_zero(row->total_target, log_of_sum(&row->found)) - below;
+        *for_rows(b, LOSS, row) = times_log_of_sum(row->total_target, &row->found) - below;
         row->share = or_zero(sum != 0, 1 / sum);
         row->scale = or_zero(row->total_target != 0, *for_rows(b, GRAD_SCALE, row));
     }
