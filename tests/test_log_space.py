@@ -11,7 +11,7 @@ from numpy import inf, nan
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastact
-from validation.bounds import assert_same_bits
+from validation.bounds import Bound, assert_same_bits
 from validation.samples import normal
 
 
@@ -30,11 +30,12 @@ from validation.samples import normal
         ([], [], -inf, 0),
         ([inf, inf], [1, -1], nan, nan),
         ([inf, inf], [2, -1], nan, nan),
+        ([inf, inf], [1e30, -1e-30], nan, nan),
+        ([-inf, 0], [inf, 1], nan, nan),
         ([inf, inf], [-2, -1], inf, -1),
         ([nan, 0], [1, 1], nan, nan),
         ([0, 0], [nan, 1], nan, nan),
         ([0, 1], [inf, 1], inf, 1),
-        ([0, -45], [1, 1], 2.8625186e-20, 1),
         ([0, 0], [3e38, 3e38], np.log(6e38), 1),
         ([0, -150], [1e-37, 1e37], np.log(1e-37 + 1e37 * np.exp(-150)), 1),
     ],
@@ -44,6 +45,12 @@ def test_weighted_traps(fa, dtype, x, b, size, sign):
     x = np.array(x, dtype)
     assert_allclose(fa.logsumexp(x, b=b, return_sign=True), (size, sign), rtol=1e-6)
     assert_allclose(fa.logsumexp(x, b=b), nan if sign < 0 else size, rtol=1e-6)
+
+
+@each_precision
+def test_a_small_result_has_the_bound_of_its_runner_up(fa, dtype):
+    result = fa.logsumexp(np.array([[0, -45]], dtype), b=[1, -1])
+    Bound(exactly(lambda x: mpmath.log1p(-mpmath.exp(x)), [-45]), dtype, 8 + 3 * 45).check(result)
 
 
 def test_scale(fa):
@@ -69,7 +76,9 @@ def test_random_arguments_agree_with_scipy(fa):
     for _ in range(40):
         x = normal(rng.choice([1, 2, 5, 19], 3), np.float64, seed=rng)
         x[rng.random(x.shape) < 0.1] = -inf
-        b = normal(np.where(rng.random(3) < 0.5, x.shape, 1)[rng.integers(3) :], np.float64, seed=rng)
+        b = normal(
+            np.where(rng.random(3) < 0.5, x.shape, 1)[rng.integers(3) :], np.float64, seed=rng
+        )
         b[rng.random(b.shape) < 0.2] = 0
         options = {
             "axis": [None, 0, 1, -1, (0, 2), (2, 1)][rng.integers(6)],
@@ -108,11 +117,14 @@ def test_gradient_of_special_rows(fa):
     expected = [[0, 0], [2, 0], [1, 1], [nan, nan], [0, 2]]
     for b in (None, [3, 3]):
         assert_allclose(fa.logsumexp.backward(np.float32([2] * 5), x=x, b=b), expected, rtol=1e-6)
+    assert_array_equal(fa.logsumexp.backward(1, x=[inf, inf, 0], b=[2, -1, 1]), [nan, nan, 0])
     assert_allclose(fa.logsumexp.backward(1, x=[0, 0, nan], b=[1, -3, 0]), [-0.5, 1.5, 0])
 
 
 def test_logaddexp_traps(fa):
-    a, b = np.float32([[-inf, inf, inf, -inf, nan, inf, 3e38], [-inf, inf, -inf, 2, inf, nan, -3e38]])
+    a, b = np.float32(
+        [[-inf, inf, inf, -inf, nan, inf, 3e38], [-inf, inf, -inf, 2, inf, nan, -3e38]]
+    )
     for pair in ((a, b), (b, a)):
         assert_array_equal(fa.logaddexp(*pair), np.float32([-inf, inf, inf, 2, nan, nan, 3e38]))
 

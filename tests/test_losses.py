@@ -91,7 +91,10 @@ def test_softmax_traps(fa):
 
 
 def test_softmax_zero_weights_hide_any_logit(fa):
-    logits, loss = np.float32([[-inf, 0], [nan, 0], [inf, 0], [-inf, -inf]]), fa.softmax_cross_entropy
+    logits, loss = (
+        np.float32([[-inf, 0], [nan, 0], [inf, 0], [-inf, -inf]]),
+        fa.softmax_cross_entropy,
+    )
     for labels, options in [
         ([0] * 4, {"class_weight": [0, 1]}),
         ([-1] * 4, {"ignore_index": -1, "label_smoothing": 0.5, "class_weight": [1, 2]}),
@@ -165,7 +168,8 @@ def each_loss(api, shape=(6, 37), dtype=np.float32):
     for soft in (False, True):
         x, labels, options = problem(shape, -1, soft, dtype)
         yield api.softmax_cross_entropy, x, labels, options
-    yield api.sigmoid_cross_entropy, x, labels, {"pos_weight": options["class_weight"]}
+    targets = np.random.default_rng(2).random(shape).astype(dtype)
+    yield api.sigmoid_cross_entropy, x, targets, {"pos_weight": options["class_weight"]}
 
 
 @each_half_type
@@ -248,6 +252,15 @@ def test_errors_come_before_any_write(api, kind, labels, options, named):
     assert (logits == 1).all()
 
 
+@pytest.mark.parametrize("form", [np.array, list])
+def test_only_floating_labels_are_soft(api, form):
+    logits = np.zeros((2, 2))
+    assert_allclose(api.softmax_cross_entropy(logits, form([[1, 0], [0, 1.0]])), np.log(2))
+    for labels in ([[1, 0], [0, 1]], [[0], [1]]):
+        with pytest.raises(ValueError, match=r"labels.*\(2,\)"):
+            api.softmax_cross_entropy(logits, form(labels))
+
+
 def test_pickling(api):
     for loss in (api.sigmoid_cross_entropy, api.softmax_cross_entropy):
         assert pickle.loads(pickle.dumps(loss)) is loss
@@ -281,7 +294,9 @@ def test_labelled_operands_line_up(api, soft, axis):
 def test_dask(api, soft, axis):
     da = pytest.importorskip("dask.array")
     x, labels, options = problem((4, 5), axis, soft)
-    lazy = options | {name: da.from_array(options[name], 3) for name in ("class_weight", "grad_scale")}
+    lazy = options | {
+        name: da.from_array(options[name], 3) for name in ("class_weight", "grad_scale")
+    }
     loss = api.softmax_cross_entropy(da.from_array(x, 2), da.from_array(labels, 3), **lazy)
     assert_allclose(loss.compute(scheduler="sync"), api.softmax_cross_entropy(x, labels, **options))
 

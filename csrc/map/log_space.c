@@ -11,7 +11,8 @@ INLINE vec times_softplus(vec weight, exp_parts e) {
     real unlift = (real)1 / (1 << LIFT);
     vec w = e.scale / (mul_add(e.scale, 0.5, e.decay) * unlift), z = small_square(w * unlift);
     vec lifted = mul_add(w, z * polynomial(z, ATANH_P), w);
-    return (weight * where_less(1, weight, unlift, 1)) * (lifted * where_less(1, weight, 1, unlift));
+    return (weight * where_less(1, weight, unlift, 1)) *
+           (lifted * where_less(1, weight, 1, unlift));
 }
 
 /* p softplus(-x) + n softplus(x), with p = pos_weight target and n = 1 - target. Both are a ramp
@@ -22,8 +23,7 @@ INLINE void binary_loss(vec *results, const vec *inputs) {
     vec p = pos_weight * target, n = 1 - target;
     exp_parts e = split_exp(clip(minus_magnitude(x), EXP_FLOOR(LIFT), -NUDGE), LIFTED);
     vec wrong = where_less(x, 0, p, n), right = where_less(x, 0, n, p);
-    vec loss =
-        times_softplus(p + n, e) + product_or_zero(wrong, magnitude(x));
+    vec loss = times_softplus(p + n, e) + product_or_zero(wrong, magnitude(x));
     vec doubt = e.scale / e.sum, slope = mul_add(wrong, 1 - doubt, -right * doubt);
     results[0] = where_less(0, p + n, loss, 0);
     results[1] =

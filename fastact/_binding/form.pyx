@@ -184,11 +184,23 @@ cdef inline Py_ssize_t axes_of(value) except -1:
     )
 
 
+cdef bint is_integral(value, int axes) except -1:
+    if axes and isinstance(value, (list, tuple)):
+        for item in value:
+            if not is_integral(item, axes - 1):
+                return False
+        return True
+    kind = getattr(getattr(value, "dtype", None), "kind", None)
+    return kind in ("b", "i", "u") or isinstance(value, (int, range))
+
+
 cdef inline bint takes_other_form(Form form, PyObject **values) except -1:
     value = <object>values[form.instead_if]
     if form.arguments[form.instead_if].role != LABELS:
         return value is not None
-    return 0 < axes_of(value) == axes_of(<object>values[form.first])
+    cdef int axes = axes_of(value)
+    # Integers with an axis too many are misshapen classes, and their error should say so.
+    return 0 < axes == axes_of(<object>values[form.first]) and not is_integral(value, axes)
 
 
 cdef str usage(Form form):

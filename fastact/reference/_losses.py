@@ -86,7 +86,10 @@ def _terms(x: Array, scale: Array, keep: Array, b: Array) -> tuple[Array, Array]
     fraction, power = np.frexp(b)
     far = times_exp(fraction, z + (power - octaves) * np.log(2))
     terms = np.where(keep, np.where(octaves == 0, times_exp(b, z), far), 0)
-    return terms, (abs(scale) or 1) * top + octaves * np.log(2)
+    infinite = keep & (z == 0) & (top == np.inf)
+    clash = (total(1.0 * (infinite & (b > 0))) > 0) & (total(1.0 * (infinite & (b < 0))) > 0)
+    undefined = (infinite & clash) | (keep & np.isinf(b) & (z == -np.inf))
+    return np.where(undefined, np.nan, terms), (abs(scale) or 1) * top + octaves * np.log(2)
 
 
 def logsumexp(x: Array, scale: Array, keep: Array, b: Any = 1.0, return_sign: bool = False) -> Any:

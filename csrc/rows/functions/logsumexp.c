@@ -6,6 +6,7 @@
 typedef struct {
     tally found;
     vec top, shift, largest_weight, share, incoming;
+    vec clash; /* NaN where infinite terms have both signs, else 0 */
     vec folded,
         second_top; /* 1 in a row whose weights went into its distances; and their new top */
 } facts;
@@ -21,6 +22,20 @@ INLINE yield weighted_entry(entry e) {
     return y.largest[1] = magnitude(operand(e, B)), y;
 }
 PASS(largest_weighted, weighted_entry, .maxima = 2, .keeps = true);
+
+INLINE yield top_weight(entry e) {
+    vec weight = or_zero(distance(e) == 0, operand(e, B));
+    return (yield){.largest = {weight, -weight}};
+}
+PASS(top_weights, top_weight, .maxima = 2);
+
+static void note_clashes(batch *b) {
+    reduce(b, top_weights);
+    EACH_STRIP(row, b) {
+        mask both = (row->found.largest[0] > 0) & (row->found.largest[1] > 0);
+        row->clash = nan_where(both & (row->top == INF), splat(0));
+    }
+}
 
 /* The rest, the tops, and the size of both. */
 INLINE yield weighted_terms(entry e, vec d, vec weight) {
@@ -63,9 +78,11 @@ static void add_terms(batch *b, bool keep) {
               : b->settings[SCALE] > 0 ? largest_entry
                                        : largest_signed);
     EACH_STRIP(row, b)
-        row->largest_weight = row->found.largest[1], row->second_top = splat(0);
-    if (!note_tops(b) || size_of(b->settings[SCALE]) != 1) keep_distances(b, scaled_distances);
+        row->largest_weight = row->found.largest[1], row->second_top = row->clash = splat(0);
+    bool finite = note_tops(b);
+    if (!finite || size_of(b->settings[SCALE]) != 1) keep_distances(b, scaled_distances);
     if (!has(b, B)) return reduce(b, keep ? sum_and_keep_terms : sum_terms);
+    if (!finite) note_clashes(b);
     reduce(b, sum_weighted_terms);
     if (needs_folding(b)) {
         reduce(b, largest_folded);
@@ -87,7 +104,7 @@ INLINE vec log_of_size(vec rest, vec tops) {
 static void logsumexp(batch *b) {
     add_terms(b, false);
     EACH_STRIP(row, b) {
-        vec rest = row->found.sum[0], tops = row->found.sum[1], sum = rest + tops;
+        vec rest = row->found.sum[0] + row->clash, tops = row->found.sum[1], sum = rest + tops;
         vec logarithm =
             has(b, B) ? row->second_top + log_of_size(rest, tops) : log_of_sum(&row->found);
         vec result = mul_add(row->top, size_of(b->settings[SCALE]), logarithm);
@@ -107,7 +124,7 @@ PASS(write_gradient, gradient, .out = {DX});
 static void logsumexp_backward(batch *b) {
     add_terms(b, true);
     EACH_STRIP(row, b) {
-        row->share = 1 / (row->found.sum[0] + row->found.sum[1]);
+        row->share = 1 / (row->found.sum[0] + row->found.sum[1] + row->clash);
         row->incoming = *for_rows(b, G, row) * b->settings[SCALE];
     }
     finish(b, write_gradient);
