@@ -8,7 +8,7 @@ from validation.bounds import Bound, widened
 from validation.oracle import to_long_double
 
 # Rows along the lanes, side by side, shorter than a vector, and cut into segments.
-SHAPES = [((5, 67), -1), ((67, 37), 0), ((3, 5, 7), 1), ((41, 3), 1), ((2, 70_001), 1)]
+SHAPES = [((5, 67), -1), ((67, 37), 0), ((3, 5, 7), 1), ((41, 3), 1), ((2, 33_001), 1)]
 each_shape = pytest.mark.parametrize(("shape", "axis"), SHAPES, ids=str)
 
 

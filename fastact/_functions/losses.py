@@ -208,7 +208,11 @@ _LOGADDEXP = Declaration(
     {
         "__call__": Signature(
             "logaddexp",
-            (Argument("a", Role.DATA), Argument("b", Role.DATA), OUT),
+            (
+                Argument("a", Role.DATA, text="The logarithm of one term."),
+                Argument("b", Role.DATA, text="That of the other."),
+                OUT,
+            ),
             2,
             (RESULT,),
             250,
