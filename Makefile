@@ -15,7 +15,7 @@ WHEEL_CC ?= $(MANYLINUX_CC)
 WHEEL_TAG ?= manylinux_2_28_$(shell uname -m)
 
 .PHONY: demo embeddings generate gpt models build generated test bench peers sweep lint
-.PHONY: sanitize emulated wheel installs clean
+.PHONY: mixture sanitize emulated wheel installs clean
 .PRECIOUS: .venv/group-%
 .NOTPARALLEL:
 
@@ -27,6 +27,9 @@ embeddings generate models: .venv/built .venv/group-models
 
 gpt: .venv/built
 	$(BIN)/python -m examples.gpt $(ARGS)
+
+mixture: .venv/built .venv/group-demo
+	$(BIN)/python -m examples.mixture $(ARGS)
 
 build: .venv/built
 
