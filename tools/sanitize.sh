@@ -7,13 +7,13 @@ python=$PWD/.venv/bin/python
 site=$PWD/build/sanitized
 (($#)) || set -- tests/test_{layouts,overlap,bad_input,formula_calls,formula_fuzz}.py -k "not an_int_counts"
 
-# The last two flags make the unrolled kernels compile several times faster.
-flags="-fsanitize=address,undefined -fno-sanitize-recover=all"
+# Inlined and unrolled, the instrumented kernels would take thirty times as long to compile.
+flags="-O0 -Dalways_inline=unused -fsanitize=address,undefined -fno-sanitize-recover=all"
 flags+=" -fno-sanitize-address-use-after-scope --param=asan-instrumentation-with-call-threshold=0"
 rm -rf "$site"
 mkdir -p build
 printf '[build]\nbuild_base = build/sanitized-objects\n' >build/sanitized.cfg
-DIST_EXTRA_CONFIG=build/sanitized.cfg CC=gcc CFLAGS="-O1 $flags" \
+DIST_EXTRA_CONFIG=build/sanitized.cfg CC=gcc CFLAGS=$flags \
     "$python" -m pip install -q --no-deps --target "$site" .
 
 # Python is not instrumented, so the runtime is preloaded, and Python's own leaks are ignored.
