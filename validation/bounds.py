@@ -197,15 +197,25 @@ def elementwise(name: str, x: Array, params: Params) -> dict[str, Bound]:
     return {form: bound(form, result) for form, result in exact(name, x, values).items()}
 
 
-def grad2(name: str, x: Array, params: Params) -> Bound:
+def grad2_limit(name: str) -> headers.Limit:
     """Twice the slope's ULP, and twice the sensitivity if the slope's bound has any."""
+    ulps, terms = headers.promise(name).limits["grad"]
+    return headers.Limit(2 * ulps, 2 if terms else 0)
+
+
+def grad2(
+    name: str,
+    x: Array,
+    params: Params,
+    judge: Callable[[str, Array, Params], Array] = oracle.second,
+) -> Bound:
     values, promise = as_computed(name, x.dtype, params), headers.promise(name)
-    ulps, terms = promise.limits["grad"]
-    found = Bound(oracle.second(name, x, values), x.dtype, 2 * ulps)
+    ulps, terms = grad2_limit(name)
+    found = Bound(judge(name, x, values), x.dtype, ulps)
     if promise.amplitude:
         found = replace(found, size=np.where(x > 0, 0, eval(promise.amplitude, dict(values))))
     if terms or params:
-        found = _sensitive(found, 2, name, partial(oracle.second, name), x, values)
+        found = _sensitive(found, 2, name, partial(judge, name), x, values)
     return found
 
 

@@ -14,12 +14,12 @@ import fastact
 from validation.words import WORDS
 
 from . import STATE, report, tasks
-from .measure import Finding
+from .measure import FORMS, Finding
 
 
-def sweep(names: Sequence[str], stride: int, write: bool) -> int:
+def sweep(names: Sequence[str], stride: int, write: bool, forms: tuple[str, ...] = FORMS) -> int:
     findings: report.Findings = defaultdict(Finding)
-    planned = list(tasks.plan(names, stride))
+    planned = list(tasks.plan(names, stride, forms))
     with closing(tasks.run(planned, STATE)) as finished:
         for task, by_form in tqdm(finished, total=len(planned), unit="task", disable=None):
             for form, found in by_form.items():
@@ -53,6 +53,7 @@ def main() -> int:
         help="activations or elementary functions (default: all)",
     )
     add("--stride", type=int, default=1, metavar="N", help="run one block of inputs in N")
+    add("--form", action="append", choices=FORMS, help="run only this form; may be repeated")
     add("--peers", action="store_true", help="compare with other libraries on a sample instead")
     add(
         "--write",
@@ -67,11 +68,16 @@ def main() -> int:
         parser.error("--stride must be at least 1")
     if options.peers and options.write and options.names:
         parser.error("--peers --write needs every activation, so name none")
+    if options.peers and options.form:
+        parser.error("--peers takes no --form")
+    forms = tuple(form for form in FORMS if form in (options.form or FORMS))
+    if "value" not in forms and options.names and set(options.names) <= WORDS.keys():
+        parser.error("an elementary function has only the form 'value'")
     names = list(dict.fromkeys(options.names or known))
     if options.peers:
         return compare(names, options.write)
     try:
-        return sweep(names, options.stride, options.write)
+        return sweep(names, options.stride, options.write, forms)
     except KeyboardInterrupt:
         print("Stopped. The same command resumes.", file=sys.stderr)
         return 130

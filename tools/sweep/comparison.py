@@ -42,7 +42,7 @@ def scores(name: str, libraries: list[str]) -> dict[str, dict[str, Score]]:
     for library in libraries:
         ours = library == "fastact"
         for form, kernel in (kernels_of(name) if ours else peers.kernels_of(library, name)).items():
-            if (y := kernel(x)) is None:
+            if form not in by_form or (y := kernel(x)) is None:
                 continue
             ulps, shares = errors(name, form, x, y, by_form[form])
             ordinary = _is_ordinary(x, by_form[form].exact)

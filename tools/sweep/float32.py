@@ -48,7 +48,7 @@ def sweep(name: str, kernels: Kernels, blocks: range) -> dict[str, Finding]:
     steps = models.wave_steps(name, all_starts.view(np.float32))
     for step in np.unique(steps):
         starts, basis = all_starts[steps == step], models.basis(step)
-        at_probes = bounds_of(name, _floats(starts, models.PROBES))
+        at_probes = bounds_of(name, _floats(starts, models.PROBES), kernels)
         least = models.LEAST_OF_WAVE if step and name in WORDS else 0
         for form, kernel in kernels.items():
             rows, trusted = models.fit(at_probes[form], basis, least)

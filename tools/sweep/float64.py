@@ -11,7 +11,7 @@ from fastact.reference._math import sigmoid, times, times_sigmoid, times_sigmoid
 from validation import bounds
 from validation.samples import F64, spread, with_specials
 
-from .measure import Array, Finding, Kernels, errors
+from .measure import Array, Finding, Kernels, bounds_of, errors
 from .native import library
 from .sample import dense
 
@@ -65,7 +65,8 @@ def sweep(name: str, kernels: Kernels, parts: range) -> dict[str, Finding]:
     pieces = [dense(F64, PART_SIZE, seed) for seed in parts]
     x = np.concatenate([*pieces, with_specials(spread(F64))] if 0 in parts else pieces)
     with patch.object(bounds, "exact", exact):
+        by_form = bounds_of(name, x, kernels)
         return {
-            form: Finding.of(x, *errors(name, form, x, kernels[form](x), bound))
-            for form, bound in bounds.elementwise(name, x, {}).items()
+            form: Finding.of(x, *errors(name, form, x, kernel(x), by_form[form]))
+            for form, kernel in kernels.items()
         }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 
 import fastact
 from fastact._functions.activations import DESCRIPTIONS
-from validation import bounds, words
+from validation import bounds, curvature, words
 
 Array = NDArray[Any]
-Kernels = dict[str, Callable[..., Array]]  # an activation's "value" and "grad", or a word's "value"
+Kernels = dict[str, Callable[..., Array]]  # by form
+
+FORMS = ("value", "grad", "grad2")  # a word has only the first
 
 
 class Worst(NamedTuple):
@@ -53,14 +55,17 @@ def kernels_of(name: str) -> Kernels:
     if name in words.WORDS:
         return {"value": words.kernel(name)}
     activation = fastact.get(name)
-    return {"value": activation, "grad": activation.grad}
+    return {"value": activation, "grad": activation.grad, "grad2": activation.grad2}
 
 
-def bounds_of(name: str, x: Array) -> dict[str, bounds.Bound]:
-    """Of each form, at float32 inputs."""
+def bounds_of(name: str, x: Array, forms: Collection[str]) -> dict[str, bounds.Bound]:
+    """Of these forms at least."""
     if name in words.WORDS:
         return {"value": words.bound(name, x)}
-    return bounds.elementwise(name, x, {})
+    found = bounds.elementwise(name, x, {}) if set(forms) - {"grad2"} else {}
+    if "grad2" in forms:
+        found["grad2"] = bounds.grad2(name, x, {}, curvature.second)
+    return found
 
 
 def range_of(name: str, form: str) -> tuple[float, float]:
@@ -91,4 +96,4 @@ def errors(name: str, form: str, x: Array, y: Array, bound: bounds.Bound) -> tup
 
 def judge(name: str, form: str, x: Array, y: Array) -> Finding:
     """Compare each result with the oracle itself."""
-    return Finding.of(x, *errors(name, form, x, y, bounds_of(name, x)[form]))
+    return Finding.of(x, *errors(name, form, x, y, bounds_of(name, x, [form])[form]))

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 import fastact
-from validation import headers, words
+from validation import bounds, curvature, headers, words
 
 from . import ROOT
 from .measure import Finding, Worst
@@ -82,11 +82,17 @@ def _as_written(found: Finding, dtype: str) -> headers.Worst:
 
 
 def write(findings: Findings, stride: int) -> None:
-    """Into the headers of those that were swept, and from all the headers into the page."""
+    """Into the records of those that were swept, and from all the records into the page."""
     of_words = {key: found for key, found in findings.items() if key[0] in words.WORDS}
-    if of_words:
-        _write_words(of_words, stride)
-    _write_activations({key: findings[key] for key in findings.keys() - of_words.keys()}, stride)
+    of_grad2 = {key: found for key, found in findings.items() if key[1] == "grad2"}
+    rest = {key: findings[key] for key in findings.keys() - of_words.keys() - of_grad2.keys()}
+    for part, writer in (
+        (of_words, _write_words),
+        (of_grad2, _write_grad2),
+        (rest, _write_activations),
+    ):
+        if part:
+            writer(part, stride)
 
 
 def _write_words(findings: Findings, stride: int) -> None:
@@ -97,17 +103,31 @@ def _write_words(findings: Findings, stride: int) -> None:
     replace_section("words", worst_of_words())
 
 
+def _record(findings: Findings, name: str, stride: int) -> headers.Record:
+    worst = {
+        (form, dtype): _as_written(found, dtype)
+        for (swept, form, dtype), found in findings.items()
+        if swept == name and dtype in headers.DTYPES
+    }
+    return headers.Record(stride, worst)
+
+
+def _write_grad2(findings: Findings, stride: int) -> None:
+    for name in {name for name, _, _ in findings}:
+        curvature.write_record(name, _record(findings, name, stride))
+    replace_section("grad2", worst_of_grad2())
+
+
 def _write_activations(findings: Findings, stride: int) -> None:
-    names = {name for name, _, _ in findings}
-    for name in names:
-        worst = {
-            (form, dtype): _as_written(findings[name, form, dtype], dtype)
-            for form in headers.FORMS
-            for dtype in headers.DTYPES
-        }
-        headers.write_record(name, headers.Record(stride, worst))
+    for name in {name for name, _, _ in findings}:
+        new = _record(findings, name, stride)
+        if len(new.worst) < len(headers.FORMS) * len(headers.DTYPES):
+            if not (old := headers.record(name)):
+                raise SystemExit(f"The first record of {name} needs both its value and its grad.")
+            new = headers.Record(max(stride, old.stride), old.worst | new.worst)
+        headers.write_record(name, new)
     replace_section("sweep", worst_errors())
-    if names == set(fastact.ACTIVATIONS):
+    if len({key[:2] for key in findings}) == len(fastact.ACTIVATIONS) * len(headers.FORMS):
         replace_section("verdict", verdict(findings))
 
 
@@ -128,14 +148,30 @@ def worst_of_words() -> str:
 
 
 def worst_errors() -> str:
-    """The page's table, from the headers."""
-    rows, rounded, notes = [], [], []
-    for name in fastact.ACTIVATIONS:
-        if not (record := headers.record(name)):
-            continue
-        if record.stride > 1:
-            notes.append(_partial(name, record.stride))
-        for form, limit in headers.promise(name).limits.items():
+    """The page's table of values and slopes, from the headers."""
+    records = _records(headers.record)
+    notes = [_partial(name, each.stride) for name, each in records.items() if each.stride > 1]
+    return "\n\n".join([_worst(records, lambda name: headers.promise(name).limits), *notes])
+
+
+def worst_of_grad2() -> str:
+    records, notes = _records(curvature.record), []
+    for stride in sorted({each.stride for each in records.values()} - {1}):
+        names = listed((name, "grad2") for name, each in records.items() if each.stride == stride)
+        notes.append(f"**These had a partial sweep, with `--stride {stride}`:** {names}.")
+    return "\n\n".join([_worst(records, lambda name: {"grad2": bounds.grad2_limit(name)}), *notes])
+
+
+def _records(read: Callable[[str], headers.Record | None]) -> dict[str, headers.Record]:
+    return {name: record for name in fastact.ACTIVATIONS if (record := read(name))}
+
+
+def _worst(
+    records: dict[str, headers.Record], limits: Callable[[str], dict[str, headers.Limit]]
+) -> str:
+    rows, rounded = [], []
+    for name, record in records.items():
+        for form, limit in limits(name).items():
             worst = [record.worst[form, dtype] for dtype in headers.DTYPES]
             if all(float(each.ulps) <= ROUNDED for each in worst):
                 rounded.append((name, form))
@@ -144,4 +180,4 @@ def worst_errors() -> str:
             rows.append([listed([(name, form)]), str(limit), *cells])
     header = ["Function", "Bound", "float32 ULP", "at x", "Share", "float64 ULP", "at x", "Share"]
     within = f"These are within half a ULP in both types: {listed(rounded)}."
-    return "\n\n".join([table(header, rows), within, *notes])
+    return "\n\n".join([table(header, rows), within])

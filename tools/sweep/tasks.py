@@ -21,7 +21,7 @@ from validation.samples import BF16, F16
 from validation.words import UNARY, WORDS, limit
 
 from . import ROOT, float32, float64, words
-from .measure import Finding, Kernels, Worst, kernels_of
+from .measure import FORMS, Finding, Kernels, Worst, kernels_of
 
 _HALF_TYPES = {"float16": F16, "bfloat16": BF16}
 _TASK_BLOCKS = 2048
@@ -31,6 +31,7 @@ class Task(NamedTuple):
     name: str
     dtype: str
     parts: range = range(0)
+    forms: tuple[str, ...] = FORMS
 
 
 def _sampled(name: str) -> dict[str, int]:
@@ -40,16 +41,18 @@ def _sampled(name: str) -> dict[str, int]:
     return dict.fromkeys(("float64",) if name in UNARY else headers.DTYPES, words.PARTS)
 
 
-def plan(names: Sequence[str], stride: int) -> Iterator[Task]:
+def plan(names: Sequence[str], stride: int, forms: tuple[str, ...] = FORMS) -> Iterator[Task]:
     blocks = range(0, float32.BLOCKS, stride)
     for name in names:
+        if name in WORDS and "value" not in forms:
+            continue
         for dtype, parts in _sampled(name).items():
-            yield from (Task(name, dtype, range(i, i + 1)) for i in range(0, parts, stride))
+            yield from (Task(name, dtype, range(i, i + 1), forms) for i in range(0, parts, stride))
         if "float32" in _sampled(name):
             continue
-        yield from (Task(name, dtype) for dtype in _HALF_TYPES)
+        yield from (Task(name, dtype, forms=forms) for dtype in _HALF_TYPES)
         for i in range(0, len(blocks), _TASK_BLOCKS):
-            yield Task(name, "float32", blocks[i : i + _TASK_BLOCKS])
+            yield Task(name, "float32", blocks[i : i + _TASK_BLOCKS], forms)
 
 
 @np.errstate(all="ignore")
@@ -67,7 +70,7 @@ def sweep_half_type(kernels: Kernels, dtype: np.dtype) -> dict[str, Finding]:
 
 
 def perform(task: Task) -> dict[str, Finding]:
-    kernels = kernels_of(task.name)
+    kernels = {form: each for form, each in kernels_of(task.name).items() if form in task.forms}
     if task.dtype in _HALF_TYPES:
         return sweep_half_type(kernels, _HALF_TYPES[task.dtype])
     if task.name in WORDS and task.dtype in _sampled(task.name):
