@@ -1,4 +1,4 @@
-"""The derivatives of built-in activations inside traced functions, against mpmath."""
+"""Derivatives of built-in activations by their parameters in traced functions, against mpmath."""
 
 import inspect
 from functools import cache
@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 import fastact
 from fastact._functions.activations import DESCRIPTIONS
-from validation import bounds, oracle
+from validation import bounds
 from validation.samples import (
     CASES,
     F32,
@@ -20,7 +20,6 @@ from validation.samples import (
     as_computed,
     defaults,
     factors,
-    inputs,
     normal,
 )
 
@@ -49,95 +48,6 @@ def partials(activation, name, x, params):
     """Each element's derivative by each parameter."""
     arrays = {key: np.full_like(x, value) for key, value in (defaults(name) | params).items()}
     return activation.backward_with_params(np.ones_like(x), x=x, **arrays)[1]
-
-
-@cache
-def second_on_samples(name, dtype, items):
-    params, rng, info = dict(items), np.random.default_rng(6), np.finfo(dtype)
-    # Where exp(-x), exp(-2x), exp(-x**2 / 2) and gelu_tanh's gate have just turned subnormal.
-    depth = np.linspace(0, 12, 7) - np.log(info.tiny)
-    tails = [depth, depth / 2, np.sqrt(2 * depth), np.cbrt(14 * depth) - 7.45 / np.cbrt(14 * depth)]
-    for value in filter(None, params.values()):
-        tails = [depth, depth * value, depth / value]
-    marked = np.concatenate([[0, 1, 3, 0.75 * info.tiny, np.sqrt(info.tiny), info.max], *tails])
-    drawn = rng.choice(inputs(name, dtype, params), 40 if params else 300, replace=False)
-    x = np.concatenate([marked, -marked, drawn]).astype(dtype)
-    return x, bounds.grad2(name, x, params)
-
-
-@each_precision
-@each_case()
-def test_second_derivative(isa, name, params, dtype):
-    x, bound = second_on_samples(name, dtype, tuple(params.items()))
-    bound.check(traced(name, "grad").grad(x, **params), at=x)
-
-
-@each_precision
-@each_case()
-def test_second_derivative_with_constant_parameters(name, params, dtype):
-    x, bound = second_on_samples(name, dtype, tuple(params.items()))
-    slope = fastact.activation(lambda x: fastact.get(name).grad(x, **params))
-    bound.check(slope.grad(x), at=x)
-
-
-@cache
-@np.errstate(all="ignore")
-def second_limits(name, dtype, items):
-    params = as_computed(name, dtype, dict(items))
-    limits = oracle.second(name, np.array([INF, -INF]), params).astype(dtype)
-    if params.get("epsilon"):  # a wave has none
-        limits[1] = np.nan
-    return limits
-
-
-@each_precision
-@each_case()
-def test_second_derivative_of_nan_and_infinities(isa, name, params, dtype):
-    got = traced(name, "grad").grad(np.array([np.nan, INF, -INF], dtype), **params)
-    assert_array_equal(got, [np.nan, *second_limits(name, dtype, tuple(params.items()))])
-
-
-@each_precision
-@pytest.mark.parametrize(
-    ("name", "key"),
-    [
-        ("elu", "alpha"),
-        ("celu", "alpha"),
-        ("softplus", "beta"),
-        ("inverse_softplus", "beta"),
-        ("swish", "beta"),
-        ("squareplus", "b"),
-    ],
-)
-@pytest.mark.parametrize("reach", [-0.95, -0.5, 0.5, 0.95])
-def test_second_derivative_with_an_extreme_parameter(name, key, reach, dtype):
-    top = np.finfo(dtype).maxexp
-    value, t = 2 ** (reach * top), np.linspace(-1.4 * top, 1.4 * top, 16)
-    with np.errstate(over="ignore"):
-        x = np.concatenate([t, t * value, t / value, factors(30, F64, (-top, top))]).astype(dtype)
-    x = x[np.isfinite(x)]
-    bounds.grad2(name, x, {key: value}).check(traced(name, "grad").grad(x, value), at=x)
-
-
-@pytest.mark.parametrize(
-    ("name", "x", "expected"),
-    [
-        ("silu", 45, -1.230883e-18),
-        ("silu", -45, -1.230883e-18),
-        ("selu", -1e-200, 1.7580993),
-        ("selu", 0, 1.7580993),
-        ("relu2", 0, 0),
-        ("hard_swish", 3, 0),
-        ("softsign", 0, 0),
-        ("logit", 0, -INF),
-        ("logit", 1, INF),
-        ("logit", 2, np.nan),
-    ],
-)
-def test_known_second_derivatives(name, x, expected):
-    x, expected = np.array([x], F64), pytest.approx([expected], rel=1e-6, abs=0, nan_ok=True)
-    assert traced(name, "grad").grad(x) == expected
-    assert oracle.second(name, x, {}).astype(F64) == expected
 
 
 @each_activation

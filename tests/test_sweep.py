@@ -11,7 +11,7 @@ from marks import each_activation
 
 import fastact
 from fastact._binding import core
-from validation import bounds, headers
+from validation import bounds, curvature, headers
 from validation.samples import F16, F32, F64, as_computed, spread
 
 ROOT = Path(__file__).parent.parent
@@ -64,6 +64,8 @@ def blocks_around(x):
         ("sigmoid", "grad", 1e-9, off_by(-24)),
         ("sigmoid", "value", -95.5, lambda y: 1e-38),
         ("sigmoid", "value", np.nan, lambda y: 0),
+        ("sigmoid", "grad2", 1.2345, off_by(24)),
+        ("relu", "grad2", 1.2345, lambda y: 1e-30),
         ("gelu", "value", -6.001, off_by(1000)),
         ("gelu", "grad", 0.7, lambda y: np.nan),
         ("silu", "grad", -1.2784, lambda y: -y),
@@ -77,7 +79,7 @@ def blocks_around(x):
 def test_one_wrong_float32_is_found(name, form, at, spoil):
     at = np.float32(at)
     found = float32.sweep(name, planted(name, form, at, spoil), blocks_around(at))
-    assert {key: f.wrong for key, f in found.items()} == {"value": 0, "grad": 0} | {form: 1}
+    assert {key: f.wrong for key, f in found.items()} == dict.fromkeys(measure.FORMS, 0) | {form: 1}
     assert found[form].inputs == 12 * BLOCK
     np.testing.assert_equal(found[form].share.at, at)
 
@@ -127,6 +129,20 @@ def test_long_double_agrees_with_mpmath(name):
         assert np.all(abs(wide[form][at] - bound.exact[at]) <= bound.allowed(at)[at] / 100)
 
 
+@needs_long_double
+@each_activation
+def test_the_judge_of_grad2_agrees_with_mpmath(name):
+    for dtype in (F32, F64):
+        x = np.append(spread(dtype)[:: len(spread(dtype)) // 100], np.array([0, 1, -3], dtype))
+        wide, bound = (
+            curvature.second(name, x, as_computed(name, dtype, {})),
+            bounds.grad2(name, x, {}),
+        )
+        np.testing.assert_array_equal(np.isnan(wide), np.isnan(bound.exact))
+        at = (abs(bound.exact) <= np.finfo(dtype).max) & (wide != bound.exact)
+        assert np.all(abs(wide[at] - bound.exact[at]) <= bound.allowed(at)[at] / 100)
+
+
 def test_one_wrong_half_is_found():
     found = tasks.sweep_half_type(planted("mish", "grad", np.float16(0.75), off_by(1)), F16)
     assert (found["grad"].wrong, found["grad"].share.at, found["value"].wrong) == (1, 0.75, 0)
@@ -172,9 +188,9 @@ def test_the_command_reports_and_keeps_a_wrong_result(steps, tmp_path, monkeypat
     monkeypatch.setattr(fastact, "ACTIVATIONS", ("tanh",))
     monkeypatch.setattr(headers, "FOLDER", shutil.copytree(headers.FOLDER, tmp_path / "headers"))
     monkeypatch.setattr(report, "PAGE", page := tmp_path / "page.md")
-    page.write_text(
-        "before <!-- sweep -->stale<!-- /sweep --><!-- verdict -->stale<!-- /verdict --> after"
-    )
+    monkeypatch.setattr(curvature, "RECORDS", Path(shutil.copy(curvature.RECORDS, tmp_path)))
+    sections = (f"<!-- {key} -->stale<!-- /{key} -->" for key in ("sweep", "verdict", "grad2"))
+    page.write_text(f"before {''.join(sections)} after")
 
     assert command.sweep(["tanh"], stride=2**14, write=True) == bool(steps)
     text = page.read_text("utf-8")
@@ -183,9 +199,20 @@ def test_the_command_reports_and_keeps_a_wrong_result(steps, tmp_path, monkeypat
     assert "`tanh` had a partial sweep" in text
     assert (headers.record("tanh").worst["value", "float32"].share_at == "2.0001") == bool(steps)
 
+    before = headers.record("tanh")
+    assert command.sweep(["tanh"], stride=2**15, write=True, forms=("grad2",)) == 0
+    assert (headers.record("tanh"), curvature.record("tanh").stride) == (before, 2**15)
+    assert command.sweep(["tanh"], stride=2**13, write=True, forms=("grad",)) == 0
+    after = headers.record("tanh")
+    assert (after.stride, after.worst["value", "float32"]) == (
+        2**14,
+        before.worst["value", "float32"],
+    )
 
-def test_the_page_has_the_headers_figures():
-    assert report.worst_errors() in report.PAGE.read_text("utf-8"), "run the sweep with --write"
+
+def test_the_page_has_the_recorded_figures():
+    for table in (report.worst_errors(), report.worst_of_grad2()):
+        assert table in report.PAGE.read_text("utf-8"), "run the sweep with --write"
 
 
 def test_a_new_header_gains_its_worst_errors(tmp_path, monkeypatch):

@@ -27,7 +27,8 @@ TEMPLATE = """\
 # The activations
 
 fastact has {count} elementwise activations. Each is an object that gives its value, `fa.gelu(x)`,
-its derivative, `fa.gelu.grad(x)`, and a [backward pass](training.md), `fa.gelu.backward(g, x=x)`.
+its derivative, `fa.gelu.grad(x)`, its [second derivative](training.md#second-derivatives),
+`fa.gelu.grad2(x)`, and a [backward pass](training.md), `fa.gelu.backward(g, x=x)`.
 [Softmax, the loss and the gated units](softmax.md) have their own page.
 
 ![The curve and the derivative of each activation](images/gallery.png)
@@ -60,6 +61,10 @@ every function that torch has. Other parameters move a corner, but not the piece
 
 Two functions gain a corner at 0 with other parameters: `elu`'s slope there is `alpha`, and that of
 `squareplus` with `b=0` is 0.5.
+
+`grad2` takes the piece that `grad` takes, so it is 0 at `relu`'s corner and 1.7581 at `selu`'s.
+Where only the second derivative jumps, at 0 it is 1 for `elu` and `celu`, and 0 for `relu2` and
+`softsign`. That of `sparse_plus` is 0 at ±1.
 
 ## Other names
 

@@ -143,6 +143,11 @@ def _bell(x: Symbol, rate: float) -> Any:
     return np.exp(x * x * -rate)
 
 
+def _share(a: Symbol, b: Symbol) -> Any:
+    """e^a / (e^a + e^b). A finite tie must stay a - b, which the second derivative needs."""
+    return Words(a.trace).sigmoid(np.where((a == b) & (abs(b) == inf), 0, a - b))
+
+
 # For each operand, the derivative of the result y by it.
 _SLOPES: dict[str, tuple[Callable[..., Any], ...]] = {
     "negative": (lambda y, x: -1,),
@@ -161,10 +166,7 @@ _SLOPES: dict[str, tuple[Callable[..., Any], ...]] = {
     "erf": (lambda y, x: _bell(x, 1) * (2 / sqrt(pi)),),
     "erfc": (lambda y, x: _bell(x, 1) * (-2 / sqrt(pi)),),
     "ndtr": (lambda y, x: _bell(x, 0.5) * (1 / sqrt(2 * pi)),),
-    "logaddexp": (
-        lambda y, a, b: Words(y.trace).sigmoid(np.where(a == b, 0, a - b)),
-        lambda y, a, b: Words(y.trace).sigmoid(np.where(a == b, 0, b - a)),
-    ),
+    "logaddexp": (lambda y, a, b: _share(a, b), lambda y, a, b: _share(b, a)),
 }
 
 
@@ -210,7 +212,7 @@ def _tangent(word: str, y: Symbol, operands: list[Symbol], tangents: list[Tangen
             )
         case "arctan":  # 1 / (1 + a^2) in two factors, as that underflows before its product does
             size = np.maximum(abs(a), 1)
-            small = np.minimum(abs(a), 1 / size)
+            small = np.where(abs(a) > 1, 1 / size, a)  # at 1, one of the two must follow a
             return _over(_times(da, 1 / size / (1 + small * small)), size)
         case "power":
             by_base = _times(_lower_power(da, y, a, b), b) if da else []

@@ -209,7 +209,10 @@ def _check_numbers(function: Function, form: Form, arguments: Mapping[str, Any])
     """A built-in checks the parameters that are fixed, with valid stand-ins for the rest."""
     declared = form.signature.arguments
     fixed = {name: value for name, value in arguments.items() if not isinstance(value, Symbol)}
-    stand_ins = {a.name: a.default if a.role is Role.PARAMETER else 0.0 for a in declared}
+    stand_ins = {
+        a.name: a.default if a.role is Role.PARAMETER and a.default is not REQUIRED else 0.0
+        for a in declared
+    }
     for low in declared:
         if low.at_most:
             either = fixed.get(low.name, fixed.get(low.at_most, low.default))
@@ -259,4 +262,6 @@ def call_on_symbols(
     places = graph.replay(
         formula, [graph.number(arguments[name]) for name in signature.traced.inputs]
     )
+    if signature.second_of:  # a built-in's is traced too, but its parameters have domains
+        _check_numbers(function, form, arguments)
     return [Symbol(graph, places[k]) for k in formula.results]

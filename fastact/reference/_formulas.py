@@ -121,6 +121,11 @@ def _srelu_parameter_slopes(
     )
 
 
+def _wave(x: Array, epsilon: Array, shape: Array) -> Any:
+    """Only a flat wave has a limit at -inf."""
+    return where((epsilon == 0) & np.isinf(x), 0, epsilon * shape)
+
+
 def _flushed(y: Array) -> Any:
     """0 for a subnormal y, where the subnormal tail that x multiplied had too few digits."""
     return where(np.abs(y) < np.finfo(np.float64).tiny, 0 * y, y)
@@ -239,8 +244,8 @@ FORMULAS: dict[str, Formula] = {
         parameter_slopes=_srelu_parameter_slopes,
     ),
     "sine_relu": Formula(
-        value=lambda x, epsilon: where(x > 0, x, epsilon * (np.sin(x) - np.cos(x))),
-        slope=lambda x, epsilon: where(x > 0, 1, epsilon * (np.cos(x) + np.sin(x))),
+        value=lambda x, epsilon: where(x > 0, x, _wave(x, epsilon, np.sin(x) - np.cos(x))),
+        slope=lambda x, epsilon: where(x > 0, 1, _wave(x, epsilon, np.cos(x) + np.sin(x))),
         times_steep_slope=lambda g, x, epsilon: g * epsilon * (np.cos(x) + np.sin(x)),
     ),
     "elu": Formula(
