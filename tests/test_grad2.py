@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from marks import each_activation, each_case, each_dtype, each_half_type, each_precision
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import special
 
 import fastact
 from fastact._binding import core
@@ -285,13 +284,15 @@ def test_an_overflow_or_a_nan_inside_does_not_reach_a_flat_tail(fa, formula, dty
     "formula",
     [
         *(np.square, np.sqrt, np.reciprocal, np.exp, np.expm1, np.log, np.log1p, np.tanh),
-        *(np.sin, np.cos, np.arctan, special.erf, special.erfc, special.ndtr, special.expit),
+        *(np.sin, np.cos, np.arctan, "erf", "erfc", "ndtr", "expit"),
         *(lambda x: x**3, lambda x: x**-2, lambda x: x**x, lambda x: 2**x, lambda x: x / (3 + x)),
         *(lambda x: np.logaddexp(x, 1), lambda x: np.logaddexp(-x, x)),
     ],
 )
 @np.errstate(all="ignore")
 def test_each_word_where_its_slope_changes_method(formula):
+    if isinstance(formula, str):
+        formula = getattr(pytest.importorskip("scipy.special"), formula)
     x, h = np.array([-2, -1, -0.5, 0, 0.5, 1, 2]), 1e-4
     differences = (formula(x + h) - 2 * formula(x) + formula(x - h)) / h**2
     smooth = np.isfinite(differences)
