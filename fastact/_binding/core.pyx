@@ -55,7 +55,7 @@ cdef class Program:
                     listed[i].places[k] = places[k]
             for i in range(len(constants)):
                 numbers[i] = constants[i]
-            self.cost = cost
+            self.cost = min(max(cost, 0), 1 << 24)  # any more changes nothing, and could overflow
             self.program = c.fa_make_program(
                 listed, len(steps), operands, numbers, len(constants), temporaries, &malformed
             )
