@@ -218,12 +218,14 @@ def test_helpers_move_to_the_cpus_of_their_caller():
     for cpus in ({min(everywhere)}, everywhere, {max(everywhere)}):
         os.sched_setaffinity(0, cpus)
         fa.gelu(x)
-        assert eventually(lambda cpus=cpus: affinities_of_helpers() == [cpus, cpus])
+        # They leave out the one that the caller is on, unless it has no other.
+        allowed = [cpus - {cpu} or cpus for cpu in cpus]
+        assert eventually(lambda allowed=allowed: helpers_are_on(allowed))
 
 
-def affinities_of_helpers():
+def helpers_are_on(allowed):
     with contextlib.suppress(ProcessLookupError):
-        return [os.sched_getaffinity(helper) for helper in helpers()]
+        return [os.sched_getaffinity(helper) in allowed for helper in helpers()] == [True, True]
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@
 enum {
     BLOCK_BYTES = BLOCK * sizeof(vec),
     BYTES_AHEAD = 2048,
+    ROWS_AHEAD = 2,
     LONGEST_CHAIN = 32, /* of steps, should a compiler make calls of their jumps */
 };
 
@@ -60,18 +61,19 @@ INLINE void fill(place *p, real number) {
     p->uniform = true;
 }
 
-/* Prefetches for the operands in `fetched`. */
+/* Prefetches for the operands in `fetched`, each so many bytes `ahead`. */
 INLINE void run_blocks(const fa_program *program, const step *steps, const place *places,
-                       ptrdiff_t count, uint64_t fetched) {
+                       ptrdiff_t count, uint64_t fetched, const ptrdiff_t *ahead) {
     place first = places[steps->places[0]], last = places[program->last_output];
     for (ptrdiff_t index = 0; index < count; index++) {
         char *target = last.data + index * last.step;
         vec v[BLOCK];
         for (uint64_t left = fetched; __builtin_expect(left != 0, 0); left &= left - 1) {
-            const place *p = &places[__builtin_ctzll(left)];
-            block ahead = block_at(p, index + BYTES_AHEAD / BLOCK_BYTES);
+            int k = __builtin_ctzll(left);
+            block later =
+                block_from(places[k].data + index * places[k].step + ahead[k], &places[k]);
             UNROLLED(line, BLOCK_BYTES / 64)
-                __builtin_prefetch((char *)vector_in(ahead, line * 64 / (int)sizeof(vec)));
+                __builtin_prefetch((char *)vector_in(later, line * 64 / (int)sizeof(vec)));
         }
         const step *s = steps;
         load_block(v, block_at(&first, index));
@@ -99,7 +101,7 @@ static void run_rest(const fa_program *program, const step *steps, place *places
             blocks[k * BLOCK + i] =
                 first_lanes(rows[k] + offset + i * sizeof(vec), count - i * LANES, 1);
     }
-    run_blocks(program, steps, places, 1, 0);
+    run_blocks(program, steps, places, 1, 0, NULL);
     for (int k = 0; k < program->operands; k++) {
         places[k] = kept[k];
         char *to = rows[k] + (kept[k].writing == ADD_UP ? 0 : offset);
@@ -126,6 +128,15 @@ INLINE place operand_place(const fa_tile *tile, int k, int fold, vec *own_block)
     return p;
 }
 
+/* A bit for each operand whose rows end before the CPU's own prefetcher has caught on. */
+INLINE uint64_t short_rows_with_gaps(const fa_tile *tile, int operands) {
+    ptrdiff_t row = tile->columns * sizeof(real);
+    uint64_t found = 0;
+    for (int k = 0; k < operands && tile->fold == 1 && row <= BYTES_AHEAD; k++)
+        found |= (uint64_t)(tile->spans[k].row_step > row) << k;
+    return tile->rows > ROWS_AHEAD ? found & ~tile->constants : 0;
+}
+
 static void run_tile(const fa_tile *tile) {
     const fa_program *program = tile->context;
     const step *steps = program->linked[fa_target(NATIVE)];
@@ -142,8 +153,13 @@ static void run_tile(const fa_tile *tile) {
 
     ptrdiff_t whole = (size_t)tile->columns / (BLOCK * LANES),
               rest = tile->columns - whole * BLOCK * LANES;
-    uint64_t fetched = tile->prefetch & (program->read | program->written),
+    uint64_t gapped = short_rows_with_gaps(tile, operands);
+    uint64_t fetched = (tile->prefetch | gapped) & (program->read | program->written),
              filled = tile->constants & ~tile->adding;
+    ptrdiff_t ahead[operands];
+    for (int k = 0; k < operands; k++)
+        ahead[k] = gapped >> k & 1 ? ROWS_AHEAD * tile->spans[k].row_step
+                                   : BYTES_AHEAD / BLOCK_BYTES * places[k].step;
     for (ptrdiff_t plane = 0; plane < tile->planes; plane++) {
         for (ptrdiff_t row = 0, folded; row < tile->rows; row += folded ? folded * fold : 1) {
             for (int k = 0; k < operands; k++) {
@@ -155,7 +171,7 @@ static void run_tile(const fa_tile *tile) {
                     fill(&places[k], *(const loose_real *)rows[k]);
             }
             folded = fold == 1 ? 0 : (tile->rows - row) >> fold / 2;
-            run_blocks(program, steps, places, folded ? folded : whole, fetched);
+            run_blocks(program, steps, places, folded ? folded : whole, fetched, ahead);
             if (rest && !folded)
                 run_rest(program, steps, places, blocks, rows, whole * BLOCK_BYTES, rest);
         }

@@ -98,16 +98,21 @@ enum { PRIVATE_WAIT = 128, PRIVATE_WAKE = 129 }; /* musl comes without <linux/fu
 static atomic_int team[FA_MAX_THREADS]; /* each helper's state, which is also its futex */
 static atomic_int alive, wanted, creatable = FA_MAX_THREADS;
 static _Atomic pid_t caller;
+static atomic_int callers_cpu;
 static time_t last_look = -1; /* at the limits */
 
 static bool rouse(atomic_int *state);
 
-/* A helper moves to its caller's CPUs, or it would keep those of the caller that started it. */
+/* A helper moves to its caller's CPUs, or it would keep those of the caller that started it. It
+ * leaves out the one that the caller is on: while BLAS's idle workers spin on the others, the
+ * system would often wake it there. */
 static void follow_caller(void) {
     cpu_set_t mine, theirs;
-    if (sched_getaffinity(0, sizeof mine, &mine) == 0 &&
-        sched_getaffinity(caller, sizeof theirs, &theirs) == 0 && !CPU_EQUAL(&mine, &theirs))
-        sched_setaffinity(0, sizeof theirs, &theirs);
+    if (sched_getaffinity(0, sizeof mine, &mine) ||
+        sched_getaffinity(caller, sizeof theirs, &theirs))
+        return;
+    if (CPU_COUNT(&theirs) > 1) CPU_CLR(callers_cpu, &theirs);
+    if (!CPU_EQUAL(&mine, &theirs)) sched_setaffinity(0, sizeof theirs, &theirs);
 }
 
 /* False if no call came in time. The place is then given up, and the next call fills it anew. */
@@ -174,6 +179,7 @@ void fa_team_wake(int helpers) {
     }
     wanted = helpers = (int)fa_min(helpers, creatable - 1);
     caller = (pid_t)syscall(SYS_gettid);
+    callers_cpu = sched_getcpu();
     if (helpers) rouse(team);
 }
 

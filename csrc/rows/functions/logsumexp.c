@@ -15,7 +15,14 @@ typedef struct {
 #include "scaled.h"
 
 PASS(sum_terms, rest_and_tops, .sums = 2);
-PASS(sum_and_keep_terms, rest_and_tops, .sums = 2, .keeps = true);
+
+/* The gradient needs no logarithm, so the tops can stay among the rest. */
+INLINE yield kept_term(entry e) {
+    vec term = exp_of_negative(distance(e), SUM_LIFT);
+    fetch_ahead(e, X), fetch_ahead(e, DX);
+    return (yield){.sum = {term}, .kept = term};
+}
+PASS(sum_and_keep_terms, kept_term, .sums = 1, .keeps = true);
 
 INLINE yield weighted_entry(entry e) {
     yield y = new_entry(where(operand(e, B) == 0, -INF, signed_entry(e)));
@@ -117,14 +124,16 @@ static void logsumexp(batch *b) {
 ROW_FUNCTION(logsumexp)
 
 INLINE yield gradient(entry e) {
-    return (yield){.out = {product_or_zero(product_or_zero(e.x, e.row->share), e.row->incoming)}};
+    mask counts = (e.x != 0) & (e.row->incoming != 0);
+    return (yield){.out = {or_zero(counts, e.x * e.row->share * e.row->incoming)}};
 }
 PASS(write_gradient, gradient, .out = {DX});
 
 static void logsumexp_backward(batch *b) {
     add_terms(b, true);
     EACH_STRIP(row, b) {
-        row->share = 1 / (row->found.sum[0] + row->found.sum[1] + row->clash);
+        vec tops = has(b, B) ? row->found.sum[1] + row->clash : splat(0);
+        row->share = 1 / (row->found.sum[0] + tops);
         row->incoming = *for_rows(b, G, row) * b->settings[SCALE];
     }
     finish(b, write_gradient);
