@@ -36,6 +36,7 @@ build: .venv/built
 # The files that follow from the declarations.
 generated: .venv/built .venv/group-lint
 	$(BIN)/python -m tools.write_stubs
+	$(BIN)/python -m tools.write_guesses
 	$(BIN)/python -m tools.gallery
 
 test: .venv/built .venv/group-test

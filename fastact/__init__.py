@@ -46,7 +46,13 @@ def info() -> dict[str, _Any]:
 def __getattr__(name: str) -> _Any:
     if name in ("plot", "reference"):
         return _import_module(f"fastact.{name}")
-    raise AttributeError(f"module 'fastact' has no attribute {name!r}")
+    message = f"module 'fastact' has no attribute {name!r}"
+    if not name.startswith("_"):  # tools probe for those
+        from ._functions.guesses import for_name
+
+        if hint := for_name(name, _SHARED["get"]):
+            raise AttributeError(message + hint, name=name)  # with no obj, Python adds no guess
+    raise AttributeError(message)
 
 
 try:

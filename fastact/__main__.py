@@ -6,7 +6,7 @@ import argparse
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from . import Activation, get, info
+from . import Activation, __version__, get, info
 from ._functions.activations import DESCRIPTIONS
 from .plot import plot
 
@@ -52,7 +52,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
         prog="python -m fastact", description="Neural-network activations for NumPy arrays."
     )
-    commands = parser.add_subparsers(dest="command", required=True)
+    parser.add_argument("--version", action="version", version=f"fastact {__version__}")
+    commands = parser.add_subparsers(dest="command")
     commands.add_parser("info", help="show the version, instruction set and threads")
     commands.add_parser("list", help="list the elementwise activations, with formulas and defaults")
     plotter = commands.add_parser("plot", help="draw activations and their derivatives")
@@ -67,7 +68,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     )
     args = parser.parse_args(arguments)
 
-    if args.command == "info":
+    if args.command is None:
+        parser.print_help()
+    elif args.command == "info":
         _print_table(_facts())
     elif args.command == "list":
         _print_table(_formulas())

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = ["plot"]
 
 _SAMPLES = 1001
+_MOST_DOTS = 48  # as many as fit side by side in a panel
 
 # The parameters that place a corner on the x axis.
 _CORNERS = ("threshold", "t_left", "t_right", "min_val", "max_val", "lambd")
@@ -66,8 +67,9 @@ def plot(*activations: str | Activation, xlim: tuple[float, float] | None = None
         framed = _description(activation).framed if xlim is None else None
         dashes = ("-", "--", ":", "-.")[index // 10 % 4]  # there are only ten colours
         style = {"label": _label(activation), "color": f"C{index}", "linestyle": dashes}
-        _draw(values, activation, x, framed, **style)
-        _draw(slopes, activation.grad, x, framed, **style)
+        dots = _dots(index, len(chosen), low, high)
+        _draw(values, activation, x, framed, dots, **style)
+        _draw(slopes, activation.grad, x, framed, dots, **style)
     for axes, title in ((values, "Value"), (slopes, "Derivative")):
         axes.set(title=title, xlabel="x", xlim=(low, high))
         axes.spines[["top", "right"]].set_visible(False)
@@ -115,6 +117,14 @@ def _window(activations: Sequence[Activation]) -> tuple[float, float]:
     return min(ends), max(ends)
 
 
+def _dots(index: int, count: int, low: float, high: float) -> _Array:
+    """Where a curve has dots. The curves take turns, so one that lies under another still shows."""
+    if count == 1:
+        return np.empty(0)
+    places = count * min(max(_MOST_DOTS // count, 1), 8)
+    return low + (high - low) * ((np.arange(index, places, count) + 0.5) / places)
+
+
 def _jumps(function: Callable[[_Array], Any], x: _Array) -> tuple[_Array, _Array]:
     """The points just before and just after each jump that lies between two samples.
 
@@ -139,6 +149,7 @@ def _draw(
     function: Callable[[_Array], Any],
     x: _Array,
     framed: tuple[float, float] | None,
+    dots: _Array,
     **style: Any,
 ) -> None:
     """One line, broken at each jump. Only the inputs within `framed` set the axes' height."""
@@ -149,3 +160,6 @@ def _draw(
     shown = np.ones(len(x), bool) if framed is None else (framed[0] <= x) & (x <= framed[1])
     (line,) = axes.plot(x[shown], y[shown], **style)
     line.set_data(x, y)  # unlike plot, this leaves the limits as they are
+    if len(dots):
+        nearest = [int(np.nanargmin(abs(x - dot))) for dot in dots]
+        line.set(marker="o", markersize=6, markeredgewidth=0, markevery=nearest)

@@ -36,6 +36,17 @@ def test_info():
     assert facts["isa"] in facts["supported_isas"].split(", ")
 
 
+def test_no_command_prints_help(capsys):
+    main([])
+    assert "draw activations" in capsys.readouterr().out
+
+
+def test_version(capsys):
+    with pytest.raises(SystemExit) as stop:
+        main(["--version"])
+    assert (stop.value.code, capsys.readouterr().out) == (0, f"fastact {fa.__version__}\n")
+
+
 def test_list(capsys):
     main(["list"])
     formulas = table(capsys.readouterr().out)
@@ -57,7 +68,6 @@ def test_plot(pyplot, tmp_path, file, start):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("", "required"),
         ("draw", "invalid choice"),
         ("plot gelu", "-o"),
         ("plot -o a.png", "NAME"),

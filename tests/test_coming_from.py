@@ -19,6 +19,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")  # the other libraries' own
 SECTIONS = dict(
     section.split("\n", 1) for section in read(DOCS / "coming-from.md").split("\n## ")[1:]
 )
+del SECTIONS["Wrong guesses"]  # test_guesses.py checks that one
 EIGHTHS = np.arange(-64, 64, dtype=np.float32) / 8  # every kink is among them
 OPERANDS = {
     "x": np.random.default_rng(0).permutation(EIGHTHS).reshape(8, 4, 4),

@@ -38,6 +38,20 @@ def test_each_activation_has_its_value_and_derivative(pyplot):
     assert len(looks) == len(fa.ACTIVATIONS)
 
 
+@pytest.mark.parametrize("names", ["relu elu", "elu relu", "relu elu celu identity prelu linear"])
+def test_curves_that_coincide_all_show(pyplot, names):
+    from matplotlib.colors import to_rgb
+
+    figure = plot(*names.split(), xlim=(-4, 4))
+    figure.canvas.draw()
+    pixels = np.asarray(figure.canvas.buffer_rgba())[..., :3] / 255
+    for axes in figure.axes:
+        left, right = (int(axes.transData.transform((x, 0))[0]) for x in (0.5, 4))
+        for line in axes.lines:  # all are the same line here
+            own = abs(pixels[:, left:right] - to_rgb(line.get_color())).max(axis=-1) < 0.02
+            assert own.sum() >= 20, line.get_label()
+
+
 def test_a_formula_is_drawn_and_named(pyplot):
     values, slopes = plot(snake, fa.get(snake, alpha=2)).axes
     assert [line.get_label() for line in values.lines] == ["snake", "snake(alpha=2)"]

@@ -2,9 +2,11 @@
 
 import doctest
 import inspect
+import json
 import pydoc
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -75,6 +77,7 @@ def program(x: NDArray[np.float32]) -> None:
 
 WRONG = [
     "fa.gleu(x)",
+    "fa.expit(x)",
     "fa.reference.gleu(x)",
     "fa.gelu(x, 0.2)",
     "fa.gelu(x, alpha=0.2)",
@@ -118,6 +121,52 @@ def test_mypy_accepts_a_right_program_and_rejects_each_wrong_call(tmp_path):
     lines = program.read_text().splitlines()
     rejected = {lines[int(n) - 1].strip() for n in re.findall(r"program\.py:(\d+): error", report)}
     assert rejected == set(WRONG), report
+
+
+def kept_types():
+    """A program that asserts the result's type for every method of every function."""
+    lines = ["from typing import assert_type", "import numpy as np", "import fastact as fa"]
+    lines.append("from numpy.typing import NDArray")
+    for dtype in ("float32", "float64"):
+        array = f"NDArray[np.{dtype}]"
+        lines.append(f"def of_{dtype}(x: {array}) -> None:")
+        for name, declaration in DECLARATIONS.items():
+            for method in declaration.methods:
+                path = name if method == "__call__" else f"{name}.{method}"
+                parameters = inspect.signature(eval(f"fastact.{path}")).parameters.values()
+                given = [p.name for p in parameters if p.default is p.empty or p.name == "x"]
+                call, kind = f"fa.{path}({', '.join(f'{key}=x' for key in given)})", array
+                if path == "logsumexp" or path == "softmax_cross_entropy":
+                    kind = f"{array} | np.{dtype}"  # one row gives a scalar
+                elif method == "backward_with_params":
+                    call += "[0]"
+                elif method == "backward" and "gate" in given:
+                    kind = f"tuple[{array}, {array}]"
+                lines.append(f"    assert_type({call}, {kind})")
+    return "\n".join(lines) + "\n"
+
+
+def test_mypy_sees_every_result_keep_its_type(tmp_path):
+    pytest.importorskip("mypy")
+    program = tmp_path / "program.py"
+    program.write_text(kept_types())
+    command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", program]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
+def test_pyright_agrees(tmp_path):
+    if not shutil.which("basedpyright"):
+        pytest.skip("needs basedpyright")
+    program = tmp_path / "program.py"
+    program.write_text(kept_types() + RIGHT + "".join(f"    {line}\n" for line in WRONG))
+    settings = {"typeCheckingMode": "standard", "extraPaths": [str(ROOT)]}
+    (tmp_path / "pyrightconfig.json").write_text(json.dumps(settings))
+    command = ["basedpyright", "--outputjson", "--pythonpath", sys.executable]
+    report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    lines = program.read_text().splitlines()
+    errors = [e for e in json.loads(report)["generalDiagnostics"] if e["severity"] == "error"]
+    assert {lines[e["range"]["start"]["line"]].strip() for e in errors} == set(WRONG), report
 
 
 def shown_by_help(function):

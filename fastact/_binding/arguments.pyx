@@ -358,7 +358,10 @@ cdef int read_labels(Call *call, Form form, int k, value) except -1:
         classes *= whole.lengths[d] if call.job.along >> d & 1 else 1
     if not all_between(&call.operands[place], c.FA_FLOAT64, 0, classes - 1, 0, ignored):
         wrong = labels[((labels < 0) | (labels >= classes)) & (labels != ignored)][0]
-        raise ValueError(f"label {wrong} is out of range for {classes} classes")
+        from .._functions.guesses import for_label
+
+        hint = for_label(int(wrong)) if np.isnan(ignored) else ""
+        raise ValueError(f"label {wrong} is out of range for {classes} classes{hint}")
     return 0
 
 

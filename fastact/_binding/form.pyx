@@ -108,7 +108,7 @@ cdef class Form:
         """Gives each argument its value, and returns the form that holds for them."""
         cdef int k
         if count > self.positional:
-            raise TypeError(f"{self.owner} got too many arguments by position; {usage(self)}")
+            raise too_many(self)
         for k in range(self.count):
             values[k] = args[k] if k < count else <PyObject *>defaults[k]
         for i in range(0 if keywords is None else len(keywords)):
@@ -118,7 +118,7 @@ cdef class Form:
             else:
                 k = index_in(self.names, keywords[i])
             if k == NOWHERE:
-                raise TypeError(f"{self.owner} has no parameter {keywords[i]!r}; {usage(self)}")
+                raise unknown(self, keywords[i])
             if k < count:
                 raise TypeError(f"{self.owner} got multiple values for {keywords[i]!r}")
             values[k] = args[count + i]
@@ -207,6 +207,20 @@ cdef str usage(Form form):
     by_keyword = [name for name in form.names[form.positional:] if not name.startswith("_")]
     by_position = ", ".join(form.names[:form.positional])
     return f"it takes {by_position}, and by keyword {', '.join(by_keyword)}"
+
+
+cdef too_many(Form form):
+    from .._functions.guesses import for_positions
+
+    hint = for_positions(form.owner, form.signature)
+    return TypeError(f"{form.owner} got too many arguments by position; {usage(form)}{hint}")
+
+
+cdef unknown(Form form, keyword):
+    from .._functions.guesses import for_keyword
+
+    hint = for_keyword(form.owner, form.signature, keyword)
+    return TypeError(f"{form.owner} has no parameter {keyword!r}; {usage(form)}{hint}")
 
 
 cdef misuse(Form form, int k):
