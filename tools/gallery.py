@@ -75,7 +75,8 @@ Where only the second derivative jumps, at 0 it is 1 for `elu` and `celu`, and 0
 ## Drawing them
 
 `plot` takes names or activations, and returns a matplotlib figure with the values in one panel and
-the derivatives in the other. It needs the `plot` extra: run `pip install ".[plot]"` in a clone.
+the derivatives in the other. The curves take turns to carry a dot, so those that coincide all show.
+It needs the `plot` extra: run `pip install ".[plot]"` in a clone.
 
 ```python
 import fastact as fa
@@ -91,6 +92,7 @@ The command line draws the same picture, lists the activations, and describes th
 python -m fastact plot gelu relu elu:alpha=0.5 --xlim -3 2 -o activations.png
 python -m fastact list
 python -m fastact info
+python -m fastact --version
 ```
 """
 
