@@ -176,9 +176,8 @@ def overloads(name: str, signature: Signature, any_parameters: bool = False) -> 
 def methods(name: str) -> str:
     declared, lines = DECLARATIONS[name].methods, []
     for method, signature in declared.items():
-        own = overloads(method, signature)
-        is_alias = method != "__call__" and own == overloads(method, declared["__call__"])
-        lines += [f"{method} = __call__"] if is_alias else own
+        # Not `grad = __call__`, for which pyright takes the base class's looser type.
+        lines += overloads(method, signature)
     if name in DESCRIPTIONS and "backward_with_params" not in declared:
         lines.append("def backward_with_params(self, nothing_to_learn: Never) -> Any: ...")
     return indented(lines)
