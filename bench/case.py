@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from fastact import ACTIVATIONS, get_gated
+from fastact import __all__ as PUBLIC
 
 from .problem import ROW_LENGTH, Problem
 
@@ -23,7 +24,8 @@ def _gates() -> dict[str, str]:
     gates: dict[str, str] = {}
     for name in ACTIVATIONS:
         with suppress(ValueError):
-            gates.setdefault(get_gated(name).name, name)
+            if (unit := get_gated(name).name) in PUBLIC:  # the others are formulas
+                gates.setdefault(unit, name)
     return gates
 
 

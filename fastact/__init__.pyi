@@ -46,11 +46,13 @@ def info() -> dict[str, Any]:
 def get(name: str | Activation, /, **params: Any) -> Activation:
     """An activation, or the one of this name, with any parameters bound for all its methods.
 
-    Letter case, `_` and `-` are ignored, and the names in torch, JAX, Keras and Hugging Face
-    configs are known. An array is bound by reference, so updating it in place trains it."""
+    Letter case, `_` and `-` are ignored, and the names in torch, JAX, Keras, timm and Hugging
+    Face configs are known. An array is bound by reference, so updating it in place trains it."""
 
-def get_gated(name: str, /) -> GatedUnit:
-    """The gated unit of this name, or the one whose gate has it: "silu" gives `swiglu`."""
+def get_gated(name: str | Activation, /) -> GatedUnit:
+    """The unit activation(gate) * up, for any activation or its name: "silu" gives `swiglu`.
+
+    It also knows the units' own names, and T5's, where "gated-gelu" is `geglu_tanh`."""
 
 def activation(function: Callable[..., Any], /) -> Activation:
     """Makes a formula in NumPy's words an activation: one pass, with its derivative worked out.

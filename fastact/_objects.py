@@ -219,22 +219,35 @@ def build(package: str, runner: Runner | None = None) -> dict[str, Any]:
         for name, declaration in DECLARATIONS.items()
     }
 
+    newcomers: dict[str, Activation] = {}
+    units: dict[str, GatedUnit] = {name: functions[name] for name in GATES}
+
+    def newcomer(name: str) -> Activation:
+        made = import_module("._newcomers", __package__).make(name, package, runner)
+        return newcomers.setdefault(name, made)
+
     def get(name: str | Activation, /, **params: Any) -> Activation:
         """An activation, or the one of this name, with any parameters bound for all its methods.
 
-        Letter case, `_` and `-` are ignored, and the names in torch, JAX, Keras and Hugging Face
-        configs are known. An array is bound by reference, so updating it in place trains it.
+        Letter case, `_` and `-` are ignored, and the names in torch, JAX, Keras, timm and Hugging
+        Face configs are known. An array is bound by reference, so updating it in place trains it.
         """
         if isinstance(name, Activation):
             return name._with(params) if params else name
         name, implied = find_activation(name)
-        found: Activation = functions[name]
+        found: Activation = functions.get(name) or newcomers.get(name) or newcomer(name)
         return found._with(implied | params) if implied or params else found
 
-    def get_gated(name: str, /) -> GatedUnit:
-        """The gated unit of this name, or the one whose gate has it: "silu" gives `swiglu`."""
-        found: GatedUnit = functions[find_gated(name)]
-        return found
+    def get_gated(name: str | Activation, /) -> GatedUnit:
+        """The unit activation(gate) * up, for any activation or its name: "silu" gives `swiglu`.
+
+        It also knows the units' own names, and T5's, where "gated-gelu" is `geglu_tanh`.
+        """
+        if isinstance(name, Activation):
+            made: GatedUnit = import_module("._gating", __package__).unit_of(name)
+            return made
+        name = find_gated(name)
+        return units.get(name) or units.setdefault(name, get_gated(get(name)))
 
     def activation(function: Callable[..., Any], /) -> Activation:
         """Makes a formula in NumPy's words an activation: one pass, with its derivative worked out.

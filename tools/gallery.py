@@ -68,7 +68,8 @@ Where only the second derivative jumps, at 0 it is 1 for `elu` and `celu`, and 0
 
 ## Other names
 
-[`fa.get`](training.md#activations-by-name) also knows these names.
+[`fa.get`](training.md#activations-by-name) also knows these names, and
+[those in model configs](configs.md).
 
 {aliases}
 

@@ -60,7 +60,7 @@ def info() -> dict[str, Any]:
 def get(name: str | Activation, /, **params: Any) -> Activation:
 {get}
 
-def get_gated(name: str, /) -> GatedUnit:
+def get_gated(name: str | Activation, /) -> GatedUnit:
 {get_gated}
 
 def activation(function: Callable[..., Any], /) -> Activation:

@@ -26,17 +26,21 @@ def _plain(name: str) -> str:
     return name.lower().replace("_", "").replace("-", "")
 
 
+# These have no kernel: `_newcomers.py` has their formulas.
+NEWCOMERS = ("gelu_10", "hard_mish", "laplace", "sqrtsoftplus", "xielu")
+
 _ACTIVATIONS: dict[str, tuple[str, dict[str, float]]] = {
     spelling: (entry.name, {})
     for entry in DESCRIPTIONS.values()
     for spelling in (entry.name, *entry.aliases)
 } | PRESETS
+_ACTIVATIONS |= {name: (name, {}) for name in NEWCOMERS}
 
 _GATED = {
     spelling: unit
     for unit, gate in GATES.items()
     for spelling in (unit, gate, *DESCRIPTIONS[gate].aliases)
-} | {"swish": "swiglu", "gated_gelu": "geglu_tanh", "gated_silu": "swiglu"}  # T5's last two
+} | {"swish": "swiglu", "gated_gelu": "geglu_tanh"}  # T5 means the tanh form
 
 
 def _look_up(name: str, known: Mapping[str, _Found], kind: str) -> _Found:
@@ -61,5 +65,8 @@ def find_activation(name: str) -> tuple[str, dict[str, float]]:
 
 
 def find_gated(name: str) -> str:
-    """Our name for a gated unit, from its own name or its gate's."""
-    return _look_up(name, _GATED, "a gated unit")
+    """Our name for a built-in gated unit, or else a name that `get` knows for the gate."""
+    known = {spelling: spelling for spelling in _ACTIVATIONS} | _GATED
+    if isinstance(name, str) and _plain(name).startswith("gated"):
+        known = {f"gated_{spelling}": found for spelling, found in known.items()} | known
+    return _look_up(name, known, "a gated unit")
