@@ -12,7 +12,9 @@ from . import gelu, softplus
 from ._objects import Activation, Runner
 from ._tracing.traced import declare_activation, trace
 
-# Each sends a NaN down a branch that depends on x, so that the slope is NaN there too.
+_UNTRAINED_P, _UNTRAINED_N = math.log(math.expm1(0.8)), math.log(math.expm1(0.3))
+
+# Each formula sends a NaN down a branch that depends on x, so that the slope is NaN there too.
 
 
 def gelu_10(x: Any) -> Any:
@@ -38,8 +40,8 @@ def hard_mish(x: Any) -> Any:
 
 def xielu(
     x: Any,
-    alpha_p: Any = math.log(math.expm1(0.8)),
-    alpha_n: Any = math.log(math.expm1(0.3)),
+    alpha_p: Any = _UNTRAINED_P,
+    alpha_n: Any = _UNTRAINED_N,
     beta: Any = 0.5,
     eps: Any = -1e-6,
 ) -> Any:

@@ -13,7 +13,7 @@ import fastact as fa
 from fastact._functions.names import NEWCOMERS
 
 GATE, UP, G = 3 * np.random.default_rng(0).standard_normal((3, 5, 37))
-REQUIRED = {"prelu": {"weight": 0.25}}
+REQUIRED = {"prelu": {"alpha": 0.25}}
 
 
 def close(actual, expected, rtol=1e-12, atol=1e-14):
