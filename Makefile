@@ -70,7 +70,8 @@ wheel: .venv/group-wheel $(filter $(MANYLINUX_CC),$(WHEEL_CC))
 	CC="$(WHEEL_CC)" LDSHARED="$(WHEEL_CC) -shared -s" $(BIN)/python -m build
 	$(BIN)/auditwheel repair --plat $(WHEEL_TAG) --only-plat -w dist dist/*.whl
 	rm dist/*-linux_*.whl
-	tools/check_wheel.sh dist/*.whl
+	tools/check_wheel.sh dist/*.whl dist/*.tar.gz
+	$(BIN)/twine check --strict dist/*
 
 installs: wheel
 	tools/check_install.sh dist/*.whl 'numpy==1.26.*' $(ARGS)

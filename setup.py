@@ -10,6 +10,7 @@ import hashlib
 import importlib.util
 import os
 import platform
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -23,6 +24,7 @@ import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.command.sdist import sdist
 from setuptools.errors import CompileError, PlatformError
 
 # The instruction sets beyond the baseline, by the compiler's macro for their architecture.
@@ -85,6 +87,7 @@ def load_declarations() -> ModuleType:
 
 
 declared = load_declarations()
+metadata = runpy.run_path("tools/metadata.py")
 
 
 def c_list(macro: str, rows: list[str]) -> str:
@@ -231,6 +234,13 @@ class BuildCore(build_ext):
         super().build_extension(ext)
 
 
+class SourceOnly(sdist):
+    def run(self) -> None:
+        # It has no libgomp. Coming from setup.py, the fields are Dynamic, so wheels may differ.
+        vars(self.distribution.metadata).update(metadata["licence"](libgomp=False))
+        super().run()
+
+
 def write_if_changed(path: Path, text: str) -> None:
     if not (path.exists() and path.read_text() == text):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -250,5 +260,7 @@ setup(
     ext_modules=cythonize(
         binding, build_dir=str(OBJECTS), compiler_directives=DIRECTIVES, quiet=True
     ),
-    cmdclass={"build_ext": BuildCore},
+    cmdclass={"build_ext": BuildCore, "sdist": SourceOnly},
+    **metadata["licence"](libgomp=TEAM == "linux"),
+    **metadata["index_page"](),
 )

@@ -30,6 +30,7 @@ DOCUMENTED = {
 }
 WITH_EXAMPLES = [name for name, thing in DOCUMENTED.items() if ">>>" in (thing.__doc__ or "")]
 
+in_checkout = pytest.mark.skipif(not (ROOT / "tools").is_dir(), reason="needs the whole checkout")
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -55,8 +56,23 @@ def skipping_absent_libraries():
 
 @each_page
 def test_code_blocks_run(page, scratch):
-    with skipping_absent_libraries():
-        run(page)
+    absent = set()
+
+    @contextmanager
+    def going_on_without_libraries():
+        try:
+            yield
+        except ModuleNotFoundError as error:
+            if error.name not in OPTIONAL:
+                raise
+            absent.add(error.name)
+        except NameError:  # a block that was left out may define the name
+            if not absent:
+                raise
+
+    run(page, going_on_without_libraries)
+    if absent:
+        pytest.skip(f"{page.name} ran, but for the blocks that need {', '.join(sorted(absent))}")
 
 
 def test_a_failing_block_is_reported_at_its_line(tmp_path):
@@ -87,6 +103,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+@in_checkout
 @each_page
 def test_links_and_images_resolve(page):
     prose = re.sub(r"`[^`]*`", "", FENCE.sub("", read(page)))
@@ -103,6 +120,7 @@ def test_links_and_images_resolve(page):
     assert not broken
 
 
+@in_checkout
 def test_the_gallery_is_current():
     from tools import gallery
 
@@ -110,6 +128,7 @@ def test_the_gallery_is_current():
     assert gallery.caption().encode() in gallery.PICTURE.read_bytes(), "run python -m tools.gallery"
 
 
+@in_checkout
 @pytest.mark.skipif(sys.platform == "win32", reason="needs bash")
 @pytest.mark.parametrize("readme", ["# fastact\n", "```python\n```\n```sh\nfastact\n```\n"])
 def test_the_install_check_needs_an_example(tmp_path, readme):

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs fastact in a new environment outside the checkout, and runs the README's first example
-# and the tests there. A wheel is installed and run with no compiler on the path.
+# Installs fastact in a new environment outside the checkout, and runs the README's first example,
+# every page of the manual and the tests there. A wheel gets no compiler on its path.
 #
 #   tools/check_install.sh WHEEL|SDIST|URL NUMPY_REQUIREMENT [PYTEST_ARGUMENT...]
 set -euo pipefail
@@ -21,7 +21,7 @@ fi
 "${PYTHON:-python3}" -m venv "$folder/env"
 cd "$folder"
 mkdir csrc
-cp -r "$checkout"/{tests,validation,pyproject.toml} .
+cp -r "$checkout"/{README.md,docs,tests,validation,pyproject.toml} .
 cp -r "$checkout"/csrc/activations "$checkout"/csrc/math csrc # their comments state the bounds
 ln -s "$(command -v env)" env/bin # the one other program that the tests run
 path=$folder/env/bin
@@ -42,4 +42,5 @@ PYTHON
 
 python -m pip install -q "pip>=25.1"
 python -m pip install -q --group test "$numpy"
+python -m pytest -q -rs tests/test_docs.py::test_{code_blocks,docstring_examples}_run
 python -m pytest -q -n "${WORKERS:-auto}" "$@"

@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
-# Checks the size and contents of a Linux wheel. `make wheel` calls it.
+# Checks the size, contents and metadata of a Linux wheel and its sdist. `make wheel` calls it.
+#
+#   tools/check_wheel.sh WHEEL [SDIST]
 set -euo pipefail
-wheel=$1
+wheel=$1 sdist=${2:-}
 files=$(mktemp -d)
 trap 'rm -rf "$files"' EXIT
 python3 -m zipfile --extract "$wheel" "$files"
@@ -30,5 +32,24 @@ done
 [[ $(readelf --dynamic "$binding"/libgomp-fastact.so.1) == *"[libgomp-fastact.so.1]"* ]] ||
     fail "it lacks libgomp under a soname of its own"
 grep -rq "GCC RUNTIME LIBRARY EXCEPTION" "$files"/*.dist-info || fail "it lacks libgomp's licence"
+
+metadata=$(echo "$files"/*.dist-info/METADATA)
+licence="BSD-3-Clause AND GPL-3.0-or-later WITH GCC-exception-3.1"
+grep -qx "License-Expression: $licence" "$metadata" || fail "its licence should be $licence"
+grep -qx "License-File: licenses/libgomp.txt" "$metadata" || fail "libgomp's licence is not listed"
+needs=$(sed -n '/extra ==/d; s/^Requires-Dist: \([[:alnum:]_.-]*\).*/\1/p' "$metadata")
+[[ $needs == numpy ]] || fail "it should require only numpy, not $needs"
+! grep -i "not on PyPI" "$metadata" || fail "its index page says that it is not on PyPI"
+! grep -P '(\]\(|src="|href=")(?![a-z]+:)' "$metadata" || fail "its index page has relative links"
+
+if [[ $sdist ]]; then
+    source=$files/PKG-INFO
+    tar -xOf "$sdist" "$(basename "$sdist" .tar.gz)/PKG-INFO" >"$source"
+    for line in "License-Expression: BSD-3-Clause" "Dynamic: license-"{expression,file}; do
+        grep -qx "$line" "$source" || fail "its sdist's metadata lacks '$line'"
+    done
+    page() { sed -n '/^Project-URL:/p; /^$/,$p' "$1"; }
+    diff <(page "$source") <(page "$metadata") || fail "its index page differs from its sdist's"
+fi
 
 echo "$wheel: $size bytes, and in order"

@@ -4,11 +4,22 @@ on:
   push:
     tags: ["v*"]
   pull_request:
-    paths: [setup.py, pyproject.toml, MANIFEST.in, "csrc/runtime/**", "csrc/simd/**", ".github/**"]
+    paths:
+      - setup.py
+      - pyproject.toml
+      - MANIFEST.in
+      - tools/metadata.py
+      - csrc/runtime/**
+      - csrc/simd/**
+      - .github/**
   workflow_dispatch:
 
 permissions:
   contents: read
+
+env: # where the README's links lead on the index page
+  FASTACT_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
+  FASTACT_COMMIT: ${{ github.sha }}
 
 jobs:
   sdist:
@@ -19,7 +30,7 @@ jobs:
       - name: Check that the tag is the version
         if: github.ref_type == 'tag'
         run: test -f "dist/fastact-${GITHUB_REF_NAME#v}.tar.gz"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: sdist
           path: dist/*.tar.gz
@@ -43,20 +54,30 @@ jobs:
       - uses: pypa/cibuildwheel@v4.4.0
         env:
           CIBW_BUILD: cp*-${{ matrix.platform }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.platform }}
           path: wheelhouse/*.whl
 
+  check: # apart from publish, so that twine never runs with the right to upload
+    needs: [sdist, wheels]
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/download-artifact@v8
+        with:
+          path: dist
+          merge-multiple: true
+      - run: pipx run twine check --strict dist/*
+
   publish:
     if: github.event_name == 'push' && github.ref_type == 'tag'
-    needs: [sdist, wheels]
+    needs: check
     runs-on: ubuntu-24.04
     environment: pypi
     permissions:
       id-token: write # for trusted publishing
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           path: dist
           merge-multiple: true
