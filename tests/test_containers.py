@@ -331,6 +331,18 @@ def test_na_in_reductions_labels_and_out(pd, frame):
     assert_same_bits(out, np.where(HIDDEN, np.nan, fa.relu(X)))
 
 
+@pytest.mark.parametrize("dtype", ["Float64", "float64[pyarrow]"])
+def test_a_nan_result_in_a_nullable_column_follows_pandas(pd, dtype):
+    pytest.importorskip("pandas", minversion="3")
+    if "pyarrow" in dtype:
+        pytest.importorskip("pyarrow")
+    x = pd.Series([2, 0.5, None], dtype=dtype)
+    assert fa.logit(x).isna().tolist() == [True, False, True]
+    with pd.option_context("future.distinguish_nan_and_na", True):
+        assert fa.logit(x).isna().tolist() == [False, False, True]
+        assert np.isnan(fa.logit(x)[0])
+
+
 def test_nan_is_not_missing(pd):
     assert fa.softmax(pd.Series([1.0, np.nan])).isna().all()
 

@@ -1,4 +1,4 @@
-"""pandas Series and DataFrames. `pd.NA` is a masked entry; NaN is a number, as everywhere else."""
+"""pandas Series and DataFrames. `pd.NA` is a masked entry, and NaN in a NumPy column a number."""
 
 from __future__ import annotations
 
@@ -85,6 +85,7 @@ def wrapped(data: Any, indexes: list[Any], tables: list[Any]) -> Any:
     if np.ma.isMA(data):
         bits = 64 if data.itemsize == 8 else 32
         arrow = any(isinstance(d, pd.ArrowDtype) for table in tables for d in _dtypes(table))
+        # From pandas 3, this also turns a NaN result into pd.NA.
         result = result.astype(f"float{bits}[pyarrow]" if arrow else f"Float{bits}")
         result = result.mask(np.ma.getmaskarray(data))
     result.attrs = like.attrs
