@@ -19,7 +19,7 @@ if not DOCS.is_dir():
 
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 OPTIONAL = {
-    *("dask", "distributed", "jax", "matplotlib", "ml_dtypes", "onnx", "onnxruntime"),
+    *("dask", "distributed", "jax", "matplotlib", "ml_dtypes", "numba", "onnx", "onnxruntime"),
     *("pandas", "pint", "polars", "scipy", "sklearn", "threadpoolctl", "torch", "xarray"),
 }
 DOCUMENTED = {

@@ -109,3 +109,8 @@ def set_threads(int count, bint within_affinity):
 
 def thread_limits():
     return c.fa_threads_limits()
+
+
+def run_address():
+    """For callers that have no GIL."""
+    return <size_t>&c.fa_run

@@ -1,0 +1,79 @@
+"""A call from compiled code, on one dense run of floats. It needs no GIL."""
+
+from libc.float cimport DBL_MAX, DBL_MIN, FLT_MAX, FLT_MIN
+from libc.math cimport INFINITY, fabs
+from libc.stddef cimport ptrdiff_t
+from libc.string cimport memmove
+
+from . cimport c
+from .form cimport NOWHERE, Argument, Extent, Form, Role
+
+from .core import run_address
+
+ctypedef c.c_bool (*Run)(const c.fa_kernel *, const c.fa_job *) noexcept nogil
+
+cdef Run run = <Run><size_t>run_address()
+
+
+cdef inline bint is_allowed(double value, Argument *argument, bint wide) noexcept nogil:
+    if not wide:
+        value = <float>value
+    cdef double largest = INFINITY if not argument.finite else DBL_MAX if wide else FLT_MAX
+    cdef double least = 0 if not argument.invertible else DBL_MIN if wide else FLT_MIN
+    return argument.lowest <= value <= argument.highest and least <= fabs(value) <= largest
+
+
+cdef int call(
+    Form form, char *x, char *out, ptrdiff_t length, double *numbers, bint wide, bint fresh
+) noexcept nogil:
+    """`numbers` has an entry for each argument.
+
+    Returns 0, or -1 if memory ran out, or k if argument k is not allowed.
+    """
+    cdef c.fa_operand operands[c.FA_MAX_OPERANDS]
+    cdef float singles[c.FA_MAX_OPERANDS]
+    cdef c.fa_dtype real = c.FA_FLOAT64 if wide else c.FA_FLOAT32
+    cdef ptrdiff_t size = 8 if wide else 4
+    cdef Argument *argument
+    cdef c.fa_operand *operand
+    cdef int k
+    for k in range(form.places):
+        operands[k] = c.fa_operand(NULL, NULL, NULL, 0, c.FA_INPUT, real, real, False)
+    for k in range(1, form.count):
+        argument = &form.arguments[k]
+        if argument.optional or (argument.role != Role.PARAMETER and argument.role != Role.SETTING):
+            continue
+        if argument.checked and not is_allowed(numbers[k], argument, wide):
+            return k
+        if argument.at_most != NOWHERE and numbers[k] > numbers[argument.at_most]:
+            return k
+        operand = &operands[argument.place]
+        operand.data, operand.role = <char *>&numbers[k], c.FA_PARAMETER
+        if argument.role == Role.SETTING:
+            operand.role, operand.dtype, operand.precision = c.FA_SETTING, c.FA_FLOAT64, c.FA_FLOAT64
+        elif not wide:
+            singles[k] = <float>numbers[k]
+            operand.data = <char *>&singles[k]
+
+    operand = &operands[form.results[0].place]
+    if form.results[0].extent == Extent.ROW:
+        operand.data, operand.role = out, c.FA_ROW_OUTPUT
+    else:
+        operand[0] = c.fa_operand(out, &length, &size, 1, c.FA_OUTPUT, real, real, False)
+        if x != out and x < out + length * size and out < x + length * size:
+            x = <char *>memmove(out, x, length * size)  # kernels may work exactly in place
+    operands[form.arguments[0].place] = c.fa_operand(
+        x, &length, &size, 1, c.FA_INPUT, real, real, False
+    )
+    cdef c.fa_job job = c.fa_job(
+        real, 1, form.places, &length, &operands[0], form.cost, fresh, form.rows, form.hidden, NULL
+    )
+    return 0 if run(form.kernel, &job) else -1
+
+
+def call_address():
+    return <size_t>&call
+
+
+def form_address(Form form not None):
+    return <size_t><void *>form
