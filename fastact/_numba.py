@@ -55,7 +55,7 @@ class _Methods(templates.AttributeTemplate):  # type: ignore[misc]
     key = types.Function
 
     def generic_resolve(self, kind: Any, name: str) -> Any:
-        if kind not in _OWNERS:
+        if kind not in _OWNERS or name == "__call__":
             return None
         if name == "grad":
             return _type_of(_OWNERS[kind].grad)

@@ -111,5 +111,7 @@ def test_a_parallel_loop_runs_from_the_cache_in_another_process(tmp_path):
     script = tmp_path / "cached.py"
     script.write_text(CACHED)
     for hits in "01":
-        done = subprocess.run([sys.executable, "-W", "error", script], capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, "-W", "error", script], capture_output=True, text=True
+        )
         assert (done.returncode, done.stdout.strip()) == (0, hits), done.stderr
