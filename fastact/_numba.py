@@ -5,16 +5,12 @@ Compiled code names what it calls by symbols, never by addresses, so that it can
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 from inspect import signature
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
-from numba.core import cgutils, extending, types
-from numba.core.errors import TypingError
-from numba.core.typing import templates
 
 import fastact
 
@@ -22,6 +18,13 @@ from ._binding import direct
 from ._functions.activations import DESCRIPTIONS
 from ._functions.vocabulary import Argument, Extent, Role
 from ._objects import Activation, Method, PublicFunction
+
+# By name, so that type checks give one answer with Numba and without it.
+binding, ir = import_module("llvmlite.binding"), import_module("llvmlite.ir")
+cgutils, types = import_module("numba.core.cgutils"), import_module("numba.core.types")
+extending = import_module("numba.extending")
+templates = import_module("numba.core.typing.templates")
+TypingError = import_module("numba.core.errors").TypingError
 
 _ROWS = ("softmax", "log_softmax", "logsumexp")
 _CALL = "fastact.call.1"  # the number changes with direct.call's arguments
@@ -51,7 +54,7 @@ def _is_number(argument: Argument) -> bool:
     return argument.role in (Role.PARAMETER, Role.SETTING) and argument.default is not None
 
 
-class _Methods(templates.AttributeTemplate):  # type: ignore[misc]
+class _Methods(templates.AttributeTemplate):  # type: ignore[misc, name-defined]
     key = types.Function
 
     def generic_resolve(self, kind: Any, name: str) -> Any:
@@ -90,7 +93,7 @@ def _refusing(message: str) -> Any:
 
 @cache
 def _overloaded(form: Any, bound: tuple[str, ...]) -> Any:
-    def choose(*args: Any, **keywords: Any) -> Callable[..., Any]:
+    def choose(*args: Any, **keywords: Any) -> Any:
         try:
             given = signature(_BUILT_IN[form]).bind(*args, **keywords).arguments
         except TypeError as error:
@@ -107,6 +110,10 @@ def _real(x: Any) -> Any:
     return types.float32 if getattr(x, "dtype", x) == types.float32 else types.float64
 
 
+def _order(x: Any) -> str:
+    return "F" if x.layout == "F" else "C"
+
+
 def _check(form: Any, given: dict[str, Any]) -> None:
     def need(holds: bool, name: str, wanted: str) -> None:
         if not holds:
@@ -121,7 +128,6 @@ def _check(form: Any, given: dict[str, Any]) -> None:
     need(numeric, "x", "of float32, float64 or integers")
     need(not form.signature.source or (is_array and x.ndim == 1), "x", "a 1-D array")
     need(not is_array or x.ndim > 0, "x", "a scalar, or an array with an axis")
-    need(not is_array or x.layout != "A", "x", "contiguous (see np.ascontiguousarray)")
     for argument in form.signature.arguments[1:]:
         name, kind = argument.name, given.get(argument.name)
         if kind is None or (kind == types.none and argument.default is None):
@@ -131,8 +137,8 @@ def _check(form: Any, given: dict[str, Any]) -> None:
         elif argument.role is Role.AXES:
             need(isinstance(kind, types.Integer), name, "an integer")
         elif name == "out" and is_array and form.signature.results[0].extent is Extent.WHOLE:
-            wanted = types.Array(_real(x), x.ndim, x.layout)
-            need(kind == wanted, name, f"a writable {wanted}")
+            wanted = types.Array(_real(x), x.ndim, _order(x))
+            need(kind in (wanted, wanted.copy(layout="A")), name, f"a writable {wanted}")
         else:
             need(False, name, "left out")
 
@@ -156,10 +162,14 @@ def _implementation(form: Any, given: dict[str, Any], bound: tuple[str, ...]) ->
         refuse("axis != 0 and axis != -1", "'s axis must be 0 or -1 for a 1-D array")
     if not fresh:
         refuse("out.shape != x.shape", "'s out must have the shape of x")
-    if is_array:
-        lines.append("data = x" if x.dtype == _real(x) else f"data = x.astype({real})")
-    else:
+        flag = f"out.flags.{_order(x).lower()}_contiguous"
+        refuse(f"out.size and not {flag}", f"'s out must be {_order(x)}-contiguous in Numba")
+    if not is_array:
         lines.append(f"data = {real}(x)")
+    elif x.dtype != _real(x):
+        lines.append(f"data = x.astype({real})")
+    else:  # Numba does not know that the rows of `for row in matrix` are contiguous
+        lines.append("data = np.ascontiguousarray(x)" if x.layout == "A" else "data = x")
     lines.append(f"y = {'None' if scalar else 'np.empty_like(data)' if fresh else 'out'}")
     lines.append(f"status, number = run(data, y, ({values}))")
     for k, argument in enumerate(arguments):

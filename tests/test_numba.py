@@ -59,6 +59,14 @@ def test_out_may_overlap(shift):
     assert_same([out], [wanted])
 
 
+def test_a_strided_x_is_copied_and_a_strided_out_refused():
+    x, out = X[:40:2], np.zeros(40)
+    with pytest.raises(ValueError, match="out must be C-contiguous"):
+        clip(x, -2.0, out[::2])
+    assert not out.any()
+    assert_same([clip(x, -2.0, out[:20])], [fa.hard_tanh(x, -2.0)])
+
+
 @pytest.mark.parametrize(
     ("low", "length", "message"),
     [(np.nan, 4, "min_val must be a number"), (2.0, 4, "at most max_val"), (0.0, 5, "shape")],
@@ -73,11 +81,11 @@ def test_errors_come_before_any_write(low, length, message):
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda x: fa.gelu(x[::2]), "must be contiguous"),
+        (lambda x: fa.gelu(1j), "x must be of float32"),
         (lambda x: fa.elu(x, x), "alpha must be a number"),
         (lambda x: fa.elu(x, beta=1), "unexpected keyword argument 'beta'"),
         (lambda x: fa.elu(1.0, out=x), "out must be left out"),
-        (lambda x: fa.elu(x, out=x[::2]), "out must be a writable"),
+        (lambda x: fa.elu(x, out=np.empty(3, np.float32)), "out must be a writable"),
         (lambda x: fa.softmax(1.0), "a 1-D array"),
         (lambda x: fa.softmax(x, bias=x), "bias must be left out"),
         (lambda x: fa.gelu.backward(x, x=x), "only grad"),

@@ -50,7 +50,8 @@ cdef int call(
         operand = &operands[argument.place]
         operand.data, operand.role = <char *>&numbers[k], c.FA_PARAMETER
         if argument.role == Role.SETTING:
-            operand.role, operand.dtype, operand.precision = c.FA_SETTING, c.FA_FLOAT64, c.FA_FLOAT64
+            operand.role = c.FA_SETTING
+            operand.dtype = operand.precision = c.FA_FLOAT64
         elif not wide:
             singles[k] = <float>numbers[k]
             operand.data = <char *>&singles[k]
