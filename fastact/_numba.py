@@ -5,7 +5,6 @@ Compiled code names what it calls by symbols, never by addresses, so that it can
 
 from __future__ import annotations
 
-from functools import cache
 from importlib import import_module
 from inspect import signature
 from typing import Any
@@ -18,6 +17,7 @@ from ._binding import direct
 from ._functions.activations import DESCRIPTIONS
 from ._functions.vocabulary import Argument, Extent, Role
 from ._objects import Activation, Method, PublicFunction
+from ._runtime.caching import cached
 
 # By name, so that type checks give one answer with Numba and without it.
 binding, ir = import_module("llvmlite.binding"), import_module("llvmlite.ir")
@@ -82,7 +82,7 @@ def _type_of(function: Any) -> Any:
     return kind
 
 
-@cache
+@cached
 def _refusing(message: str) -> Any:
     def generic(*_: Any) -> None:
         raise TypingError(message)
@@ -91,7 +91,7 @@ def _refusing(message: str) -> Any:
     return types.Function(type("Refusal", (templates.AbstractTemplate,), members))
 
 
-@cache
+@cached
 def _overloaded(form: Any, bound: tuple[str, ...]) -> Any:
     def choose(*args: Any, **keywords: Any) -> Any:
         try:
@@ -187,7 +187,7 @@ def _implementation(form: Any, given: dict[str, Any], bound: tuple[str, ...]) ->
     return call
 
 
-@cache
+@cached
 def _runner(symbol: str, fresh: bool) -> Any:
     """Gives direct.call's status, and the result if `out` is None."""
 
