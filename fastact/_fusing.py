@@ -153,10 +153,8 @@ class _Backward(_Callable):
 
 
 def make(kind: str, function: Callable[..., Any], package: str, runner: Runner | None) -> Any:
-    made, reserved = (
-        (Fused, ("out", "wrt")) if kind == "fuse" else (TracedActivation, ("out", "where"))
-    )
-    recipe = trace(function, reserved)
+    made, reserved = (Fused, ("wrt",)) if kind == "fuse" else (TracedActivation, ())
+    recipe = trace(function, ("out", "where", *reserved))
     module = getattr(function, "__module__", None) or "__main__"
     return made._of(recipe, package, runner, module, getattr(function, "__qualname__", recipe.name))
 

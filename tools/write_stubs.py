@@ -68,7 +68,8 @@ def activation(function: Callable[..., Any], /) -> Activation:
 
 @type_check_only
 class _Fused(PublicFunction, Generic[_Results]):
-    def __call__(self, *inputs: ArrayLike, out: _Outs = None, **named: ArrayLike) -> _Results: ...
+    def __call__(self, *inputs: ArrayLike, out: _Outs = None, where: ArrayLike | None = None, \
+**named: ArrayLike) -> _Results: ...
     def backward(self, g: _Gradients, /, *, out: Mapping[str, _Out] | None = None, \
 wrt: Iterable[str] | None = None, **inputs: ArrayLike) -> dict[str, Any]:
 {backward}

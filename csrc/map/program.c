@@ -71,7 +71,8 @@ bool fa_program_fits(const fa_program *program, const fa_job *job) {
     for (int k = 0; k < job->count; k++)
         outputs |= (uint64_t)(job->operands[k].role == FA_OUTPUT || job->operands[k].role == FA_SUM)
                    << k;
-    return job->count == program->operands && outputs == program->written;
+    bool masked = job->count && job->operands[job->count - 1].role == FA_MASK; /* the walk's */
+    return job->count - masked == program->operands && outputs == program->written;
 }
 
 void fa_free_program(fa_program *program) {

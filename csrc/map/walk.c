@@ -1,6 +1,9 @@
 /* A tile is some steps down one axis, times a run of what lies inside it. If its rows are long and
  * their elements adjacent, the loop works on the user's memory. Otherwise the operands that need it
- * are staged through buffers that stay in the first-level cache. */
+ * are staged through buffers that stay in the first-level cache.
+ *
+ * A job may end with a mask, which the loop never sees. Every output is then staged, and only the
+ * entries that the mask keeps are copied out. */
 #include "walk.h"
 
 #include <stdlib.h>
@@ -43,7 +46,7 @@ typedef struct {
 
     int down;  /* the axis; a row is all those inside it */
     bool flat; /* rows are short, and every operand is made dense, so the loop sees one long row */
-    bool row_by_row, sums;
+    bool row_by_row, sums, masked;
     ptrdiff_t rows, columns;
 
     /* A row's first tile is `lead` columns short, so that the others start on a cache line. */
@@ -52,6 +55,7 @@ typedef struct {
 
     char *scratch;
     ptrdiff_t spare, bytes_a_seat;
+    ptrdiff_t as_stored; /* in a masked job, the place for an output in its own type */
     fa_slabs slabs;
     char small[SMALL_SCRATCH];
 } walk;
@@ -88,10 +92,52 @@ static void run_loop(const walk *w, fa_tile *tile, fa_span *spans, ptrdiff_t row
     tile->spans = spans;
     w->loop.run(tile);
     while (w->row_by_row && --rows) {
-        for (int k = 0; k < w->job->count; k++)
+        for (int k = 0; k < w->job->count - w->masked; k++)
             spans[k].data += spans[k].row_step;
         w->loop.run(tile);
     }
+}
+
+/* What is left out goes to a sink, as a branch would be mispredicted. */
+static inline __attribute__((always_inline)) void
+copy_kept_run(char *user, const char *dense, const char *keep, fa_side side, size_t size) {
+    char sink[sizeof(long double)];
+    for (ptrdiff_t i = 0; i < side.length; i++) {
+        uintptr_t kept = -(uintptr_t)(keep[i * side.dense_step] != 0);
+        uintptr_t to = ((uintptr_t)(user + i * side.step) & kept) | ((uintptr_t)sink & ~kept);
+        memcpy((char *)to, dense + i * side.dense_step * size, size);
+    }
+}
+
+static void copy_kept(char *user, const char *dense, const char *keep, const fa_side *sides,
+                      int ndim, int size) {
+    fa_side side = ndim ? *sides : (fa_side){1};
+    if (ndim > 1)
+        for (ptrdiff_t i = 0; i < side.length; i++)
+            copy_kept(user + i * side.step, dense + i * side.dense_step * size,
+                      keep + i * side.dense_step, sides + 1, ndim - 1, size);
+    else if (size == 2)
+        copy_kept_run(user, dense, keep, side, 2);
+    else if (size == 4)
+        copy_kept_run(user, dense, keep, side, 4);
+    else if (size == 8)
+        copy_kept_run(user, dense, keep, side, 8);
+    else
+        copy_kept_run(user, dense, keep, side, sizeof(long double));
+}
+
+static void scatter_kept(fa_transfer t, const fa_box *box, const char *keep, ptrdiff_t count,
+                         char *as_stored) {
+    int size = fa_size_of(t.operand->dtype);
+    if (!fa_stored_as(t.operand, t.dense_type)) {
+        fa_box run;
+        run.ndim = 0;
+        fa_add_side(&run, count, size, 1);
+        fa_stage((fa_transfer){t.operand, as_stored, t.dense, t.dense_type, t.spare}, &run,
+                 FA_SCATTER);
+        t.dense = as_stored;
+    }
+    copy_kept(t.user, t.dense, keep, box->sides, box->ndim, size);
 }
 
 static void run_tile(const walk *w, ptrdiff_t index, char *const *origins, char *scratch,
@@ -124,7 +170,19 @@ static void run_tile(const walk *w, ptrdiff_t index, char *const *origins, char 
     fa_advance(places, &w->layout, w->down, row);
     fa_advance(places, &w->layout, w->layout.ndim - 1, column);
 
-    for (int k = 0; k < job->count; k++) {
+    int count = job->count - w->masked;
+    char *keep = NULL; /* unless the tile has entries of both kinds */
+    if (w->masked) {
+        keep = scratch + w->feeds[count].buffer;
+        describe_box(&box, w, count, rows, columns);
+        fa_stage(
+            (fa_transfer){&job->operands[count], places[count], keep, FA_BOOL, scratch + w->spare},
+            &box, FA_GATHER);
+        if (!*keep && !memcmp(keep, keep + 1, rows * columns - 1)) return;
+        if (!memchr(keep, 0, rows * columns)) keep = NULL;
+    }
+
+    for (int k = 0; k < count; k++) {
         feed f = w->feeds[k];
         spans[k] = (fa_span){places[k], step_down(w, k),
                              w->tile_planes > 1 ? w->layout.axes[w->down - 1].steps[k] : 0};
@@ -149,17 +207,19 @@ static void run_tile(const walk *w, ptrdiff_t index, char *const *origins, char 
 
     run_loop(w, &tile, spans, rows, columns);
 
-    for (int k = 0; k < job->count; k++) {
+    for (int k = 0; k < count; k++) {
         feed f = w->feeds[k];
         if (!f.staged || is_read(&job->operands[k])) continue;
         bool added = tile.adding >> k & 1;
         describe_box(&box, w, k, added ? 1 : rows, added && f.constant ? w->loop.block : columns);
+        fa_transfer out = {&job->operands[k], places[k], scratch + f.buffer, f.type,
+                           scratch + w->spare};
         if (job->operands[k].role == FA_SUM)
             fa_accumulate(&w->slabs, job->real, places[k], scratch + f.buffer, &box);
+        else if (keep)
+            scatter_kept(out, &box, keep, rows * columns, scratch + w->as_stored);
         else
-            fa_stage((fa_transfer){&job->operands[k], places[k], scratch + f.buffer, f.type,
-                                   scratch + w->spare},
-                     &box, FA_SCATTER);
+            fa_stage(out, &box, FA_SCATTER);
     }
 }
 
@@ -204,7 +264,7 @@ static void choose_rows(walk *w) {
     const fa_axis *axes = w->layout.axes;
     w->down = w->layout.ndim - 2, w->columns = axes[w->down + 1].length;
     bool ragged = w->columns < 4 * w->loop.block && w->columns % w->loop.block;
-    w->tile.fold = choose_fold(w);
+    w->tile.fold = w->masked ? 1 : choose_fold(w);
     w->flat = axes[w->down].length > 1 && w->tile.fold == 1 && (w->columns < SHORT_ROW || ragged);
     while (w->flat && w->down && w->columns * axes[w->down].length <= LONGEST_FLAT_ROW)
         w->columns *= axes[w->down--].length;
@@ -244,7 +304,7 @@ static int choose_feeds(walk *w) {
     for (int k = 0; k < job->count; k++) {
         const fa_operand *operand = &job->operands[k];
         feed *f = &w->feeds[k];
-        f->type = k < data ? w->tile.dtype : job->real;
+        f->type = k < data ? w->tile.dtype : operand->role == FA_MASK ? FA_BOOL : job->real;
         f->constant = w->loop.block ? is_read(operand) && lies_evenly(w, k, 0)
                                     : operand->role == FA_PARAMETER && !vary;
         bool adds = w->loop.takes_blocks_apart && operand->role == FA_SUM && !step_down(w, k) &&
@@ -253,6 +313,7 @@ static int choose_feeds(walk *w) {
         w->tile.constants |= (uint64_t)f->constant << k, w->tile.adding |= (uint64_t)adds << k;
         f->staged = operand->role == FA_SUM || !fa_stored_as(operand, f->type) ||
                     !(f->constant || lies_evenly(w, k, fa_size_of(f->type)));
+        f->staged |= w->masked && !is_read(operand);
         if (f->staged && !adds) bytes += fa_size_of(f->type);
     }
     return bytes;
@@ -321,7 +382,7 @@ static uint64_t worth_prefetching(const walk *w) {
 }
 
 static bool allocate_scratch(walk *w, int threads) {
-    ptrdiff_t elements = w->tile_rows * w->tile_columns, spare_size = 0;
+    ptrdiff_t elements = w->tile_rows * w->tile_columns, spare_size = 0, stored_size = 0;
     for (int k = 0; k < w->job->count; k++) {
         feed *f = &w->feeds[k];
         if (!f->staged) continue;
@@ -332,7 +393,11 @@ static bool allocate_scratch(walk *w, int threads) {
         w->spare += fa_whole_lines(held * fa_size_of(f->type));
         if (w->job->operands[k].role == FA_SUM) continue;
         spare_size = fa_max(spare_size, fa_spare_size(&w->job->operands[k], f->type));
+        if (w->masked && w->job->operands[k].role == FA_OUTPUT &&
+            !fa_stored_as(&w->job->operands[k], f->type))
+            stored_size = fa_max(stored_size, fa_size_of(w->job->operands[k].dtype));
     }
+    w->as_stored = w->spare, w->spare += fa_whole_lines(elements * stored_size);
     w->bytes_a_seat = w->spare + fa_whole_lines(elements * spare_size);
     size_t bytes = threads * w->bytes_a_seat + FA_CACHE_LINE;
     return (w->scratch = bytes <= sizeof w->small ? w->small : malloc(bytes));
@@ -384,6 +449,7 @@ static __attribute__((noinline)) bool run_in_tiles(const fa_job *job, fa_loop lo
     w.scratch = NULL, w.spare = fa_whole_lines(loop.scratch_bytes), w.lead = 0, w.sums = false;
     for (int k = 0; k < job->count; k++)
         feeds[k].data = job->operands[k].data, w.sums |= job->operands[k].role == FA_SUM;
+    w.masked = job->operands[job->count - 1].role == FA_MASK;
 
     if (!w.sums) face_forwards(&w);
     choose_rows(&w);

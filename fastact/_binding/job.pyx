@@ -11,7 +11,37 @@ from .form cimport NOWHERE, Argument, Extent, Result, Role
 
 import numpy as np
 
+from .._functions.vocabulary import WHERE_NEEDS_OUT
+
 cnp.import_array()
+
+
+# ---- An elementwise `where`, which is the last argument and has the last place ----
+
+cdef inline bint takes_where(Form form) noexcept:
+    return not form.rows and form.arguments[form.count - 1].role == Role.MASK
+
+
+cdef inline PyObject *where_of(Call *call, Form form) noexcept:
+    return call.held[form.places - 1] if takes_where(form) else NULL
+
+
+cdef int check_where(Form form, PyObject **values, PyObject **outs) except -1:
+    if values[form.count - 1] == <PyObject *>True:
+        values[form.count - 1] = <PyObject *>None
+        return 0
+    for k in range(form.result_count):
+        if outs[k] == <PyObject *>None:
+            raise TypeError(WHERE_NEEDS_OUT.format(form.owner))
+    return 0
+
+
+cdef int protect_where(Call *call, Form form, PyObject **outs) except -1:
+    """It is read again as each temporary result is delivered, which may change it."""
+    for k in range(form.result_count):
+        if call.held[form.results[k].place] != outs[k]:
+            return hold(call, form.places - 1, (<object>where_of(call, form)).copy(), c.FA_MASK)
+    return 0
 
 
 # ---- Results ----
@@ -166,8 +196,9 @@ cdef inline delivered(Call *call, Form form, int k, out):
     result = <object>held if held else arrays.new_scalar(operand.data, operand.dtype)
     if out is not None:
         if cnp.PyArray_BYTES(<ndarray>result) != cnp.PyArray_BYTES(<ndarray>out):
+            keep = <object>where_of(call, form) != 0 if where_of(call, form) else True
             with np.errstate(all="ignore"):
-                np.copyto(out, result.reshape(out.shape), casting="unsafe")
+                np.copyto(out, result.reshape(out.shape), casting="unsafe", where=keep)
         return out
     if form.results[k].extent == Extent.ROW and (kept := kept_shape(call, form)):
         return result.reshape(kept)
@@ -183,6 +214,7 @@ cdef inline int run(Call *call, Form form) except -1:
             halve(call, form, place)
     call.job.ndim, call.job.shape = shape.ndim, shape.lengths
     call.job.count, call.job.operands = form.places, call.operands
+    call.job.count -= takes_where(form) and not where_of(call, form)
     call.job.cost, call.job.hidden, call.job.context = form.cost, form.hidden, NULL
     return core.run(form.kernel, &call.job) if form.programs is None else programs.run(call, form)
 
@@ -215,6 +247,8 @@ cdef inline bint any_other_out(Form form, PyObject **outs) noexcept:
 cdef compute(Form form, PyObject **values, PyObject **outs, runner, bint packed):
     """Nothing is written until every check has passed."""
     cdef Call call
+    if values[form.count - 1] != <PyObject *>None and takes_where(form):
+        check_where(form, values, outs)
     call.values, call.job.along, call.job.fresh_output = values, 0, False
     call.in_python, call.in_place = runner is not None, False
     for k in range(form.places):
@@ -228,6 +262,8 @@ cdef compute(Form form, PyObject **values, PyObject **outs, runner, bint packed)
             if is_wanted(&call, form, &form.results[k]):
                 make_result(&call, form, k, <object>outs[k])
         protect_inputs(&call, form, outs)
+        if where_of(&call, form):
+            protect_where(&call, form, outs)
         if runner is None:
             run(&call, form)
         else:

@@ -87,7 +87,12 @@ cdef hoist(Call *call, tuple places, Program program):
 
 cdef int run(Call *call, Form form) except -1:
     cdef tuple programs = programs_for(call, form)
+    cdef c.fa_operand last = call.operands[call.job.count - 1]
+    call.job.count -= last.role == c.FA_MASK  # it must follow the hoisted operands
     _alive = (
         [hoist(call, places, program) for places, program in programs[0]] if programs[0] else None
     )
+    if last.role == c.FA_MASK:
+        call.operands[call.job.count] = last
+        call.job.count += 1
     return (<Program>programs[1]).run(&call.job)

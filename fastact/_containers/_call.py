@@ -14,7 +14,7 @@ from .._binding.arguments import row_axes
 from .._binding.arrays import as_array, as_numbers, can_receive, is_plain
 from .._binding.form import Form
 from .._binding.function import Function
-from .._functions.vocabulary import Argument, Extent, Result, Role
+from .._functions.vocabulary import WHERE_NEEDS_OUT, Argument, Extent, Result, Role
 from .._runtime.caching import cached
 from ._protocols import bare, kind_of, read
 
@@ -65,6 +65,11 @@ def _plain(value: Any, argument: Argument) -> Any:
 def run(function: Function, form: Form, arguments: dict[str, Any], outs: Outs) -> list[Any]:
     """Each of the form's results, or None for one that is not made."""
     declared, arguments, contained = _declared(form)[0], dict(arguments), False
+    if form.signature.chooses and arguments["where"] is not None:
+        if arguments["where"] is True:
+            arguments["where"] = None
+        elif any(out is None for out in outs):  # the binding would be too late for a lazy array
+            raise TypeError(WHERE_NEEDS_OUT.format(form.owner))
     for name, value in arguments.items():
         argument = declared[name]
         if argument.role > Role.SETTING or (value is None and argument.default is None):

@@ -133,11 +133,16 @@ def _wrapped(data: Any, mask: _Mask, like: Any) -> Any:
     return result if result.ndim else result[()]
 
 
-def _store(call: Call, out: Any, data: NDArray[Any], mask: _Mask) -> None:
-    """As in NumPy's in-place arithmetic, the values under the mask stay as they were."""
+def _touched(call: Call) -> Any:
+    """The entries that an elementwise `where` lets the call write."""
     touched = np.True_
     for name in (call.operands.keys() - {call.mask_name}) & set(call.named(Role.MASK)):
         touched = np.ma.filled(call.operands[name], 1) != 0
+    return touched
+
+
+def _store(out: Any, data: NDArray[Any], mask: _Mask, touched: Any) -> None:
+    """As in NumPy's in-place arithmetic, the values under the mask stay as they were."""
     out.mask = np.where(touched, mask, np.ma.getmaskarray(out))  # a hard mask only grows
     np.copyto(np.ma.getdata(out), data, where=touched & ~np.ma.getmaskarray(out))
 
@@ -170,11 +175,12 @@ def run(call: Call) -> list[Any]:
         _mend_gradients(plain, hidden, values)
     if (labels := plain.setting(Role.LABELS)) is not None:
         hidden |= _without_a_loss(call, hidden, labels)
+    touched = _touched(call)  # before any write, as it may be an out's own mask
     for result, out, data in zip(call.signature.results, call.outs, values, strict=True):
         if np.ma.isMA(out) and result.gradient_of:
-            _store(call, out, data, masks.get(result.gradient_of, np.zeros(out.shape, bool)))
+            _store(out, data, masks.get(result.gradient_of, np.zeros(out.shape, bool)), touched)
         elif np.ma.isMA(out) and data is not None:
-            _store(call, out, data, _mask_at(call, call.extent_made(result), hidden))
+            _store(out, data, _mask_at(call, call.extent_made(result), hidden), touched)
 
     def result_of(data: Any, extent: Span) -> Any:
         x = call.operands[call.x_name]

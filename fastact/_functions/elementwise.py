@@ -9,6 +9,7 @@ from .vocabulary import (
     FINITE,
     OUT,
     RESULT,
+    WHERE_TO_WRITE,
     Argument,
     Declaration,
     Domain,
@@ -64,7 +65,7 @@ class Description(NamedTuple):
     def _methods(self) -> dict[str, Signature]:
         name, cost = self.name, self.cost
         parameters = tuple(p._replace(clips=False) if p.clips else p for p in self.parameters)
-        forward = (X, *parameters, OUT), 1 + len(parameters), (RESULT,), cost
+        forward = (X, *parameters, OUT, WHERE_TO_WRITE), 1 + len(parameters), (RESULT,), cost
         methods = {
             "__call__": Signature(f"{name}_value", *forward),
             "grad": Signature(f"{name}_grad", *forward, "The derivative f'(x)."),
@@ -73,7 +74,7 @@ class Description(NamedTuple):
             ),
             "backward": Signature(
                 f"{name}_backward",
-                (G, X, _NOT_Y, OUT, *parameters),
+                (G, X, _NOT_Y, OUT, *parameters, WHERE_TO_WRITE),
                 1,
                 (RESULT,),
                 cost * 3 // 2,
@@ -100,7 +101,7 @@ class Description(NamedTuple):
         refusal = (
             None if self.from_y else f"{self.name} cannot find its derivative from y=; pass x="
         )
-        arguments = (G, _NOT_X, _Y, OUT, *parameters)
+        arguments = (G, _NOT_X, _Y, OUT, *parameters, WHERE_TO_WRITE)
         return Signature(
             f"{self.name}_backward_from_y", arguments, 1, (RESULT,), 100, refusal=refusal
         )

@@ -7,6 +7,7 @@ from .vocabulary import (
     AXIS,
     OUT,
     RESULT,
+    WHERE_TO_WRITE,
     Argument,
     Declaration,
     Extent,
@@ -41,10 +42,12 @@ def _unit(name: str, gate: str) -> Declaration:
         f"y = fa.{name}(gate, up)\n"
         f"d_gate, d_up = fa.{name}.backward(np.ones((2, 4)), gate=gate, up=up)",
         {
-            "__call__": Signature(f"{gate}_gated", (_GATE, _UP, OUT), 2, (RESULT,), cost * 3 // 2),
+            "__call__": Signature(
+                f"{gate}_gated", (_GATE, _UP, OUT, WHERE_TO_WRITE), 2, (RESULT,), cost * 3 // 2
+            ),
             "backward": Signature(
                 f"{gate}_gated_backward",
-                (G, _GATE, _UP, _PAIR),
+                (G, _GATE, _UP, _PAIR, WHERE_TO_WRITE),
                 1,
                 (Result("d_gate", "out"), Result("d_up", "out")),
                 cost * 5 // 2,

@@ -105,9 +105,15 @@ class Signature(NamedTuple):
     together: bool = False  # the DATA operands broadcast together, and that is the call's shape
 
     @property
+    def chooses(self) -> bool:
+        """Whether it ends with an elementwise `where`, which chooses the entries to write."""
+        return not self.source and self.arguments[-1].role is Role.MASK
+
+    @property
     def operands(self) -> tuple[str, ...]:
         """The arguments and results that the kernel takes, in an elementwise kernel's order."""
-        taken = [a for a in self.arguments if a.role <= Role.IGNORED_LABEL or a.role is Role.CAUSAL]
+        arguments = self.arguments[:-1] if self.chooses else self.arguments
+        taken = [a for a in arguments if a.role <= Role.IGNORED_LABEL or a.role is Role.CAUSAL]
         inputs = [a.name for a in sorted(taken, key=lambda a: min(a.role, Role.PARAMETER))]
         sums = [result.name for result in self.results if result.gradient_of]
         outputs = [result.name for result in self.results if not result.gradient_of]
@@ -137,6 +143,14 @@ AXES = Argument(
 )
 WHERE = Argument(
     "where", Role.MASK, None, "Boolean or integer. Entries where it is 0 take no part."
+)
+WHERE_TO_WRITE = WHERE._replace(
+    text="Boolean or integer. It needs out, which stays as it was where this is 0."
+)
+WHERE_NEEDS_OUT = (
+    "{} takes where= only with an out= for each result, as the entries left out would be "
+    "uninitialised; pass an array that holds what they should be, such as out=np.zeros_like(x) "
+    "or out=x.copy()"
 )
 # For a function that takes no mask from its user. A masked array's comes this way.
 PRESENT = Argument("_present", Role.MASK, None)

@@ -15,6 +15,7 @@ from .._functions.vocabulary import (
     OUT,
     REQUIRED,
     RESULT,
+    WHERE_TO_WRITE,
     Argument,
     Declaration,
     Result,
@@ -176,7 +177,11 @@ def _inputs(recipe: Recipe) -> list[Argument]:
 
 def declare_fused(recipe: Recipe) -> Declaration:
     results = (RESULT,) * len(recipe.formula.results)
-    call = Signature("", (*_inputs(recipe), OUT), recipe.positional, results, 0, together=True)
+    # An old pickle may have an input of that name.
+    where = () if "where" in recipe.defaults else (WHERE_TO_WRITE,)
+    call = Signature(
+        "", (*_inputs(recipe), OUT, *where), recipe.positional, results, 0, together=True
+    )
     return Declaration(
         recipe.name,
         recipe.text,
@@ -250,6 +255,8 @@ def call_on_symbols(
     graph = next(value.trace for value in arguments.values() if isinstance(value, Symbol))
     if any(out is not None for out in outs):
         raise unknown_word("out=")
+    if signature.chooses and arguments["where"] is not None and arguments["where"] is not True:
+        raise unknown_word("where=")
     if not signature.traced:
         graph.count()
         results = _through_kernel(graph, owner, signature, arguments)

@@ -30,7 +30,8 @@ def run(
         )
     axes = next((arguments[a.name] for a in signature.arguments if a.role in _AXIS_ROLES), ())
     with np.errstate(all="ignore"):  # np.where evaluates the branch that it discards, too
-        operands = _widened(signature, arguments, first, dtype)
+        operands = _widened(signature, arguments, first, shape, dtype)
+        written = operands.pop("keep") if signature.chooses else True
         values: Sequence[Any]
         if signature.traced:
             inputs = [operands[name] for name in signature.traced.inputs]
@@ -48,7 +49,7 @@ def run(
             if result is not None and declared.gradient_of:
                 result[...] = _summed_to(np.broadcast_to(value, shape), result.shape)
             elif result is not None:
-                result[...] = _rounded(value, dtype)
+                np.copyto(result, _rounded(value, dtype), casting="unsafe", where=written)
 
 
 def _several(values: Any) -> Sequence[Any]:
@@ -66,14 +67,18 @@ def _rounded(value: Any, dtype: np.dtype[Any]) -> Array:
 
 
 def _widened(
-    signature: Signature, arguments: dict[str, Any], first: Array, dtype: np.dtype[Any]
+    signature: Signature,
+    arguments: dict[str, Any],
+    first: Array,
+    shape: _Shape,
+    dtype: np.dtype[Any],
 ) -> dict[str, Array]:
     """Float64 copies of the operands as a kernel sees them, and all the masks as one."""
     operands: dict[str, Array] = {}
     for argument in signature.arguments:
         role, value = argument.role, arguments[argument.name]
         if role in (Role.MASK, Role.CAUSAL):
-            keep = operands.setdefault("keep", np.full(first.shape, True))
+            keep = operands.setdefault("keep", np.full(shape, True))
             if role is Role.MASK and value is not None:
                 keep &= value != 0
             elif role is Role.CAUSAL and value:
