@@ -23,8 +23,8 @@ X = normal(7)
 def test_it_is_an_activation():
     assert isinstance(snake, fa.Activation)
     assert (snake.name, snake.params, snake.accepts_y) == ("snake", {"alpha": 1.0}, False)
-    assert str(inspect.signature(snake)) == "(x, alpha=1.0, *, out=None)"
-    assert str(inspect.signature(rotate)) == "(a, b, angle, *, out=None)"
+    assert str(inspect.signature(snake)) == "(x, alpha=1.0, *, out=None, where=None)"
+    assert str(inspect.signature(rotate)) == "(a, b, angle, *, out=None, where=None)"
 
 
 def test_it_is_traced_once_and_fixes_outside_numbers(api):

@@ -122,7 +122,7 @@ def test_bound_parameters_pickle_and_show(api, alpha):
 def test_signature_and_docstring(api, name):
     activation = getattr(api, name)
     parameters = inspect.signature(activation).parameters
-    assert list(parameters) == ["x", *defaults(name), "out"]
+    assert list(parameters) == ["x", *defaults(name), "out", "where"]
     assert {key: parameters[key].default for key in defaults(name)} == defaults(name)
     assert parameters["out"].kind is inspect.Parameter.KEYWORD_ONLY
     assert DESCRIPTIONS[name].summary in activation.__doc__

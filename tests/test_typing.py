@@ -145,7 +145,7 @@ def test_help_describes_each_argument_of_each_method(api, name):
 
 def test_backward_needs_neither_x_nor_y_in_particular(api):
     signature = inspect.signature(api.get("elu", alpha=2).backward)
-    assert str(signature) == "(g, *, x=None, y=None, out=None, alpha=2)"
+    assert str(signature) == "(g, *, x=None, y=None, out=None, alpha=2, where=None)"
 
 
 @pytest.mark.parametrize("name", DECLARATIONS)

@@ -27,7 +27,7 @@ cdef inline PyObject *where_of(Call *call, Form form) noexcept:
 
 
 cdef int check_where(Form form, PyObject **values, PyObject **outs) except -1:
-    if values[form.count - 1] == <PyObject *>True:
+    if <object>values[form.count - 1] is True:
         values[form.count - 1] = <PyObject *>None
         return 0
     for k in range(form.result_count):
