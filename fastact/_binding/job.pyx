@@ -11,7 +11,7 @@ from .form cimport NOWHERE, Argument, Extent, Result, Role
 
 import numpy as np
 
-from .._functions.vocabulary import WHERE_NEEDS_OUT
+from .._functions import vocabulary
 
 cnp.import_array()
 
@@ -32,7 +32,7 @@ cdef int check_where(Form form, PyObject **values, PyObject **outs) except -1:
         return 0
     for k in range(form.result_count):
         if outs[k] == <PyObject *>None:
-            raise TypeError(WHERE_NEEDS_OUT.format(form.owner))
+            raise TypeError(vocabulary.WHERE_NEEDS_OUT.format(form.owner))
     return 0
 
 
