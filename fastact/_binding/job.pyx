@@ -188,6 +188,12 @@ cdef inline int protect_inputs(Call *call, Form form, PyObject **outs) except -1
     return 0
 
 
+def _copy_out(out, result, where):
+    """A def, so that this rare step is not inlined into every call."""
+    with np.errstate(all="ignore"):
+        np.copyto(out, result.reshape(out.shape), casting="unsafe", where=where != 0)
+
+
 cdef inline delivered(Call *call, Form form, int k, out):
     cdef c.fa_operand *operand = &call.operands[form.results[k].place]
     cdef PyObject *held = call.held[form.results[k].place]
@@ -196,9 +202,8 @@ cdef inline delivered(Call *call, Form form, int k, out):
     result = <object>held if held else arrays.new_scalar(operand.data, operand.dtype)
     if out is not None:
         if cnp.PyArray_BYTES(<ndarray>result) != cnp.PyArray_BYTES(<ndarray>out):
-            keep = <object>where_of(call, form) != 0 if where_of(call, form) else True
-            with np.errstate(all="ignore"):
-                np.copyto(out, result.reshape(out.shape), casting="unsafe", where=keep)
+            where = where_of(call, form)
+            _copy_out(out, result, <object>where if where else True)
         return out
     if form.results[k].extent == Extent.ROW and (kept := kept_shape(call, form)):
         return result.reshape(kept)
