@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import isfinite
 from typing import TYPE_CHECKING, Any
 
@@ -149,7 +149,7 @@ def _draw(
     function: Callable[[_Array], Any],
     x: _Array,
     framed: tuple[float, float] | None,
-    dots: _Array,
+    dots: Iterable[float] = (),
     **style: Any,
 ) -> None:
     """One line, broken at each jump. Only the inputs within `framed` set the axes' height."""
@@ -160,6 +160,5 @@ def _draw(
     shown = np.ones(len(x), bool) if framed is None else (framed[0] <= x) & (x <= framed[1])
     (line,) = axes.plot(x[shown], y[shown], **style)
     line.set_data(x, y)  # unlike plot, this leaves the limits as they are
-    if len(dots):
-        nearest = [int(np.nanargmin(abs(x - dot))) for dot in dots]
+    if nearest := [int(np.nanargmin(abs(x - dot))) for dot in dots]:
         line.set(marker="o", markersize=6, markeredgewidth=0, markevery=nearest)
