@@ -127,6 +127,10 @@ def resident_peak():
 def assert_the_process_stays_small():
     """tracemalloc does not see what the C core allocates, but the system does."""
     memory, size = make_memory(8192), 8192 * COLUMNS
+    for mix, arrangement in zip(MIXES, itertools.cycle(ARRANGEMENTS)):  # loads the kernels' pages
+        names = operands(make_memory(8), mix, arrangement)
+        for call in CALLS.values():
+            exec(call, names)
     before = resident_peak()
     for mix, arrangement in zip(MIXES, itertools.cycle(ARRANGEMENTS)):
         names = operands(memory, mix, arrangement)

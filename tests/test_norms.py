@@ -240,6 +240,15 @@ def test_a_constant_rows_gradient_comes_from_eps_alone(fa, dtype):
     assert_array_equal(fa.layer_norm.backward(g, x=x, eps=0), 0)
 
 
+@each_norm
+def test_a_shape_is_not_taken_for_the_weight(api, name):
+    norm, x = getattr(api, name), normal((2, 3))
+    for shape in [(3,), (2, 3)]:
+        with pytest.raises(TypeError, match="normalized_shape"):
+            norm(x, shape)
+    assert_array_equal(norm(x, (2, 2, 2)), 2 * norm(x))
+
+
 def test_rows_of_one_entry(fa):
     x, g = normal((2, 40, 1))
     assert_array_equal(fa.layer_norm(x, 3, 0.5), 0.5)

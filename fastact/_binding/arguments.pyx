@@ -274,6 +274,17 @@ cdef int read_for_each_entry(Call *call, Form form, int k, ndarray array) except
     return form.arguments[k].checked and check_array(call, form, k)
 
 
+cdef int refuse_shape(Call *call, str name, value) except -1:
+    """torch's norms take the lengths of the last axes where ours take the weight."""
+    lengths = as_tuple(call.shapes[<int>Extent.WHOLE])[-len(value):]
+    if value and all([type(each) is int for each in value]) and tuple(value) == lengths:
+        raise TypeError(
+            f"{name} is {lengths}, which looks like torch's normalized_shape. Name the axes with "
+            f"axis= instead, or pass an array if it is the {name}"
+        )
+    return 0
+
+
 cdef inline int read_parameter(Call *call, Form form, int k, value) except -1:
     cdef Argument *argument = &form.arguments[k]
     cdef c.fa_role role = c.FA_ROW_INPUT if argument.extent == Extent.ROW else c.FA_PARAMETER
@@ -281,6 +292,8 @@ cdef inline int read_parameter(Call *call, Form form, int k, value) except -1:
     cdef double number
     if argument.extent == Extent.ENTRY:
         return read_for_each_entry(call, form, k, numbers_in(value, form.names[k]))
+    if argument.per_entry and isinstance(value, tuple):
+        refuse_shape(call, form.names[k], value)
     if argument.clips:
         rounding = call.operands[form.arguments[form.first].place].dtype
         rounding = rounding if is_floating(rounding) else c.FA_FLOAT64
