@@ -66,8 +66,10 @@ cdef int call(
     operands[form.arguments[0].place] = c.fa_operand(
         x, &length, &size, 1, c.FA_INPUT, real, real, False
     )
+    # An elementwise form's last place is for `where`, which a job has only if it is given.
+    cdef int count = form.places - form.chooses
     cdef c.fa_job job = c.fa_job(
-        real, 1, form.places, &length, &operands[0], form.cost, fresh, form.rows, form.hidden, NULL
+        real, 1, count, &length, &operands[0], form.cost, fresh, form.rows, form.hidden, NULL
     )
     return 0 if run(form.kernel, &job) else -1
 

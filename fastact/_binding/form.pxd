@@ -45,6 +45,7 @@ cdef class Form:
     cdef const c.fa_kernel *kernel
     cdef int count, positional, result_count, places, first, axis, instead_if, parts, cost
     cdef bint rows, halves, single, together
+    cdef bint chooses  # it takes an elementwise `where`
     cdef tuple programs  # for a traced function: those out of place, and those in place
     cdef double hidden
     cdef Argument *arguments

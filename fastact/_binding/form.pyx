@@ -26,7 +26,8 @@ cdef int index_in(tuple names, name) except -2:
 cdef class Form:
     def __cinit__(self, str owner, signature):
         operands = kernel_operands(signature)
-        if signature.chooses:  # the walk takes it, after the kernel's own operands
+        self.chooses = signature.chooses
+        if self.chooses:  # the walk takes it, after the kernel's own operands
             operands += (vocabulary.WHERE_TO_WRITE.name,)
         self.owner, self.signature = owner, signature
         self.names = tuple([sys.intern(argument.name) for argument in signature.arguments])

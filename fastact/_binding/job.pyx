@@ -18,12 +18,8 @@ cnp.import_array()
 
 # ---- An elementwise `where`, which is the last argument and has the last place ----
 
-cdef inline bint takes_where(Form form) noexcept:
-    return not form.rows and form.arguments[form.count - 1].role == Role.MASK
-
-
 cdef inline PyObject *where_of(Call *call, Form form) noexcept:
-    return call.held[form.places - 1] if takes_where(form) else NULL
+    return call.held[form.places - 1] if form.chooses else NULL
 
 
 cdef int check_where(Form form, PyObject **values, PyObject **outs) except -1:
@@ -219,7 +215,7 @@ cdef inline int run(Call *call, Form form) except -1:
             halve(call, form, place)
     call.job.ndim, call.job.shape = shape.ndim, shape.lengths
     call.job.count, call.job.operands = form.places, call.operands
-    call.job.count -= takes_where(form) and not where_of(call, form)
+    call.job.count -= form.chooses and not where_of(call, form)
     call.job.cost, call.job.hidden, call.job.context = form.cost, form.hidden, NULL
     return core.run(form.kernel, &call.job) if form.programs is None else programs.run(call, form)
 
@@ -252,7 +248,7 @@ cdef inline bint any_other_out(Form form, PyObject **outs) noexcept:
 cdef compute(Form form, PyObject **values, PyObject **outs, runner, bint packed):
     """Nothing is written until every check has passed."""
     cdef Call call
-    if values[form.count - 1] != <PyObject *>None and takes_where(form):
+    if values[form.count - 1] != <PyObject *>None and form.chooses:
         check_where(form, values, outs)
     call.values, call.job.along, call.job.fresh_output = values, 0, False
     call.in_python, call.in_place = runner is not None, False

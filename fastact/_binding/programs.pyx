@@ -11,6 +11,7 @@ cdef enum:
     WORTH_HOISTING = 2048  # elements
     SMALL_SHARE = 32  # an operand is small if the call has so many times its elements
     MOST_HOISTED = 12  # so that together they stay well below the size of the call
+    MOST_OPERANDS_HOISTED = 30  # each input and gradient, and a result; they are on the stack
 
 
 cdef ptrdiff_t elements_in(int ndim, const ptrdiff_t *shape) noexcept:
@@ -40,7 +41,7 @@ cdef check_hoisted(Form form, hoisted):
     """The core checks each program, but these places index our own arrays."""
     if form.places + len(hoisted) > c.FA_MAX_OPERANDS or any(
         [
-            len(places) >= c.FA_MAX_OPERANDS or not set(places) <= set(range(form.places))
+            len(places) >= MOST_OPERANDS_HOISTED or not set(places) <= set(range(form.places))
             for places, _ in hoisted
         ]
     ):
@@ -64,7 +65,7 @@ cdef tuple programs_for(Call *call, Form form):
 
 
 cdef hoist(Call *call, tuple places, Program program):
-    cdef c.fa_operand operands[c.FA_MAX_OPERANDS]
+    cdef c.fa_operand operands[MOST_OPERANDS_HOISTED]
     cdef ptrdiff_t lengths[64]
     cdef c.fa_job job = call.job
     job.ndim, job.count = 0, 1
