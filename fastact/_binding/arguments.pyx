@@ -2,8 +2,7 @@
 
 cimport numpy as cnp
 from cpython.object cimport PyObject
-from libc.float cimport DBL_MAX, DBL_MIN, FLT_MAX, FLT_MIN
-from libc.math cimport INFINITY, NAN, fabs, isfinite, isnan
+from libc.math cimport INFINITY, NAN, isfinite, isnan
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport uint64_t
 from numpy cimport ndarray
@@ -11,6 +10,7 @@ from numpy cimport ndarray
 from . cimport arrays, c, core
 from .arrays cimport Shape, as_tuple, fits, is_floating, is_python_number, storage_of
 from .call cimport Number, axes_in, hold, hold_number, without_kept_axes
+from .domain cimport in_domain, limits_of
 from .form cimport NOWHERE, Argument, Extent, Role
 
 import numpy as np
@@ -204,20 +204,6 @@ cdef bint all_between(
     )
     cdef c.fa_range limits = c.fa_range(lowest, least_size, excused, False)
     return all_within(values[0], bound, Shape(values.ndim, values.shape), real, limits)
-
-
-cdef inline (double, double, double) limits_of(Argument *argument, bint wide) noexcept:
-    """The lowest value, the highest, and the least size."""
-    cdef double largest = INFINITY if not argument.finite else DBL_MAX if wide else FLT_MAX
-    cdef double least = 0 if not argument.invertible else DBL_MIN if wide else FLT_MIN
-    return max(argument.lowest, -largest), min(argument.highest, largest), least
-
-
-cdef inline bint in_domain(double value, Argument *argument, bint wide) noexcept:
-    lowest, highest, least = limits_of(argument, wide)
-    if not wide:
-        value = <float>value
-    return lowest <= value <= highest and fabs(value) >= least
 
 
 cdef inline int check_number(Call *call, Form form, int k, double value) except -1:

@@ -1,11 +1,10 @@
 """A call from compiled code, on one dense run of floats. It needs no GIL."""
 
-from libc.float cimport DBL_MAX, DBL_MIN, FLT_MAX, FLT_MIN
-from libc.math cimport INFINITY, fabs
 from libc.stddef cimport ptrdiff_t
 from libc.string cimport memmove
 
 from . cimport c
+from .domain cimport in_domain
 from .form cimport NOWHERE, Argument, Extent, Form, Role
 
 from .core import run_address
@@ -13,14 +12,6 @@ from .core import run_address
 ctypedef c.c_bool (*Run)(const c.fa_kernel *, const c.fa_job *) noexcept nogil
 
 cdef Run run = <Run><size_t>run_address()
-
-
-cdef inline bint is_allowed(double value, Argument *argument, bint wide) noexcept nogil:
-    if not wide:
-        value = <float>value
-    cdef double largest = INFINITY if not argument.finite else DBL_MAX if wide else FLT_MAX
-    cdef double least = 0 if not argument.invertible else DBL_MIN if wide else FLT_MIN
-    return argument.lowest <= value <= argument.highest and least <= fabs(value) <= largest
 
 
 cdef int call(
@@ -43,7 +34,7 @@ cdef int call(
         argument = &form.arguments[k]
         if argument.optional or (argument.role != Role.PARAMETER and argument.role != Role.SETTING):
             continue
-        if argument.checked and not is_allowed(numbers[k], argument, wide):
+        if argument.checked and not in_domain(numbers[k], argument, wide):
             return k
         if argument.at_most != NOWHERE and numbers[k] > numbers[argument.at_most]:
             return k

@@ -11,6 +11,7 @@ typedef struct {
     vec top, shift, label_logit, label_target, even_target, share, total_target, scale;
 } facts;
 
+#include "count.h"
 #include "log_sum.h"
 
 /* The entry that a row's label names; NULL if it is ignored, or not in this segment. */
@@ -34,9 +35,6 @@ static bool largest_and_label(batch *b) {
     }
     return largest_entry(b);
 }
-
-INLINE yield one(entry e) { return (yield){.sum = {splat(1)}}; }
-PASS(count_classes, one, .sums = 1);
 
 typedef enum { NO_TARGETS, EVEN_TARGETS, SOFT_TARGETS } targets;
 
@@ -111,7 +109,7 @@ static bool write_labelled_gradient(batch *b) {
 static void cross_entropy(batch *b, bool soft) {
     real smoothing = b->settings[LABEL_SMOOTHING];
     bool counts = smoothing && has(b, PRESENT);
-    if (counts) reduce(b, count_classes);
+    if (counts) reduce(b, count_entries);
     EACH_STRIP(row, b)
         row->even_target =
             smoothing ? smoothing / (counts ? row->found.sum[0] : splat((real)b->row_length))

@@ -10,6 +10,7 @@
 
 #include "../../math/basics.h"
 #include "../pass.h"
+#include "count.h"
 
 #define LEAST_SAFE ((real)0x1p-40)
 #define MOST_SAFE ((real)0x1p60)
@@ -21,9 +22,6 @@ INLINE vec deviation(entry e) { return mul_add(e.x, e.row->shrink, -e.row->pivot
 INLINE vec normalised(entry e) {
     return mul_add(deviation(e), e.row->factor, -e.row->mean * e.row->factor);
 }
-
-INLINE yield one(entry e) { return (yield){.sum = {splat(1)}}; }
-PASS(count_entries, one, .sums = 1);
 
 INLINE yield size(entry e) { return (yield){.largest = {magnitude(e.x)}}; }
 PASS(largest_size, size, .maxima = 1);
