@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
-C_FILES := $(shell find csrc tools -name '*.[ch]')
+C_FILES := $(shell find bench csrc tools -name '*.[ch]')
 CYTHON_FILES := $(wildcard fastact/_binding/*.pyx fastact/_binding/*.pxd)
 DECLARATIONS := $(wildcard fastact/_functions/*.py)
 SOURCES := setup.py $(filter csrc/%,$(C_FILES)) $(CYTHON_FILES) $(DECLARATIONS)
@@ -45,8 +45,11 @@ test: .venv/built .venv/group-test
 bench: .venv/built .venv/group-bench
 	$(BIN)/python -m bench $(ARGS)
 
-# Installs torch, JAX, Keras and ONNX Runtime, for the tests and the benchmark to compare with.
-peers: .venv/group-peers
+# Installs the libraries that the tests and the benchmark compare with. SVML is for x86-64.
+peers: .venv/group-peers $(if $(filter x86_64,$(shell uname -m)),.venv/svml)
+
+.venv/svml: | .venv/created
+	$(BIN)/python -m pip install -q --ignore-installed --prefix $@ --group svml
 
 sweep: .venv/built .venv/group-sweep
 	$(BIN)/python -m tools.sweep $(ARGS)

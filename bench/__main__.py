@@ -5,6 +5,7 @@ checked against fastact.reference and then timed; the libraries take short turns
 counts. Inputs are normal, with a standard deviation of 3, and results are preallocated.
 torch.compile needs a C++ compiler, and keeps its kernels in ~/.cache/fastact-bench.
 oneDNN is a shared library, which is looked for under $DNNLROOT and in the active environment.
+`make peers` installs the others.
 """
 
 from __future__ import annotations
@@ -57,6 +58,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--dtype", nargs="+", choices=DTYPES)
     add("--threads", type=_count)
     add("--peers", nargs="*", choices=ALL_PEERS, help="default: all that are installed")
+    add("--avx2", action="store_true", help="hide AVX-512 from fastact and every peer")
     add("--baseline", type=Path, metavar="FOLDER", help="holds another fastact, timed as a peer")
     add("--rounds", type=_count, default=10, help="turns that each library takes (default: 10)")
     add("--json", type=Path, metavar="FILE", help="save the tables, and each spelling's time")
@@ -87,7 +89,8 @@ def main() -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
 
     tables: list[Table] = []
-    runner = Runner(args.peers, args.rounds, str(args.baseline.resolve()) if args.baseline else "")
+    baseline = str(args.baseline.resolve()) if args.baseline else ""
+    runner = Runner(args.peers, args.rounds, baseline, args.avx2)
     for name in names:
         with closing(runner):
             for table in SUITES[name](runner, **options):

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
-from fastact import ACTIVATIONS, get_gated
+from fastact import ACTIVATIONS, get, get_gated
 from fastact import __all__ as PUBLIC
 
 from .problem import ROW_LENGTH, Problem
@@ -77,6 +77,18 @@ class Case:
     def size(self) -> int:
         return math.prod(self.shape)
 
+    @property
+    def judged_rows(self) -> slice | None:
+        """The start of the result, if its error is measured. For float64 that takes mpmath."""
+        entries = {"float32": 65_536, "float64": 2_048}.get(self.dtype)
+        if self.name in ACTIVATIONS:
+            bounded = len(self.shape) == 1 and not (self.backward and get(self.name).accepts_y)
+        else:
+            bounded = self.function in ("softmax", "log_softmax", "logsumexp")
+        if entries and bounded and self == Case(self.function, self.shape, self.dtype):
+            return slice(max(1, entries // math.prod(self.shape[1:])))
+        return None
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -87,6 +99,7 @@ class Setup:
     fastact_threads: int | None = None  # overrides `threads` for fastact alone
     torch: Literal["absent", "imported first", "imported second"] = "absent"
     build: str = ""  # the folder that holds the fastact to load, if not ours
+    avx2: bool = False  # AVX-512 is hidden from it
 
 
 @dataclass(frozen=True)
@@ -98,6 +111,11 @@ class Timing:
     seconds: dict[str, float]
     wrong: tuple[str, ...]  # spellings that failed the check, and were not timed
     peak_bytes: dict[str, int] = field(default_factory=dict)  # measured in contests and problems
+    errors: dict[str, float] = field(default_factory=dict)  # as shares of fastact's bound
+
+    @property
+    def best(self) -> str:
+        return min(self.seconds, key=self.seconds.__getitem__, default="")
 
     @property
     def ns_per_call(self) -> float:

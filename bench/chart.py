@@ -19,6 +19,9 @@ _MARKS = {
     "jax": ("s", "#7d3cb5"),
     "onnxruntime": ("D", "#0a7d54"),
     "torch.compile": ("v", "#e08a00"),
+    "onednn": ("P", "#8a5a2b"),
+    "xnnpack": ("*", "#c2187a"),
+    "numba": ("<", "#0089a8"),
     "baseline": ("X", "#1f5f99"),
 }
 
@@ -57,7 +60,7 @@ def save_chart(tables: Sequence[Table], footer: str, path: Path) -> None:
         _draw(axes, table)
     *marks, bars = zip(*panels[0].get_legend_handles_labels(), strict=True)
     figure.legend(
-        *zip(bars, *marks, strict=True), loc="outside upper center", ncols=6, frameon=False
+        *zip(bars, *marks, strict=True), loc="outside upper center", ncols=10, frameon=False
     )
     figure.supxlabel(footer, fontsize=7.5, color="#555555", wrap=True)
     figure.savefig(path, dpi=150)

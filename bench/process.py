@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import pickle
+import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +22,8 @@ import fastact
 
 from .case import Case, Setup, Timing
 from .contest import Contest
-from .libraries import find_onednn
+from .errors import share_of_bound
+from .libraries import SVML, find_onednn
 from .problem import Problem
 
 _POOL_SIZES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -25,6 +31,8 @@ _POOL_SIZES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 # A peer that allocates its result or its temporaries should not pay for fresh pages on every call,
 # and should get huge pages as NumPy's arrays do.
 _MALLOC = "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=4294967296:glibc.malloc.hugetlb=1"
+
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fastact-bench"
 
 
 class BenchmarkError(Exception):
@@ -43,8 +51,35 @@ def environment(threads: int | None) -> dict[str, str]:
     if threads is not None:
         variables |= dict.fromkeys(_POOL_SIZES, str(threads)) | {"GLIBC_TUNABLES": _MALLOC}
     # torch.compile's default is in the temporary folder, which does not last.
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fastact-bench"
-    return {"TORCHINDUCTOR_CACHE_DIR": str(cache)} | os.environ | variables
+    return {"TORCHINDUCTOR_CACHE_DIR": str(_CACHE)} | os.environ | variables
+
+
+@cache
+def _avx512_hider() -> Path:
+    library = Path(tempfile.mkdtemp(), "hide_avx512.so")
+    atexit.register(shutil.rmtree, library.parent)
+    source = Path(__file__).with_name("hide_avx512.c")
+    if subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, "-o", library]).returncode:
+        raise BenchmarkError("--avx2 needs Linux on x86-64")
+    return library
+
+
+def _environment_of(setup: Setup) -> dict[str, str]:
+    variables = environment(setup.threads)
+
+    def prepend(name: str, value: object) -> None:
+        variables[name] = os.pathsep.join(filter(None, (str(value), variables.get(name))))
+
+    if setup.library == "onednn" and (library := find_onednn()):
+        # NumPy would load the system's C++ runtime first, which may be too old for it.
+        prepend("LD_LIBRARY_PATH", library.parent)
+    if setup.library == "numba":
+        prepend("PYTHONPATH", sysconfig.get_path("platlib", "venv", {"platbase": SVML}))
+        prepend("LD_LIBRARY_PATH", SVML / "lib")
+    if setup.avx2:
+        prepend("LD_PRELOAD", _avx512_hider())
+        prepend("GLIBC_TUNABLES", "glibc.cpu.hwcaps=-AVX512F,-AVX512VL")  # it looks earlier
+    return variables
 
 
 @contextmanager
@@ -66,17 +101,13 @@ class Worker:
         self._setup = setup
         # Every worker imports fastact for its reference; torch must not inherit anything from that.
         torch_order = "imported first" if setup.library.startswith("torch") else setup.torch
-        variables = environment(setup.threads)
-        if setup.library == "onednn" and (library := find_onednn()):
-            # NumPy would load the system's C++ runtime first, which may be too old for it.
-            folders = str(library.parent), variables.get("LD_LIBRARY_PATH")
-            variables["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))
+        self._errors: dict[Any, dict[str, float]] = {}
         with _pinned(setup.threads):
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__package__}.worker", torch_order, setup.build],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=variables,
+                env=_environment_of(setup),
                 # In a group of its own, a frozen worker is hung up on if we are killed.
                 process_group=None if sys.platform == "win32" else 0,
             )
@@ -84,7 +115,10 @@ class Worker:
 
     def take_turn(self, case: Case | Contest | Problem) -> Timing:
         """Time the case briefly, and give its best times so far."""
-        return Timing(self._setup, case, *self._ask(case))
+        *measured, results = self._ask(case)
+        errors = self._errors.setdefault(case, {})
+        errors |= {label: share_of_bound(case, result) for label, result in results.items()}
+        return Timing(self._setup, case, *measured, errors)
 
     def forget(self) -> None:
         """Free the arrays of every case."""

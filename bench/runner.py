@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from tqdm import tqdm
 
@@ -15,7 +16,10 @@ Entry = tuple[Setup, Case | Contest | Problem]
 
 
 class Runner:
-    def __init__(self, peers: Sequence[str], rounds: int, baseline: str = "") -> None:
+    def __init__(
+        self, peers: Sequence[str], rounds: int, baseline: str = "", avx2: bool = False
+    ) -> None:
+        self.avx2 = avx2
         self.peers = peers
         self.baseline = baseline
         self.rounds = rounds
@@ -51,7 +55,7 @@ class Runner:
                 raise BenchmarkError(
                     f"{setup.threads} threads need as many CPUs, not {cpu_count()}"
                 )
-            self._workers[setup] = Worker(setup)
+            self._workers[setup] = Worker(replace(setup, avx2=self.avx2))
             self.versions[setup.library] = self._workers[setup].version
         timing = self._workers[setup].take_turn(case)
         if setup.library == "fastact" and timing.wrong:

@@ -18,7 +18,7 @@ from .contest import Contest, peak_bytes
 from .expected import prepare
 from .formula import parts
 from .libraries import Spelling
-from .operands import make_operands
+from .operands import Array, make_operands
 from .problem import Problem
 
 _BATCH = 0.001  # seconds: short, so that some batches escape the machine's other work
@@ -59,6 +59,7 @@ class Stopwatch:
         self.seconds: dict[str, float] = {}
         self.wrong: list[str] = []
         self.peak_bytes: dict[str, int] = {}
+        self.results: dict[str, Array] = {}  # their judged rows
 
     @classmethod
     def of_contest(cls, contest: Contest, rivals: bool) -> Stopwatch:
@@ -84,7 +85,8 @@ class Stopwatch:
             self._restore = partial(np.copyto, operands["x"], operands["x"].copy())
 
         check = make_check(case, operands)
-        self._admit(library.spellings(case, operands), operands["out"], check, library.to_numpy)
+        spellings = library.spellings(case, operands)
+        self._admit(spellings, operands["out"], check, library.to_numpy, case.judged_rows)
         return self
 
     @classmethod
@@ -102,6 +104,7 @@ class Stopwatch:
         out: Any,
         check: Callable[[Any, Convert], bool],
         convert: Convert,
+        judged: slice | None = None,
     ) -> None:
         for spelling in spellings:
             for part in parts(out):
@@ -110,6 +113,8 @@ class Stopwatch:
             self._per_call(batch, 1)
             if check(batch.names["out"], convert):
                 self._batches[spelling.label] = batch
+                if judged:
+                    self.results[spelling.label] = convert(batch.names["out"])[judged].copy()
             else:
                 self.wrong.append(spelling.label)
             batch.release()

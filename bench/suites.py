@@ -80,22 +80,31 @@ def large(
     return main(runner, function, size, dtype, threads)
 
 
-def softmax(runner: Runner, dtype: Names = ("float32",), threads: int = 1) -> Tables:
-    """short and long rows, the first axis, attention and gated units, against the peers"""
-    shapes = [(6_554, 10), (512, 128), (64, 1_024), (8, 50_257)]
+def softmax(
+    runner: Runner,
+    function: Names = ("softmax", "log_softmax", "logsumexp"),
+    dtype: Names = ("float32",),
+    threads: int = 1,
+) -> Tables:
+    """the softmax family on rows of 64 to 50,257, against the peers"""
+    shapes = [(1_024, 64), (512, 128), (64, 1_024), (16, 4_096), (8, 50_257)]
+    for name in dtype:
+        cases = {f"{f}, {dimensions(s)}": Case(f, s, name) for f in function for s in shapes}
+        yield _compare(runner, f"Softmax in {name}", cases, threads)
+
+
+def attention(runner: Runner, dtype: Names = ("float32",), threads: int = 1) -> Tables:
+    """softmax on tiny rows, on the first axis and causal, and gated units, against the peers"""
     for name in dtype:
         cases = {}
         for function in ("softmax", "log_softmax"):
-            for shape in shapes:
-                cases[f"{function}, {dimensions(shape)}"] = Case(function, shape, name)
+            cases[f"{function}, 6,554 × 10"] = Case(function, (6_554, 10), name)
             cases[f"{function}, first axis of 256 × 256"] = Case(function, (256, 256), name, axis=0)
-        yield _compare(runner, f"Softmax in {name}", cases, threads)
-
-        attention = Case("softmax", (12, 512, 512), name, causal_scale=0.125)
-        cases = {f"scaled causal softmax, {dimensions(attention.shape)}": attention}
+        causal = Case("softmax", (12, 512, 512), name, causal_scale=0.125)
+        cases[f"scaled causal softmax, {dimensions(causal.shape)}"] = causal
         cases |= {f"{unit}, {IN_CACHE:,}": Case(unit, (IN_CACHE,), name) for unit in GATES}
         cases["swiglu, 512 × 2,048"] = Case("swiglu", (512, 2_048), name)
-        yield _compare(runner, f"Fused operations in {name}", cases, threads)
+        yield _compare(runner, f"Attention and gates in {name}", cases, threads)
 
 
 def prelu(runner: Runner) -> Tables:
@@ -255,7 +264,7 @@ def huge(
 SUITES: dict[str, Callable[..., Tables]] = {
     suite.__name__.replace("_", "-"): suite
     for suite in (
-        *(main, activations, half, large, softmax, prelu),
+        *(main, activations, half, large, softmax, attention, prelu),
         *(overhead, imports, matmul, scaling, in_place, cliffs, layouts, huge),
         *(fused, fused_costs, norms, losses),
     )

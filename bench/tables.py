@@ -53,24 +53,33 @@ def speedups(timings: list[Timing]) -> list[float]:
     return [*ratios, _least(ratios)]
 
 
-def _peer_cell(timing: Timing, speedup: float) -> str:
+def error_share(timing: Timing) -> str:
+    """That of its fastest spelling. From 100 on, only the power of ten matters."""
+    share = timing.errors[timing.best]
+    return f"{share:.2g}" if share < 99.5 else f"{share:.0e}".replace("e+0", "e").replace("+", "")
+
+
+def _timed_cell(timing: Timing, speedup: float | None = None) -> str:
     if not timing.seconds:
         return "wrong" if timing.wrong else "–"
-    return f"{number(timing.ns_per_element)} ({ratio(speedup)})"
+    parts = [number(timing.ns_per_element)]
+    parts += [f"({ratio(speedup)})"] if speedup else []
+    parts += [f"±{error_share(timing)}"] if timing.errors else []
+    return " ".join(parts)
 
 
 def comparison_table(title: str, results: dict[str, list[Timing]]) -> Table:
     rows = []
     for label, (ours, *peers) in results.items():
         *each, fastest = speedups(results[label])
-        rows.append(
-            [label, number(ours.ns_per_element), *map(_peer_cell, peers, each), ratio(fastest)]
-        )
+        rows.append([label, _timed_cell(ours), *map(_timed_cell, peers, each), ratio(fastest)])
     if len(rows) > 1:
         columns = zip(*map(speedups, results.values()), strict=True)
         rows.append(["**geometric mean**", "", *(ratio(geometric_mean(c)) for c in columns)])
 
     caption = "ns per element, and each peer's time over fastact's."
+    if any("±" in cell for row in rows for cell in row):
+        caption += " ±: the worst error on the timed inputs, where fastact's bound is 1."
     if any("–" in row for row in rows):
         caption += " –: not measured, for want of a kernel or a formula."
     if any("wrong" in row for row in rows):
@@ -92,7 +101,7 @@ def problem_table(
         each = {peer.setup.library: peer.ns_per_call / ours.ns_per_call for peer in peers}
         best = [_least(each.get(name, math.nan) for name in group) for group in groups.values()]
         ratios.append([*each.values(), *best])
-        cells = [*map(_peer_cell, peers, each.values()), *map(ratio, best), _peak_cell(ours)]
+        cells = [*map(_timed_cell, peers, each.values()), *map(ratio, best), _peak_cell(ours)]
         rows.append([label, number(ours.ns_per_element), *cells])
     for label, summary in ("**geometric mean**", geometric_mean), ("**minimum**", _least):
         rows.append([label, "", *(ratio(summary(c)) for c in zip(*ratios, strict=True)), ""])
@@ -104,7 +113,7 @@ def problem_table(
 def _peak_cell(timing: Timing) -> str:
     if not timing.seconds:
         return "–"
-    return f"{timing.peak_bytes[min(timing.seconds, key=timing.seconds.__getitem__)] / 1024:,.0f}"
+    return f"{timing.peak_bytes[timing.best] / 1024:,.0f}"
 
 
 def contest_table(title: str, results: dict[str, list[Timing]]) -> Table:

@@ -58,6 +58,8 @@ def main(torch_order: str, build: str) -> None:
     np.seterr(all="ignore")
     requests = BufferedReader(FileIO(sys.stdin.fileno(), closefd=False))
     setup = pickle.load(requests)
+    if setup.avx2 and np._core._multiarray_umath.__cpu_features__["AVX512F"]:
+        sys.exit("bench: AVX-512 cannot be hidden, as this CPU cannot make CPUID fault")
     library = import_module(f"{__package__}.libraries.with_{setup.library.replace('.', '_')}")
     reply(library.configure(setup.fastact_threads or setup.threads))
 
@@ -88,7 +90,8 @@ def main(torch_order: str, build: str) -> None:
             stopwatches[case] = prepare(case)
         stopwatch = stopwatches[case]
         stopwatch.take_turn()
-        reply((stopwatch.seconds, tuple(stopwatch.wrong), stopwatch.peak_bytes))
+        reply((stopwatch.seconds, tuple(stopwatch.wrong), stopwatch.peak_bytes, stopwatch.results))
+        stopwatch.results = {}
 
 
 if __name__ == "__main__":

@@ -41,11 +41,14 @@ LIBRARIES = {
     "torch.compile": Library("torch.compile", ("torch",)),
     "numexpr": Library("numexpr", ("numexpr", "scipy"), has_cases=False),
     "scipy": Library("SciPy", ("scipy",), has_cases=False),
-    "onednn": Library("oneDNN", (), has_cases=False),
+    "onednn": Library("oneDNN", ()),
+    "xnnpack": Library("XNNPACK", ("ai_edge_litert",)),
+    "numba": Library("Numba", ()),
     "baseline": Library("baseline", ()),
 }
 PEERS = ("numpy", "torch", "jax", "onnxruntime")  # those with activations of their own
-ALL_PEERS = (*PEERS, "torch.compile", "numexpr", "scipy", "onednn")
+ALL_PEERS = (*PEERS, "torch.compile", "numexpr", "scipy", "onednn", "xnnpack", "numba")
+SVML = Path(sys.prefix, "svml")  # holds the last Numba that has it
 
 
 def find_onednn() -> Path | None:
@@ -61,5 +64,7 @@ def missing(library: str) -> str:
     if library == "onednn" and not find_onednn():
         # Not Intel's wheel, which needs the SYCL and OpenCL runtimes.
         return "conda create -p FOLDER -c conda-forge 'onednn=*=omp*'; export DNNLROOT=FOLDER"
+    if library == "numba" and not SVML.is_dir():
+        return f"pip install --ignore-installed --prefix {SVML} --group svml"
     packages = [package for package in LIBRARIES[library].requires if find_spec(package) is None]
     return f"pip install {' '.join(packages)}" if packages else ""

@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -99,8 +98,7 @@ _BACKWARD = {
 
 
 def _has_avx512() -> bool:
-    listing = Path("/proc/cpuinfo")
-    return listing.exists() and "avx512f" in listing.read_text()
+    return bool(np._core._multiarray_umath.__cpu_features__.get("AVX512F"))
 
 
 def configure(threads: int | None) -> str:

@@ -66,6 +66,8 @@ _OPTIONS: dict[str, Any] = {
 def configure(threads: int | None) -> str:
     version = with_torch.configure(threads)
     _OPTIONS["cpp.threads"] = torch.get_num_threads()  # so that it is in the cache's key
+    if torch.backends.cpu.get_cpu_capability() == "AVX2":
+        _OPTIONS["cpp.march"] = "x86-64-v3"  # the compiler would see the AVX-512 that --avx2 hides
     return version
 
 
