@@ -21,7 +21,10 @@ mp.dps = 60
 
 @dataclass(frozen=True)
 class Fit:
-    """Minimise max |weight * (P/Q - target)| on (0, end] or (start, end]."""
+    """Minimise max |weight * (W + P/Q - target)| on (0, end] or (start, end].
+
+    Q is monic. P is divided by it as far as it goes, which gives W and lessens the rounding.
+    """
 
     name: str
     meaning: str
@@ -31,17 +34,39 @@ class Fit:
     degrees: dict[int, tuple[int, int]]  # of P and Q, for the significand bits it serves
     crowding: int = 1  # above 1, the grid and the first nodes crowd towards 0
     start: mpf | None = None  # of an interval that reaches below 0
-    leading: float = 1  # Q's last coefficient
 
 
 def mills(a: mpf) -> mpf:
     return mp.ncdf(-a) * mp.exp(a * a / 2)
 
 
-def mills_weight(a: mpf) -> mpf:
-    """Relative error, forgiven in step with how much gelu(-a) magnifies an error in a."""
-    condition = abs(1 - a * mp.npdf(a) / mp.ncdf(-a))
-    return 1 / (mills(a) * (1 + 3 * mp.hypot(condition, mpf(1) / 8)))
+def gelu_slope(x: mpf) -> mpf:
+    return mp.ncdf(x) + x * mp.npdf(x)
+
+
+def gelu_fit(
+    name: str,
+    meaning: str,
+    f: Callable[[mpf], mpf],
+    line: Callable[[mpf], mpf],
+    bits: int,
+    degree: int,
+) -> Fit:
+    """Relative error in f(-a), forgiven in step with how much f magnifies an error in a."""
+
+    def weight(a: mpf) -> mpf:
+        condition = a * mp.diff(f, -a) / f(-a)
+        return mp.ln2 * a / (1 + 2 * mp.hypot(condition, mpf(1) / 8))
+
+    return Fit(
+        name,
+        f"{meaning} 2^(a (W(a) + P(a)/Q(a))), a >= 0",
+        lambda a: mp.log(f(-a) / line(a), 2) / a,
+        weight,
+        mpf({24: 15, 53: 39}[bits]),
+        {bits: (degree + 1, degree)},
+        crowding=2,
+    )
 
 
 def erf_fit(bits: int, end: int, degree: int) -> Fit:
@@ -78,6 +103,14 @@ def tail_fit(
 
 ERFC = "ERFC", "(1 + 2a) exp(a^2) erfc a", lambda a: (1 + 2 * a) * mp.exp(a * a) * mp.erfc(a)
 NDTR = "NDTR", "(2 + 2a) exp(a^2/2) Phi(-a)", lambda a: (2 + 2 * a) * mills(a)
+DIP = -mp.findroot(gelu_slope, -0.75)
+GELU = "GELU", "gelu(-a) = -a/2", lambda x: x * mp.ncdf(x), lambda a: -a / 2
+SLOPE = (
+    "GELU_SLOPE",
+    f"gelu'(-a) = (1 - a/{float(DIP):.4})/2",
+    gelu_slope,
+    lambda a: (1 - a / DIP) / 2,
+)
 TWELFTH = float.fromhex("0x1.555556p-4")
 EXP2 = Fit(
     "EXP2",
@@ -99,6 +132,15 @@ FITS = (
         start=-mp.ln2 / 2 * mpf("1.001"),
     ),
     Fit(
+        "FINE_EXP",
+        "e^r = 1 + r + r^2 P(r), |r| <= ln(2)/16",
+        lambda r: (mp.expm1(r) - r) / r**2,
+        lambda r: r**2,
+        mp.ln2 / 16 * mpf("1.001"),
+        {24: (1, 0), 53: (5, 0)},
+        start=-mp.ln2 / 16 * mpf("1.001"),
+    ),
+    Fit(
         "WIDE_EXP",
         "e^r = 1 + r P(r), -ln(2)/2 <= r <= ln 2",
         lambda r: mp.expm1(r) / r,
@@ -108,6 +150,14 @@ FITS = (
         start=-mp.ln2 / 2 * mpf("1.001"),
     ),
     EXP2,
+    replace(
+        EXP2,
+        name="FINE_EXP2",
+        meaning="2^f = 1 + f P(f), |f| <= 1/16",
+        end=EXP2.end / 8,
+        start=-EXP2.end / 8,
+        degrees={24: (2, 0), 53: (6, 0)},
+    ),
     replace(EXP2, name="SHORT_EXP2", degrees={24: (4, 0), 53: (9, 0)}),
     Fit(
         "COTH",
@@ -134,6 +184,15 @@ FITS = (
         {24: (3, 0), 53: (8, 0)},
     ),
     Fit(
+        "ROOT",
+        "1/sqrt(1 - e) = 1 + e P(e), -0.07 <= e <= 0.069",
+        lambda e: (1 / mp.sqrt(1 - e) - 1) / e,
+        abs,
+        mpf("0.069"),
+        {24: (3, 0), 53: (9, 0)},
+        start=mpf("-0.07"),
+    ),
+    Fit(
         "SINE",
         "sin r = r + r z P(z), z = r^2, |r| <= pi/2",
         lambda z: (mp.sinc(mp.sqrt(z)) - 1) / z,
@@ -141,18 +200,10 @@ FITS = (
         (mp.pi / 2 * mpf("1.001")) ** 2,
         {24: (3, 0), 53: (7, 0)},
     ),
-    Fit(
-        "MILLS",
-        "Phi(-a) exp(a^2/2) = P(a)/Q(a), a >= 0",
-        mills,
-        mills_weight,
-        mpf(39),
-        {24: (3, 4), 53: (8, 9)},
-        crowding=2,
-        # gelu's bound is tightest at -0.75. There this puts P and Q just below powers of two, where
-        # rounding costs least.
-        leading=1.3125,
-    ),
+    gelu_fit(*GELU, 24, 3),
+    gelu_fit(*GELU, 53, 10),
+    gelu_fit(*SLOPE, 24, 3),
+    gelu_fit(*SLOPE, 53, 8),
     Fit(
         "FINE_ATANH",
         "2 atanh(w/2) = w + w z (TWELFTH + P(z)), z = w^2, |w| <= 0.344",
@@ -196,8 +247,8 @@ def alternating_peaks(errors: Sequence[mpf], count: int) -> list[int]:
     return peaks
 
 
-def remez(fit: Fit, bits: int) -> tuple[list[mpf], list[mpf], mpf]:
-    """P, Q and the worst weighted error, by the exchange algorithm.
+def remez(fit: Fit, bits: int) -> tuple[dict[str, list[mpf]], mpf]:
+    """W, P and Q, and the worst weighted error, by the exchange algorithm.
 
     Coefficients are rounded one at a time, lowest order first, and the rest fitted again, so
     that they make up for the rounding.
@@ -209,22 +260,26 @@ def remez(fit: Fit, bits: int) -> tuple[list[mpf], list[mpf], mpf]:
         grid = [fit.start + x * (1 - fit.start / fit.end) for x in grid]
     targets = [fit.target(x) for x in grid]
     weights = [fit.weight(x) for x in grid]
-    p = [mpf(0)] * (p_degree + 1)
-    q = [fit.leading * mp.binomial(q_degree, i) for i in range(q_degree + 1)]
-    free = [(p, i) for i in range(p_degree + 1)] + [(q, i) for i in range(q_degree)]
-    free.sort(key=lambda unknown: unknown[1])
+    w, p = [], [mpf(0)] * (p_degree + 1)
+    q = [mp.binomial(q_degree, i) * 5 ** (q_degree - i) for i in range(q_degree + 1)]
+
+    def unknowns() -> list[tuple[list[mpf], int]]:
+        return [(v, i) for i in range(len(p + q)) for v in (w, p, q) if i < len(v) - (v is q)]
+
+    def rest(i: int) -> mpf:
+        return targets[i] - evaluate(w, grid[i])
 
     def error(i: int) -> mpf:
-        return weights[i] * (evaluate(p, grid[i]) / evaluate(q, grid[i]) - targets[i])
+        return weights[i] * (evaluate(p, grid[i]) / evaluate(q, grid[i]) - rest(i))
+
+    def slope(i: int, poly: list[mpf], power: int) -> mpf:
+        """Of the error, by one coefficient."""
+        share = 1 if poly is w else (1 if poly is p else -rest(i)) / evaluate(q, grid[i])
+        return weights[i] * grid[i] ** power * share
 
     def level(nodes: Sequence[int]) -> None:
         """One Newton step towards errors of equal size and alternate sign at the nodes."""
-        scales = [weights[i] / evaluate(q, grid[i]) for i in nodes]
-        rows = [
-            [scale * grid[i] ** power * (1 if poly is p else -targets[i]) for poly, power in free]
-            + [(-1) ** k]
-            for k, (i, scale) in enumerate(zip(nodes, scales, strict=True))
-        ]
+        rows = [[*(slope(i, *each) for each in free), (-1) ** k] for k, i in enumerate(nodes)]
         change = mp.lu_solve(mp.matrix(rows), mp.matrix([-error(i) for i in nodes]))
         for k, (poly, power) in enumerate(free):
             poly[power] += change[k]
@@ -232,21 +287,27 @@ def remez(fit: Fit, bits: int) -> tuple[list[mpf], list[mpf], mpf]:
     def worst() -> mpf:
         return max(abs(error(i)) for i in range(GRID_POINTS))
 
+    free = unknowns()
     nodes = [GRID_POINTS * (k + 1) // (len(free) + 2) for k in range(len(free) + 1)]
     for _ in range(12):
         for _ in range(3):
             level(nodes)
         nodes = alternating_peaks([error(i) for i in range(GRID_POINTS)], len(free) + 1)
+    while q_degree and len(p) > q_degree:
+        w.insert(0, p.pop())
+        for i, coefficient in enumerate(q[:-1], len(p) - q_degree):
+            p[i] -= w[0] * coefficient
+    free = unknowns()
     while free:
         poly, power = free.pop(0)
         poly[power] = rounded(poly[power], bits)
         nodes.remove(min(nodes, key=lambda i: abs(grid[i])))
         if free:
-            before, unchanged = worst(), (p[:], q[:])
+            before, unchanged = worst(), (w[:], p[:], q[:])
             level(nodes)
             if worst() > before:
-                p[:], q[:] = unchanged
-    return p, q, worst()
+                w[:], p[:], q[:] = unchanged
+    return {"W": w, "P": p, "Q": q}, worst()
 
 
 def pieces(value: mpf, widths: Sequence[int]) -> Iterator[mpf]:
@@ -264,11 +325,16 @@ def table(name: str, values: Sequence[mpf], bits: int) -> str:
 
 def tables(bits: int) -> Iterator[str]:
     for fit in (fit for fit in FITS if bits in fit.degrees):
-        p, q, error = remez(fit, bits)
+        polynomials, error = remez(fit, bits)
         yield f"/* {fit.meaning}. Weighted error {float(error * 2**bits):.2f} * 2^-{bits}. */"
-        yield table(f"{fit.name}_P", p, bits)
-        if len(q) > 1:
-            yield table(f"{fit.name}_Q", q, bits)
+        for letter, coefficients in polynomials.items():
+            if len(coefficients) > 1:
+                yield table(f"{fit.name}_{letter}", coefficients, bits)
+    yield "/* The fraction bits of 2^(j/8), less those of 1 + j/8. */"
+    steps = (
+        int(mp.ldexp(rounded(2 ** (mpf(j) / 8), bits) - 1 - j / 8, bits - 1)) for j in range(8)
+    )
+    yield f"static const real_mask EIGHTHS_OF_AN_OCTAVE[] = {{{', '.join(map(str, steps))}}};"
     yield "/* Sums whose leading terms are short, so that their multiples are exact. */"
     yield table("LN2_PIECES", list(pieces(mp.ln2, (bits // 2, bits))), bits)
     yield table("PI_PIECES", list(pieces(mp.pi, (bits // 2, bits // 2, bits))), bits)

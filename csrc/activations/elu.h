@@ -14,9 +14,11 @@
 
 #include "../math/exp.h"
 
+#define elu_value_abreast 6
 INLINE vec elu_value(vec x, vec alpha) {
-    vec left = where_less(x, -vanishing_beside(alpha), at_least(x, EXP_FLOOR(0)), 0);
-    return where_less(x, 0, alpha * minus_one(split_exp(left, ONE_PIECE_LN2)), x);
+    vec left =
+        vec_where_less_equal(-vanishing_beside(alpha), x, splat(0), at_least(x, EXP_FLOOR(0)));
+    return where_negative(x, alpha * minus_one(split_exp(left, ONE_PIECE_LN2)), x);
 }
 
 /* Lifted, since alpha e^x may be normal where e^x is just short of it. */

@@ -11,21 +11,39 @@
  *   float64 slope: 2e16 ULP at -0.7517915246935645, 52% at -0.00018551722029885306 */
 #pragma once
 
-#include "../math/normal.h"
+#include "../math/exp.h"
+
+/* At -a, the value and the slope are each a line times 2^(a rate). The rate is nearly a line too,
+ * and a small fraction makes up the rest. So the tail keeps its digits, where 1 + erf(-a) has none.
+ * The fit is loosest far out, where rounding a costs more anyway. */
+#define GELU_RATE(a, fit) (polynomial(a, fit##_W) + polynomial(a, fit##_P) / polynomial(a, fit##_Q))
+
+/* Where the value stops being normal, where the slope is 0, and where its power is at the floor. */
+#define GELU_END ((real)BY_PRECISION(13.15, 37.62))
+#define GELU_DIP 0.75179152469356445746
+#define GELU_SLOPE_END ((real)BY_PRECISION(14.7215, 38.7704))
 
 /* max(x, 0) - a Phi(-a), with a = |x|. */
-INLINE vec gelu_value(vec x) {
-    vec a = if_normal(x, at_most(magnitude(x), NORMAL_END));
-    exp_parts bell = split_bell(a, 0);
-    vec ratio = mills_ratio(a);
-    return mul_add(-(a * bell.scale), mul_add(ratio, bell.growth_minus_one, ratio),
-                   if_normal(x, at_least(x, 0)));
+#define gelu_value_in_halves 1
+INLINE halfway gelu_value_opening(vec x) {
+    vec a = if_normal(x, where_less(magnitude(x), GELU_END, magnitude(x), 0));
+    return (halfway){a, GELU_RATE(a, GELU)};
 }
+INLINE vec gelu_value_closing(vec x, vec a, vec rate) {
+    exp_parts tail = split_exp2(a, rate, IN_EIGHTHS | LIFTED | HALVED);
+    return mul_add(-(a * tail.scale), tail.growth, if_normal(x, at_least(x, 0)));
+}
+JOIN_HALVES(gelu_value)
 
-/* At -a it is Phi(-a) - a phi(a), and at a it is 1 less that. */
-INLINE vec gelu_slope(vec x) {
-    vec a = clip(magnitude(x), NUDGE, NORMAL_DEEP_END);
-    exp_parts bell = split_bell(a, SHORT_POLYNOMIAL | LIFTED);
-    vec left = mul_add(a, -NORMAL_PEAK, mills_ratio(a)) * bell.growth * bell.scale;
-    return where_less(0, x, 1 - left, left);
+/* At a, it is 1 less the slope at -a. */
+#define gelu_slope_in_halves 1
+INLINE halfway gelu_slope_opening(vec x) {
+    vec a = clip(magnitude(x), NUDGE, GELU_SLOPE_END);
+    return (halfway){a, GELU_RATE(a, GELU_SLOPE)};
 }
+INLINE vec gelu_slope_closing(vec x, vec a, vec rate) {
+    exp_parts tail = split_exp2(a, rate, IN_EIGHTHS | LIFTED);
+    vec left = mul_add(a, -0.5 / GELU_DIP, 0.5) * tail.scale * tail.growth;
+    return where_negative(x, left, 1 - left);
+}
+JOIN_HALVES(gelu_slope)

@@ -16,19 +16,27 @@
 /* z = x (LINEAR + CUBIC x^2). At the two ends it is at the floor and just saturated. */
 #define GELU_LINEAR 1.5957691216057307118 /* 2 sqrt(2/pi) */
 #define GELU_CUBIC (GELU_LINEAR * 0.044715)
-#define GELU_TANH_LOW ((real)BY_PRECISION(-10.706, -21.322))
-#define GELU_TANH_HIGH ((real)BY_PRECISION(6, 7.75))
+#define GELU_TANH_LOW ((real)BY_PRECISION(-10.8638, -21.5852))
+#define GELU_TANH_HIGH ((real)BY_PRECISION(5.68481, 7.66473))
 
-INLINE exp_parts gelu_tanh_odds(vec x, int options) {
+INLINE exp_parts gelu_tanh_odds(vec x) {
     vec rate = mul_add(small_square(x), GELU_CUBIC * WIDE_LOG2_E, GELU_LINEAR * WIDE_LOG2_E);
-    return split_exp2(x, rate, options | LIFTED);
+    return split_exp2(x, rate, LIFTED | IN_EIGHTHS);
 }
-INLINE vec gelu_tanh_value(vec x) {
+
+#define gelu_tanh_value_in_halves 1
+INLINE halfway gelu_tanh_value_opening(vec x) {
     x = if_normal(x, at_least(x, GELU_TANH_LOW));
-    return times_sigmoid(x, GELU_TANH_HIGH, gelu_tanh_odds(x, 0));
+    exp_parts e = gelu_tanh_odds(x);
+    return (halfway){x * e.scale, e.sum};
 }
+INLINE vec gelu_tanh_value_closing(vec x, vec numerator, vec sum) {
+    return where_less(x, GELU_TANH_HIGH, numerator / sum, x);
+}
+JOIN_HALVES(gelu_tanh_value)
+
 INLINE vec gelu_tanh_slope(vec x) {
     x = clip(nudged(x), GELU_TANH_LOW, GELU_TANH_HIGH);
     vec w = x * mul_add(small_square(x), 3 * GELU_CUBIC, GELU_LINEAR);
-    return times_sigmoid_derivative(w, gelu_tanh_odds(x, SHORT_POLYNOMIAL));
+    return times_sigmoid_derivative(w, gelu_tanh_odds(x));
 }

@@ -17,7 +17,7 @@
 INLINE vec leaky_relu_value(vec x, vec slope) {
     vec size = magnitude(slope);
     vec corner = where_less(1, size, 0, where_less(0, size, -LARGEST_SUBNORMAL, -INF));
-    return where_less(x, corner, slope * where_less(x, corner, x, 0), at_least(x, 0));
+    return where_negative(x, slope * vec_where_less_equal(corner, x, splat(0), x), x);
 }
 INLINE vec leaky_relu_slope(vec x, vec slope) { return keep_nan(x, where(x > 0, 1, slope)); }
 #define leaky_relu_slope_from_y leaky_relu_slope

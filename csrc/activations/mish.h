@@ -24,15 +24,19 @@ INLINE mish_terms mish_expand(exp_parts parts) {
 }
 
 /* That quotient rounds too often. As a leading term less a correction it does not: the gate is
- * e (1 - (e^2 + e)/d) on the left, and 1 - 2/d on the right. */
-INLINE vec mish_value(vec x) {
+ * e (1 - (e^2 + e)/d) up to e = 1, and 1 - 2/d from there. All is in the LIFTED unit. */
+#define mish_value_in_halves 1
+INLINE halfway mish_value_opening(vec x) {
     x = if_normal(x, at_least(x, EXP_FLOOR(LIFT)));
-    mish_terms t = mish_expand(split_exp(at_most(x, EXP_SATURATION), LIFTED));
-    vec lead = where_less(x, -0.5, t.growth, 1);
-    vec correction = where_less(x, -0.5, mul_add(t.e, t.e, t.e), 2) / t.d;
-    vec y = x * mul_add(-lead, correction, lead);
-    return where_less(x, -0.5, y * t.scale, y);
+    return (halfway){x, split_exp(x, LIFTED | IN_EIGHTHS).power};
 }
+INLINE vec mish_value_closing(vec given, vec x, vec e) {
+    const real one = TWO_TO_THE(LIFT);
+    vec lead = at_most(e, one);
+    vec correction = lead * (lead + one) / mul_add(e, e + 2 * one, 2 * one * one);
+    return where_less(x, EXP_SATURATION / 2, x * mul_add(-lead, correction, lead) * (1 / one), x);
+}
+JOIN_HALVES(mish_value)
 
 /* e (e^3 + 4 e^2 + (4x + 6) e + 4x + 4) / d^2. It saturates twice as fast as a sigmoid. */
 INLINE vec mish_slope(vec x) {

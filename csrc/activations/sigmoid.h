@@ -13,11 +13,12 @@
 
 #include "../math/logistic.h"
 
-/* e^x / (1 + e^x). The sum is the scale plus something, so this never exceeds 1. */
+/* e^-x is scale / decay. At the ceiling that is infinite, and the result 0. */
+#define sigmoid_value_abreast 6
 INLINE vec sigmoid_value(vec x) {
-    exp_parts e = split_exp(clip(nudged(x), EXP_FLOOR(0), EXP_SATURATION), 0);
-    return e.scale / e.sum;
+    exp_parts e = split_exp(clip(NUDGE - x, -EXP_SATURATION, EXP_CEILING), IN_EIGHTHS);
+    return e.decay / (e.decay + e.scale);
 }
 
-INLINE vec sigmoid_slope(vec x) { return times_sigmoid_slope(1, x, LIFTED); }
+INLINE vec sigmoid_slope(vec x) { return times_sigmoid_slope(1, x, LIFTED | IN_EIGHTHS); }
 INLINE vec sigmoid_slope_from_y(vec y) { return y * (1 - y); }

@@ -16,11 +16,13 @@
 
 #include "../math/logistic.h"
 
+#define silu_value_abreast 6
 INLINE vec silu_value(vec x) {
     x = if_normal(x, at_least(x, EXP_FLOOR(LIFT)));
-    return times_sigmoid(x, EXP_SATURATION, split_exp(x, LIFTED));
+    return times_sigmoid(x, EXP_SATURATION, split_exp(x, LIFTED | IN_EIGHTHS));
 }
+#define silu_slope_abreast 8
 INLINE vec silu_slope(vec x) {
     x = clip(nudged(x), EXP_FLOOR(LIFT), EXP_SATURATION);
-    return times_sigmoid_derivative(x, split_exp2(x, splat(LOG2_E), SHORT_POLYNOMIAL | LIFTED));
+    return times_sigmoid_derivative(x, split_exp2(x, splat(LOG2_E), LIFTED | IN_EIGHTHS));
 }

@@ -18,11 +18,12 @@
 
 /* log(1 + e^-|x|): how far softplus lies above the ramp. */
 INLINE vec softplus_excess(vec x) {
-    exp_parts e = split_exp(at_least(minus_magnitude(x), EXP_FLOOR(0)), 0);
-    return log1p_fraction(e.scale, e.decay);
+    exp_parts e = split_exp(at_most(magnitude(x), EXP_CEILING), IN_EIGHTHS);
+    return log1p_fraction(e.decay, e.scale);
 }
 
 /* The ramp is taken from x, since beta x may overflow. */
+#define softplus_value_abreast 8
 INLINE vec softplus_value(vec x, vec beta) {
     vec z = beta * (x + NUDGE / beta);
     return mul_add(softplus_excess(z), 1 / beta, where_less(2 * NUDGE, z, x, 0));

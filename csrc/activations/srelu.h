@@ -25,11 +25,13 @@ INLINE vec srelu_line(vec x, vec t_left, vec a_left, vec t_right, vec a_right) {
     return mul_add(slope, or_zero(slope != 0, excess_over(x, corner)), corner);
 }
 
-/* The excess may overflow where the result does not. At half the size it cannot. */
+/* From a huge corner, the excess may overflow where the result does not. Halved, it cannot. */
+#define srelu_value_abreast 8
 INLINE vec srelu_value(vec x, vec t_left, vec a_left, vec t_right, vec a_right) {
     vec y = srelu_line(x, t_left, a_left, t_right, a_right);
+    vec farther = vec_max(magnitude(t_left), magnitude(t_right));
+    if (__builtin_expect(!any_less(splat(0x1p100), farther), 1)) return y;
     mask overflowed = (magnitude(y) == INF) & (magnitude(x) < INF);
-    if (__builtin_expect(!any(overflowed), 1)) return y;
     return where(overflowed, 2 * srelu_line(x / 2, t_left / 2, a_left, t_right / 2, a_right), y);
 }
 

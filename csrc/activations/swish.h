@@ -18,15 +18,14 @@
 #include "sigmoid.h"
 #include "silu.h"
 
-/* Here x may be of any size beside z. So the scale goes in as two factors: the first keeps the gate
- * between 1/4 and 1, and the second is at most 1. */
+/* Here x may be of any size beside z. So the gate goes in as two factors, normal and at most 1. */
+#define swish_value_abreast 6
 INLINE vec swish_value(vec x, vec beta) {
-    vec z = product(beta, x, splat(LARGEST_SUBNORMAL));
-    exp_parts e = split_exp(clip(z, EXP_FLOOR(LIFT), EXP_SATURATION), LIFTED);
-    real half = 1 << (LIFT - 1);
-    vec gate = at_least(e.scale, half) / e.sum;
-    return if_normal(x, where_less(z, EXP_FLOOR(LIFT), 0, x)) * gate *
-           at_most(e.scale * (1 / half), 1);
+    x = if_normal(x, x);
+    vec z = mul_add(beta, or_zero(beta != 0, x), NUDGE);
+    exp_parts e = split_exp(clip(z, EXP_FLOOR(LIFT), EXP_SATURATION), LIFTED | IN_EIGHTHS);
+    return where_less(z, EXP_FLOOR(LIFT), 0, x) * at_most(e.scale, 1) *
+           (at_least(e.scale, 1) / e.sum);
 }
 INLINE vec swish_slope(vec x, vec beta) { return silu_slope(linear_value(x, beta)); }
 

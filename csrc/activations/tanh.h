@@ -21,12 +21,13 @@ typedef struct {
 
 /* n is the one that suits `near`. */
 INLINE tanh_parts split_tanh(vec a, vec near) {
-    octave o = nearest_octave(near, splat(2 * LOG2_E), 0);
-    return (tanh_parts){mul_add(o.scale, 0.5, -0.5), mul_add(o.n, -LN2 / 2, a)};
+    octave o = nearest_octave(near, splat(2 * LOG2_E), -1);
+    return (tanh_parts){o.scale - (real)0.5, mul_add(o.n, -LN2 / 2, a)};
 }
 INLINE vec tanh_numerator(tanh_parts t, vec R) { return mul_add(t.h, R + t.r, t.r); }
 INLINE vec tanh_denominator(tanh_parts t, vec R) { return mul_add(t.h, R + t.r, R); }
 
+#define tanh_value_abreast 6
 INLINE vec tanh_value(vec x) {
     vec a = if_normal(x, at_most(magnitude(x), EXP_SATURATION / 2));
     tanh_parts t = split_tanh(a, a);

@@ -1,10 +1,15 @@
 /* The kernels of one activation. The build compiles this for each, and sets from its declaration:
  *
- *   NAME, PARAMETERS   activations/NAME.h has NAME_value and NAME_slope, which take x and so many
- * more FROM_Y             it has NAME_slope_from_y, which is f'(x) given f(x) STEEP              it
- * has NAME_times_steep_slope, which is g f'(x) where f'(x) overflows LEARNABLE          it has
- * NAME_partials, which gives the derivative by each parameter GATES              a gated unit is
- * made of it */
+ * - NAME and PARAMETERS: activations/NAME.h has NAME_value and NAME_slope, of x and so many more.
+ * - FROM_Y: it has NAME_slope_from_y, which is f'(x) given f(x).
+ * - STEEP: it has NAME_times_steep_slope, which is g f'(x) where f'(x) overflows.
+ * - LEARNABLE: it has NAME_partials, which gives the derivative by each parameter.
+ * - GATES: a gated unit is made of it.
+ *
+ * The header itself may ask for a sprint, for its value or likewise for its slope:
+ *
+ * - NAME_value_in_halves: it has NAME_value_opening and NAME_value_closing.
+ * - NAME_value_abreast: so many vectors a pass are faster, given 32 registers. */
 #include "loop.h"
 #include "step.h"
 
@@ -31,8 +36,32 @@
 
 INLINE void value(vec *f, vec x, const vec *p) { f[0] = FORMULA(value, x); }
 INLINE void slope(vec *f, vec x, const vec *p) { f[0] = FORMULA(slope, x); }
-KERNEL(value, value, .outputs = 1, .inputs = 1)
-KERNEL(grad, slope, .outputs = 1, .inputs = 1)
+
+#define OWN(word) FA_PASTE(NAME, _##word)
+#if OWN(value_in_halves)
+#define SPRINT_value(g) run_in_halves(*row, g, OWN(value_opening), OWN(value_closing))
+#elif OWN(value_abreast) && REGISTERS == 32
+#define SPRINT_value(g) run_abreast(*row, g, value, OWN(value_abreast))
+#else
+#define SPRINT_value(g) 0
+#endif
+#if OWN(slope_in_halves)
+#define SPRINT_slope(g) run_in_halves(*row, g, OWN(slope_opening), OWN(slope_closing))
+#elif OWN(slope_abreast) && REGISTERS == 32
+#define SPRINT_slope(g) run_abreast(*row, g, slope, OWN(slope_abreast))
+#else
+#define SPRINT_slope(g) 0
+#endif
+
+/* The kernel that gives the value or the slope, times a second input if there is one. */
+#define PLAIN_KERNEL(form, formula, count)                                                         \
+    static __attribute__((noinline)) size_t form##_sprint(const stretch *row) {                    \
+        return SPRINT_##formula(count > 1);                                                        \
+    }                                                                                              \
+    KERNEL(form, formula, .outputs = 1, .inputs = count, .sprint = form##_sprint)
+
+PLAIN_KERNEL(value, value, 1)
+PLAIN_KERNEL(grad, slope, 1)
 
 /* The same two as words of programs. */
 INLINE vec value_word(const vec *operands) {
@@ -50,7 +79,7 @@ WORD(FA_PASTE(NAME, _grad), 0, LONG, slope_word, 1 + PARAMETERS)
 INLINE void steep(vec *g, vec x, const vec *p) { *g = FORMULA(times_steep_slope, *g, x); }
 KERNEL(backward, slope, .outputs = 1, .inputs = 2, .steep = steep)
 #else
-KERNEL(backward, slope, .outputs = 1, .inputs = 2)
+PLAIN_KERNEL(backward, slope, 2)
 #endif
 
 #ifdef FROM_Y
@@ -65,6 +94,6 @@ KERNEL(backward_with_params, slopes, .outputs = 1, .inputs = 2, .terms = PARAMET
 
 #ifdef GATES
 INLINE void slope_and_value(vec *f, vec x, const vec *p) { slope(f, x, p), value(f + 1, x, p); }
-KERNEL(gated, value, .outputs = 1, .inputs = 2)
+PLAIN_KERNEL(gated, value, 2)
 KERNEL(gated_backward, slope_and_value, .outputs = 2, .inputs = 3)
 #endif

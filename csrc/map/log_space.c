@@ -8,7 +8,7 @@ KERNEL(logaddexp, logaddexp, 1, 2)
 /* weight log(1 + e^x), from the LIFTED parts of e^x <= 1. A large weight takes the lift off, as
  * the logarithm alone may be subnormal where the product is not. */
 INLINE vec times_softplus(vec weight, exp_parts e) {
-    real unlift = (real)1 / (1 << LIFT);
+    real unlift = 1 / TWO_TO_THE(LIFT);
     vec w = e.scale / (mul_add(e.scale, 0.5, e.decay) * unlift), z = small_square(w * unlift);
     vec lifted = mul_add(w, z * polynomial(z, ATANH_P), w);
     return (weight * where_less(1, weight, unlift, 1)) *

@@ -1,25 +1,21 @@
-/* The one elementwise loop. Inlined with a formula and a shape, it becomes a kernel. */
+/* The elementwise loop. Inlined with a formula and a shape, it becomes a kernel. */
 #pragma once
 
 #include "../simd/storage.h"
+#include "sprint.h"
 #include "walk.h"
 
-enum { MOST_PARAMS = 4, MOST_SPANS = 3 + 2 * MOST_PARAMS };
+enum { MOST_SPANS = 3 + 2 * MOST_PARAMS };
 
 /* Vectors a pass. A formula is one long chain, and it takes several to fill the pipelines. */
 enum { PASS = 4 };
-
-/* The CPU's own prefetcher is late for stores, and stops at each page. */
-enum { BYTES_AHEAD = 2048 };
-
-/* From x and the parameters, a factor for each output, and then for each parameter's gradient. */
-typedef void formula(vec *factors, vec x, const vec *params);
 
 /* Each result is its factor, times the last input if there are several; with three inputs, the
  * first result takes the middle one too. That covers f(x), g f'(x) and the gated units. */
 typedef struct {
     int outputs, inputs, params, terms;
     formula *steep; /* if set: turns the last input into the result, where the factor overflowed */
+    sprint *sprint; /* if set: takes most of a long native row */
 } shape;
 
 /* Where a pass is. */
@@ -129,14 +125,22 @@ INLINE void next_row(cursor *at, shape s) {
  * formula works out from them alone is worked out once. */
 
 INLINE void along_the_row(formula f, shape s, cursor at, ptrdiff_t columns) {
-    ptrdiff_t size = stored_size(at.dtype), whole = columns - columns % (PASS * LANES);
+    ptrdiff_t size = stored_size(at.dtype);
     vec params[PASS][MOST_PARAMS];
     UNROLLED(i, PASS)
         UNROLLED(k, s.params)
             params[i][k] = splat(*(loose_real *)at.row[s.outputs + s.inputs + k]);
-    for (; at.offset < whole * size; at.column += PASS * LANES, at.offset += PASS * LANES * size)
+    if (s.sprint && is_native(at.dtype) && columns >= SHORTEST_SPRINT * LANES) {
+        stretch row = {(loose_vec *)at.row[0], (loose_vec *)at.row[1],
+                       (loose_vec *)at.row[s.inputs], columns / LANES, at.stream};
+        UNROLLED(k, s.params)
+            row.params[k] = params[0][k][0];
+        at.column = s.sprint(&row) * LANES, at.offset = at.column * size;
+    }
+    for (ptrdiff_t last = (columns - PASS * LANES) * size; at.offset <= last;
+         at.column += PASS * LANES, at.offset += PASS * LANES * size)
         pass(f, s, PASS, &at, params);
-    for (at.column = whole; __builtin_expect(at.column < columns, 0); at.column += LANES) {
+    for (; __builtin_expect(at.column < columns, 0); at.column += LANES) {
         at.offset = at.column * size, at.lanes = columns - at.column;
         pass(f, s, 1, &at, params);
     }

@@ -21,7 +21,9 @@ INLINE vec horner(real factor, int sign, vec x, const real *coefficients, int co
     vec sum = splat(coefficients[count - 1] * factor);
     UNROLLED(i, count - 1) {
         factor *= sign;
-        sum = mul_add(sum, x, coefficients[count - 2 - i] * factor);
+        real next = coefficients[count - 2 - i] * factor;
+        sum = i == 0 && coefficients[count - 1] * factor * sign == 1 ? x + next
+                                                                     : mul_add(sum, x, next);
     }
     return sum;
 }
@@ -29,6 +31,18 @@ INLINE vec horner(real factor, int sign, vec x, const real *coefficients, int co
 #define scaled_polynomial(factor, sign, x, table)                                                  \
     horner(factor, sign, x, table, (int)(sizeof table / sizeof *table))
 #define polynomial(x, table) scaled_polynomial(1, 1, x, table)
+
+/* A long formula comes in two halves, NAME_opening and NAME_closing, which the loop can run some
+ * vectors apart. The first hands two vectors to the second. */
+typedef struct {
+    vec first, second;
+} halfway;
+
+#define JOIN_HALVES(name)                                                                          \
+    INLINE vec name(vec x) {                                                                       \
+        halfway h = name##_opening(x);                                                             \
+        return name##_closing(x, h.first, h.second);                                               \
+    }
 
 /* A multiplication that takes or gives a subnormal costs up to 150 cycles; an addition costs
  * nothing more. These keep subnormals out of a formula's multiplications. */
@@ -62,19 +76,14 @@ INLINE vec exponent_field(bits b) {
 }
 
 /* The square root of a normal number, in multiplications, which outrun the divider. Halving and
- * negating the bits does so to the logarithm, and so guesses 1/sqrt(x) to 4%. Each of Goldschmidt's
- * steps squares that error, and Newton's at the end removes their roundings. Error: 0.7 ULP. */
+ * negating the bits does so to the logarithm, and so guesses 1/sqrt(x) to 3.5%. A polynomial in
+ * how far the guess is off does the rest. Error: 1.2 ULP. */
 INLINE vec root_of_normal(vec x) {
     const real_bits guess =
         (real_bits)(1.5 * (EXPONENT_BIAS - 0.045) * ((real_bits)1 << FRACTION_BITS));
     vec inverse = (vec)(guess - ((bits)x >> 1));
-    vec root = x * inverse, half_inverse = inverse * (real)0.5;
-    UNROLLED(step, BY_PRECISION(2, 3)) {
-        vec error = mul_add(-root, half_inverse, 0.5);
-        root = mul_add(root, error, root);
-        half_inverse = mul_add(half_inverse, error, half_inverse);
-    }
-    return mul_add(mul_add(-root, root, x), half_inverse, root);
+    vec root = x * inverse, off = mul_add(-root, inverse, 1);
+    return mul_add(root * off, polynomial(off, ROOT_P), root);
 }
 
 /* What rounding took from p = a b, with or without FMA: the upper halves multiply exactly.

@@ -1,8 +1,11 @@
 /* erf x, erfc x and the normal distribution function, for any x. */
 #pragma once
 
+#include "exp.h"
 #include "extended.h"
-#include "normal.h"
+
+/* Here -a^2/2 is at the exponential's floor. */
+#define NORMAL_END ((real)BY_PRECISION(13.268, 37.658))
 
 /* 1 - e^-g, where g = -log erfc(a) is close to a parabola. At the clamp that rounds to 1.
  * Bound: 4 ULP

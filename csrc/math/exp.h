@@ -1,7 +1,9 @@
 /* The exponential, in parts.
  *
- * With x = n ln 2 + r and |r| <= ln(2)/2, e^x is a power of two times e^r, which is a short
- * polynomial. Formulas take the parts that suit them, and the compiler drops the others. */
+ * With x = n ln 2 + r and a small r, e^x is 2^n times e^r, which is a short polynomial. n is whole,
+ * or a number of eighths. Formulas take the parts that suit them, and the compiler drops the
+ * others.
+ */
 #pragma once
 
 #include "basics.h"
@@ -9,33 +11,41 @@
 /* e^x = scale * growth = scale / decay, and 1 + e^x = sum / decay. */
 typedef struct {
     vec scale, growth, decay, sum;
-    vec growth_minus_one; /* e^r - 1, to its own last digit, and never lifted */
+    vec growth_minus_one; /* e^r - 1, never lifted */
+    vec power;            /* e^x, lifted as the scale is */
 } exp_parts;
 
 enum {
     /* For split_exp: save a step, and err as a small change of x would. */
     ONE_PIECE_LN2 = 1,
-    /* For split_exp2: save a step, and lose 1.6 ULP. */
-    SHORT_POLYNOMIAL = 2,
+    /* Look up 2^n for n in eighths, which halves the polynomial. The scale then has a rounding of
+     * its own, which e^x - 1 would magnify, and is too small in the octave above the floor. */
+    IN_EIGHTHS = 2,
     /* Make the scale 2^LIFT larger, and the other parts to match. They then stay normal where e^x
      * does not, so a product that takes the scale last is right. */
     LIFTED = 4,
     /* The same by a factor of 16 only, so that little of the range gives slow subnormal products.
      */
     BARELY_LIFTED = 8,
+    /* Give the parts of e^x / 2. */
+    HALVED = 16,
 };
 
-enum { LIFT = 24 };
+/* With it, even x e^x rounds to about 0 in the octave above the floor. */
+enum { LIFT = BY_PRECISION(30, 62) };
+#define TWO_TO_THE(n) ((real)((real_bits)1 << (n)))
 
 INLINE int lift_for(int options) {
     return options & LIFTED ? LIFT : options & BARELY_LIFTED ? 4 : 0;
 }
 
-/* The least argument under a given lift. The scale there is exactly 0. */
+/* The least argument under a given lift, where the scale is exactly 0; and without a lift, the
+ * greatest, where it is infinite. */
 #define EXP_FLOOR(lift) (-(EXPONENT_BIAS + (lift)) * LN2)
+#define EXP_CEILING ((EXPONENT_BIAS + 1) * LN2)
 
-/* From here on, e^-x is lost beside 1, even when multiplied by a few x. */
-#define EXP_SATURATION ((real)BY_PRECISION(24, 44))
+/* From here on, e^-x is lost beside 1, even when multiplied by a few x. The scale here is exact. */
+#define EXP_SATURATION (FA_BITS * LN2)
 
 /* The integer n nearest to a b, and 2^(n + lift), for abs(n + lift) <= EXPONENT_BIAS. The scale
  * is exact, but 0 at the lower end. n alone is right while it is far below ROUNDER. */
@@ -49,41 +59,68 @@ INLINE octave nearest_octave(vec a, vec b, int lift) {
     return (octave){biased - rounder, power_of_two(biased)};
 }
 
+/* The same to the nearest eighth. The shift gives the chord of 2^n, and the table what that lacks.
+ */
+INLINE octave nearest_eighth(vec a, vec b, int lift) {
+    real rounder = ROUNDER / 8 + EXPONENT_BIAS + lift;
+    vec biased = mul_add(a, b, rounder);
+    bits chord = (bits)biased << (FRACTION_BITS - 3);
+    return (octave){biased - rounder, (vec)(chord + look_up(EIGHTHS_OF_AN_OCTAVE, (bits)biased))};
+}
+
+INLINE octave nearest_step(vec a, vec b, int options) {
+    return (options & IN_EIGHTHS ? nearest_eighth
+                                 : nearest_octave)(a, b, lift_for(options) - !!(options & HALVED));
+}
+
 /* x - n ln 2, for the n of an exponential. Only the last step rounds. */
 INLINE vec less_octaves(vec x, vec n) {
     return mul_add(n, -LN2_PIECES[1], mul_add(n, -LN2_PIECES[0], x));
 }
 
+/* factor P(sign r), for the P that suits the size of r. */
+#define STEP_POLYNOMIAL(factor, sign, r, table)                                                    \
+    (options & IN_EIGHTHS ? scaled_polynomial(factor, sign, r, FINE_##table)                       \
+                          : scaled_polynomial(factor, sign, r, table))
+
+/* scale + one + r slope. A power of two mostly adds to 1 exactly; any other scale must take the
+ * small term first, or the left tail would be rounded twice. */
+INLINE vec sum_of_parts(vec r, vec slope, vec scale, real one, int options) {
+    return options & IN_EIGHTHS ? mul_add(r, slope, scale) + one : mul_add(r, slope, scale + one);
+}
+
 /* e^x, for x from the floor up to where the scale overflows: (EXPONENT_BIAS - lift + 1/2) ln 2.
  * Error: 0.9 ULP in growth and in decay; ONE_PIECE_LN2 adds 0.3 abs(x). */
 INLINE exp_parts split_exp(vec x, int options) {
-    int lift = lift_for(options);
-    octave o = nearest_octave(x, splat(LOG2_E), lift);
+    octave o = nearest_step(x, splat(LOG2_E), options);
     vec r = options & ONE_PIECE_LN2 ? mul_add(o.n, -LN2, x) : less_octaves(x, o.n);
-    real high = 1 << lift, low = 1 / high;
-    vec to_growth = mul_add(r, scaled_polynomial(low, 1, r, EXP_P), low);
-    vec to_decay = mul_add(r, scaled_polynomial(high, -1, r, EXP_P), -high);
-    return (exp_parts){o.scale, mul_add(r, to_growth, low), mul_add(r, to_decay, high),
-                       mul_add(r, to_decay, o.scale + high),
-                       mul_add(r, r * polynomial(r, EXP_P), r)};
-}
-
-/* factor (2^(sign f) - 1) / (sign f), for |f| <= 1/2. Its error is in split_exp2's. */
-INLINE vec exp2_secant(real factor, int sign, vec f, int options) {
-    return options & SHORT_POLYNOMIAL ? scaled_polynomial(factor, sign, f, SHORT_EXP2_P)
-                                      : scaled_polynomial(factor, sign, f, EXP2_P);
+    real high = TWO_TO_THE(lift_for(options)), low = 1 / high;
+    vec to_growth = mul_add(r, STEP_POLYNOMIAL(low, 1, r, EXP_P), low);
+    vec to_decay = mul_add(r, STEP_POLYNOMIAL(high, -1, r, EXP_P), -high);
+    vec curve = STEP_POLYNOMIAL(1, 1, r, EXP_P);
+    return (exp_parts){o.scale,
+                       mul_add(r, to_growth, low),
+                       mul_add(r, to_decay, high),
+                       sum_of_parts(r, to_decay, o.scale, high, options),
+                       mul_add(r, r * curve, r),
+                       mul_add(o.scale, r * mul_add(r, curve, 1), o.scale)};
 }
 
 /* 2^(a b), in the same range. It is a step shorter, but growth_minus_one is good only beside 1.
- * Error: 0.9 ULP, or 2.5 with SHORT_POLYNOMIAL, given a and b exactly. */
+ * Error: 0.9 ULP, given a and b exactly. */
 INLINE exp_parts split_exp2(vec a, vec b, int options) {
-    int lift = lift_for(options);
-    octave o = nearest_octave(a, b, lift);
+    octave o = nearest_step(a, b, options);
     vec f = mul_add(a, b, -o.n);
-    real high = 1 << lift, low = 1 / high;
-    vec to_growth = exp2_secant(low, 1, f, options), to_decay = exp2_secant(-high, -1, f, options);
-    return (exp_parts){o.scale, mul_add(f, to_growth, low), mul_add(f, to_decay, high),
-                       mul_add(f, to_decay, o.scale + high), f * exp2_secant(1, 1, f, options)};
+    real high = TWO_TO_THE(lift_for(options)), low = 1 / high;
+    vec to_growth = STEP_POLYNOMIAL(low, 1, f, EXP2_P),
+        to_decay = STEP_POLYNOMIAL(-high, -1, f, EXP2_P);
+    vec rise = f * STEP_POLYNOMIAL(1, 1, f, EXP2_P);
+    return (exp_parts){o.scale,
+                       mul_add(f, to_growth, low),
+                       mul_add(f, to_decay, high),
+                       sum_of_parts(f, to_decay, o.scale, high, options),
+                       rise,
+                       mul_add(o.scale, rise, o.scale)};
 }
 
 /* 2^(x rate + lift) for x <= 0 < rate. It may be 0 where it would be subnormal.
@@ -92,7 +129,7 @@ INLINE vec exp2_of_negative(vec x, vec rate, int lift) {
     x = at_least(x, (real) - (EXPONENT_BIAS + lift) / rate);
     octave o = nearest_octave(x, rate, lift);
     vec f = mul_add(x, rate, -o.n);
-    return o.scale * mul_add(f, exp2_secant(1, 1, f, SHORT_POLYNOMIAL), 1);
+    return o.scale * mul_add(f, polynomial(f, SHORT_EXP2_P), 1);
 }
 
 /* 2^lift e^x likewise. Error: 3 + abs(x)/4 ULP, since log2(e) is rounded. */

@@ -4,6 +4,7 @@
 #include <immintrin.h>
 
 #define LANES BY_PRECISION(8, 4)
+#define REGISTERS 16
 #include "types.h"
 
 #define AVX(name) BY_PRECISION(_mm256_##name##_ps, _mm256_##name##_pd)
@@ -18,6 +19,30 @@ INLINE vec vec_where(mask m, vec a, vec b) { return where_negative((vec)m, a, b)
 INLINE bool any(mask m) { return AVX(movemask)((vec)m); }
 INLINE void store_streaming(void *p, vec v) { AVX(stream)(p, v); }
 INLINE void end_streaming(void) { _mm_sfence(); }
+
+/* The permutation moves 32 bits, so a wider entry comes in halves. */
+INLINE bits look_up(const real_mask table[8], bits i) {
+    typedef uint32_t __attribute__((vector_size(32))) words;
+#define HALVES(shift)                                                                              \
+    (__m256i)(words) {                                                                             \
+        table[0] >> shift, table[1] >> shift, table[2] >> shift, table[3] >> shift,                \
+            table[4] >> shift, table[5] >> shift, table[6] >> shift, table[7] >> shift             \
+    }
+#if FA_BITS == 32
+    return (bits)_mm256_permutevar8x32_epi32(HALVES(0), (__m256i)i);
+#else
+    __m256i twice = _mm256_shuffle_epi32((__m256i)i, 0xa0);
+    return (bits)_mm256_blend_epi32(_mm256_permutevar8x32_epi32(HALVES(0), twice),
+                                    _mm256_permutevar8x32_epi32(HALVES(32), twice), 0xaa);
+#endif
+}
+
+#if FA_BITS == 32
+#define HAS_IF_NORMAL
+INLINE vec if_normal(vec x, vec y) {
+    return (vec)_mm256_sign_epi32((__m256i)y, (__m256i)((bits)x & (bits)AVX(set1)(INF)));
+}
+#endif
 
 /* The masked store is left unused: AMD's cores run it from microcode. */
 #define HAS_MASKED_LOAD

@@ -4,6 +4,7 @@
 #include <immintrin.h>
 
 #define LANES BY_PRECISION(16, 8)
+#define REGISTERS 32
 #include "types.h"
 
 #define AVX(name) BY_PRECISION(_mm512_##name##_ps, _mm512_##name##_pd)
@@ -18,6 +19,14 @@ INLINE vec vec_sqrt(vec x) { return AVX(sqrt)(x); }
 INLINE vec where_negative(vec s, vec a, vec b) { return AVX(mask_blend)(SIGNS(s), b, a); }
 INLINE vec vec_where(mask m, vec a, vec b) { return (vec)((m & (mask)a) | (~m & (mask)b)); }
 INLINE bool any(mask m) { return SIGNS(m); }
+INLINE bits look_up(const real_mask table[8], bits i) {
+#if FA_BITS == 32
+    __m512i twice = _mm512_broadcast_i32x8(_mm256_loadu_si256((const __m256i *)table));
+    return (bits)_mm512_permutexvar_epi32((__m512i)i, twice);
+#else
+    return (bits)_mm512_permutexvar_epi64((__m512i)i, _mm512_loadu_si512(table));
+#endif
+}
 INLINE void store_streaming(void *p, vec v) { AVX(stream)(p, v); }
 INLINE void end_streaming(void) { _mm_sfence(); }
 
@@ -35,6 +44,7 @@ INLINE vec product_or_zero(vec a, vec b) {
 INLINE bool any_less(vec x, vec y) {
     return BY_PRECISION(_mm512_cmplt_ps_mask, _mm512_cmplt_pd_mask)(x, y);
 }
+#define HAS_IF_NORMAL
 INLINE vec if_normal(vec x, vec y) {
     __m512i b = (__m512i)x, exponent = (__m512i)AVX(set1)(INF);
     return AVX(maskz_mov)(BY_PRECISION(_mm512_test_epi32_mask, _mm512_test_epi64_mask)(b, exponent),

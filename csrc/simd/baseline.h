@@ -6,6 +6,7 @@
 #endif
 
 #define LANES BY_PRECISION(4, 2)
+#define REGISTERS 16
 #include "types.h"
 
 #define EACH_LANE(type, value)                                                                     \
@@ -18,6 +19,9 @@
 
 INLINE vec vec_where(mask m, vec a, vec b) { return (vec)((m & (mask)a) | (~m & (mask)b)); }
 INLINE vec where_negative(vec s, vec a, vec b) { return vec_where((mask)s >> (FA_BITS - 1), a, b); }
+INLINE bits look_up(const real_mask table[8], bits index) {
+    return EACH_LANE(bits, table[index[i] & 7]);
+}
 INLINE mask load_flags(const void *p) { return EACH_LANE(mask, ((const uint8_t *)p)[i] ? -1 : 0); }
 
 #if defined(__FP_FAST_FMA) || defined(__ARM_FEATURE_FMA)

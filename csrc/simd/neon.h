@@ -4,6 +4,7 @@
 #include <arm_neon.h>
 
 #define LANES BY_PRECISION(4, 2)
+#define REGISTERS 32
 #include "types.h"
 
 #define NEON(name) BY_PRECISION(v##name##q_f32, v##name##q_f64)
@@ -18,6 +19,16 @@ INLINE vec where_negative(vec s, vec a, vec b) { return vec_where((mask)s < 0, a
 INLINE vec vec_max(vec a, vec b) { return vec_where(a > b, a, b); }
 INLINE vec vec_min(vec a, vec b) { return vec_where(a < b, a, b); }
 INLINE bool any(mask m) { return vmaxvq_u32((uint32x4_t)m); }
+/* The instruction picks bytes, so each is given its entry's place plus its own within the lane. */
+INLINE bits look_up(const real_mask table[8], bits i) {
+    uint8x16_t byte = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15},
+               last = vdupq_n_u8(sizeof(real) - 1);
+    uint8x16_t places =
+        vqtbl1q_u8((uint8x16_t)((i & 7) * (real_bits)sizeof(real)), byte & ~last) | (byte & last);
+    const uint8_t *bytes = (const uint8_t *)table;
+    return (bits)BY_PRECISION(vqtbl2q_u8(vld1q_u8_x2(bytes), places),
+                              vqtbl4q_u8(vld1q_u8_x4(bytes), places));
+}
 /* Arm cores notice a run of whole-line stores, and stop caching it by themselves. */
 INLINE void store_streaming(void *p, vec v) { *(loose_vec *)p = v; }
 INLINE void end_streaming(void) {}

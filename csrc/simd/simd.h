@@ -9,6 +9,7 @@
  *   vec_where(m, a, b)        m ? a : b
  *   where_negative(s, a, b)   the same, by the sign bit of s
  *   any(m)
+ *   look_up(table, i)         from 8 whole numbers, by the lowest 3 bits of i
  *   load_flags(p)             a mask from one byte a lane
  *   store_streaming(p, v)     an aligned store that bypasses the cache; end_streaming() orders them
  *   widen, narrow             between 16-bit and 32-bit lanes (float32 only)
@@ -61,14 +62,17 @@ INLINE vec nan_where(mask m, vec x) { return (vec)(m | (mask)x); }
 INLINE mask is_nan(vec x) { return x != x; }
 
 /* Choices that a CPU with mask registers folds into the instruction before, if told in one word:
- * x < y ? a : b; the same for <=; any(x < y); a b, but 0 if either is; and y with 0 where x is
- * subnormal. */
+ * x < y ? a : b; the same for <=; any(x < y); and a b, but 0 if either is. */
 #define where_less(x, y, a, b) vec_where_less(VEC(x), VEC(y), VEC(a), VEC(b))
 #ifndef HAS_MASK_REGISTERS
 INLINE vec vec_where_less(vec x, vec y, vec a, vec b) { return vec_where(x < y, a, b); }
 INLINE vec vec_where_less_equal(vec x, vec y, vec a, vec b) { return vec_where(x <= y, a, b); }
 INLINE bool any_less(vec x, vec y) { return any(x < y); }
 INLINE vec product_or_zero(vec a, vec b) { return or_zero((a != 0) & (b != 0), a * b); }
+#endif
+
+/* y, but 0 where x is subnormal. */
+#ifndef HAS_IF_NORMAL
 INLINE vec if_normal(vec x, vec y) { return or_zero((vec)((mask)x & (mask)splat(INF)) > 0, y); }
 #endif
 

@@ -1,0 +1,73 @@
+/* Lean loops for long rows of the type computed in, for the formulas that gain by one.
+ *
+ * Each becomes a function of its own, so that its constants have the registers to themselves. */
+#pragma once
+
+#include "../math/basics.h"
+
+enum { MOST_PARAMS = 4, MOST_ABREAST = 8 };
+enum { LAG = 8, SHORTEST_SPRINT = 4 * LAG }; /* vectors */
+
+/* The CPU's own prefetcher is late for stores, and stops at each page. */
+enum { BYTES_AHEAD = 2048 };
+
+/* From x and the parameters, a factor for each output, and then for each parameter's gradient. */
+typedef void formula(vec *factors, vec x, const vec *params);
+
+typedef struct {
+    loose_vec *out;
+    const loose_vec *x, *g;
+    size_t vectors;
+    bool stream;
+    real params[MOST_PARAMS];
+} stretch;
+
+/* Writes the factor, perhaps times g, for the first so many vectors, and returns their number. */
+typedef size_t sprint(const stretch *row);
+
+INLINE void deliver(stretch row, size_t i, vec *y, int count, bool times_g) {
+    UNROLLED(line, (count * (int)sizeof(vec) + 63) / 64) {
+        size_t ahead = i * sizeof(vec) + BYTES_AHEAD + line * 64;
+        __builtin_prefetch((const char *)row.x + ahead);
+        if (times_g) __builtin_prefetch((const char *)row.g + ahead);
+        if (!row.stream) __builtin_prefetch((const char *)row.out + ahead);
+    }
+    UNROLLED(k, times_g * count)
+        y[k] *= row.g[i + k];
+    if (__builtin_expect(row.stream, 0))
+        UNROLLED(k, count)
+            store_streaming(row.out + i + k, y[k]);
+    else
+        UNROLLED(k, count)
+            row.out[i + k] = y[k];
+}
+
+INLINE size_t run_abreast(stretch row, bool times_g, formula f, int count) {
+    vec params[MOST_PARAMS], y[MOST_ABREAST];
+    UNROLLED(k, MOST_PARAMS)
+        params[k] = splat(row.params[k]);
+    size_t i = 0;
+    for (; i + count <= row.vectors; i += count) {
+        UNROLLED(k, count)
+            f(&y[k], row.x[i + k], params);
+        deliver(row, i, y, count, times_g);
+    }
+    return i;
+}
+
+/* A CPU looks too few instructions ahead to overlap enough of a long formula's chains. So here the
+ * opening runs LAG vectors before the closing, and each is a short chain that can start at once. */
+INLINE size_t run_in_halves(stretch row, bool times_g, halfway opening(vec),
+                            vec closing(vec, vec, vec)) {
+    halfway ring[LAG];
+    size_t i = 0;
+    for (size_t k = 0; k < LAG; k++)
+        ring[k] = opening(row.x[k]);
+    for (; i + LAG < row.vectors; i++) {
+        halfway *h = &ring[i % LAG];
+        vec y = closing(row.x[i], h->first, h->second);
+        *h = opening(row.x[i + LAG]);
+        deliver(row, i, &y, 1, times_g);
+    }
+    return i;
+}
