@@ -158,7 +158,6 @@ FITS = (
         start=-EXP2.end / 8,
         degrees={24: (2, 0), 53: (6, 0)},
     ),
-    replace(EXP2, name="SHORT_EXP2", degrees={24: (4, 0), 53: (9, 0)}),
     Fit(
         "COTH",
         "r coth r = 1 + z P(z), z = r^2, |r| <= ln(2)/4",

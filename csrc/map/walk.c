@@ -327,13 +327,13 @@ static bool crosses(const walk *w) {
 }
 
 /* One long row is cut at the output's cache lines, which lets a large output bypass the cache. */
-static void align_tiles(walk *w) {
+static void align_tiles(walk *w, ptrdiff_t room) {
     const fa_job *job = w->job;
     uintptr_t out = (uintptr_t)w->feeds[0].data;
     ptrdiff_t size = fa_size_of(w->tile.dtype);
     if (job->operands[0].role != FA_OUTPUT || out % size) return;
-    w->tile_columns = DIRECT_TILE;
-    if (out % FA_CACHE_LINE) w->lead = DIRECT_TILE - (ptrdiff_t)(-out % FA_CACHE_LINE) / size;
+    w->tile_columns = room;
+    if (out % FA_CACHE_LINE) w->lead = room - (ptrdiff_t)(-out % FA_CACHE_LINE) / size;
     w->tile.stream = w->columns * size >= STREAMED_BYTES && size > 2 && !job->fresh_output;
     for (int k = 1; k < job->count; k++)
         w->tile.stream &= is_read(&job->operands[k]) && w->feeds[k].data != w->feeds[0].data;
@@ -350,7 +350,7 @@ static void choose_tiles(walk *w, int staged_bytes, ptrdiff_t elements, int thre
     }
     w->tile_rows = w->rows, w->tile_columns = w->columns;
     w->tiles_down = w->tiles_along = w->tile_planes = 1;
-    if (!staged_bytes && !w->sums && w->rows == 1 && w->columns >= LONG_ROW) align_tiles(w);
+    if (!staged_bytes && !w->sums && w->rows == 1 && w->columns >= LONG_ROW) align_tiles(w, room);
     if (w->lead || w->rows * w->columns > room || w->tile_columns < w->columns) {
         if (!w->lead) w->tile_columns = fa_min(w->tile_columns, room);
         if (staged_bytes && !w->flat && crosses(w))

@@ -123,17 +123,20 @@ INLINE exp_parts split_exp2(vec a, vec b, int options) {
                        mul_add(o.scale, rise, o.scale)};
 }
 
-/* 2^(x rate + lift) for x <= 0 < rate. It may be 0 where it would be subnormal.
- * Error: 2.5 ULP. */
-INLINE vec exp2_of_negative(vec x, vec rate, int lift) {
-    x = at_least(x, (real) - (EXPONENT_BIAS + lift) / rate);
-    octave o = nearest_octave(x, rate, lift);
-    vec f = mul_add(x, rate, -o.n);
-    return o.scale * mul_add(f, polynomial(f, SHORT_EXP2_P), 1);
+/* 2^(x rate) for x <= 0 < rate, or 0 where that is subnormal. Error: 1.4 ULP. */
+INLINE vec exp2_of_negative(vec x, vec rate) {
+    vec least = ((real)0.96 - EXPONENT_BIAS) / rate;
+    return where_less(x, least, 0, split_exp2(x, rate, IN_EIGHTHS).power);
 }
 
-/* 2^lift e^x likewise. Error: 3 + abs(x)/4 ULP, since log2(e) is rounded. */
-INLINE vec exp_of_negative(vec x, int lift) { return exp2_of_negative(x, splat(LOG2_E), lift); }
+/* 2^lift e^x for x <= 0. It is too small where it is subnormal.
+ * Error: 1.4 + abs(x)/4 ULP, since log2(e) is rounded. */
+INLINE vec exp_of_negative(vec x, int lift) {
+    x = at_least(x, EXP_FLOOR(lift));
+    octave o = nearest_eighth(x, splat(LOG2_E), lift);
+    vec f = mul_add(x, LOG2_E, -o.n);
+    return mul_add(o.scale, f * polynomial(f, FINE_EXP2_P), o.scale);
+}
 
 /* e^x - 1, from split_exp's parts, not LIFTED. Near 0 the scale is 1, so nothing cancels.
  * Error: 2 ULP. */

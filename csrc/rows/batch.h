@@ -43,6 +43,11 @@ struct batch {
     const double *limits;
     real hidden;
 
+    /* Where like batches come one after another, a pass that is busy with arithmetic can do its
+     * neighbours' light work for nothing. The facts are then still the last batch's. */
+    bool follows, leads; /* there is such a batch before this one; and after it */
+    bool owes;           /* the function has left an output for the next batch to write */
+
     /* The rest is the engine's own. */
     const struct plan *plan;
     lines work; /* operand 0's buffer */

@@ -2,6 +2,7 @@
  *
  * A segment is read afresh for each pass, and the passes that kept something are run on it again.
  * So a function is written as if its rows were always whole. Compiled for each target. */
+#include <assert.h>
 #include <stdlib.h>
 
 #include "../math/sum.h"
@@ -63,7 +64,9 @@ static void visit_segments(batch *b, pass *visitor, bool writes) {
     }
     sweep s = {b, visitor, writes};
     fa_parallel(p->threads_a_batch, p->segments, visit_segment, &s);
-    if (s.kept) b->keepers[b->keeper_count++] = visitor;
+    if (!s.kept) return;
+    assert(b->keeper_count < MOST_KEEPERS);
+    b->keepers[b->keeper_count++] = visitor;
 }
 
 static void join_segments(const batch *b, int strip) {
@@ -93,7 +96,7 @@ void finish(batch *b, pass *p) {
     deliver_segment(b, b->origins);
 }
 
-static void run_batch(batch *b, char *const *origins, ptrdiff_t index) {
+static void run_batch(batch *b, char *const *origins, ptrdiff_t index, bool last) {
     const plan *p = b->plan;
     ptrdiff_t row = index * p->batch_rows;
     if (p->across.ndim == 1) {
@@ -108,6 +111,8 @@ static void run_batch(batch *b, char *const *origins, ptrdiff_t index) {
     }
     b->rows = (int)fa_min(p->batch_rows, p->across.axes[p->row_axis].length - row);
     b->strips = (b->rows + LANES - 1) / LANES, b->keeper_count = 0;
+    b->follows = b->leads;
+    b->leads = p->chained && !last && row + 2 * p->batch_rows <= p->across.axes[p->row_axis].length;
     move_row_numbers(b, p->row_inputs, FA_GATHER);
     if (p->segments == 1) read_segment(b, b->origins);
     p->function(b);
@@ -121,7 +126,7 @@ static void run_task(void *context, ptrdiff_t task, int seat) {
     prepare_seat(b, p);
     b->seat = seat, b->side_by_side = p->side_by_side, b->hidden = (real)p->job->hidden;
     b->length = b->row_length = p->length, b->segments = p->segments;
-    b->segment = b->start = b->lines_to_add = 0;
+    b->segment = b->start = b->lines_to_add = 0, b->leads = b->owes = false;
     for (int k = 0; k < p->job->count; k++) {
         const fa_operand *operand = &p->job->operands[k];
         b->operands[k].data = origins[k] = operand->data;
@@ -135,7 +140,7 @@ static void run_task(void *context, ptrdiff_t task, int seat) {
     if (p->sums) fa_enter_slab(&p->slabs, p->job, task, origins);
     ptrdiff_t end = fa_share(p->batches, task + 1, p->tasks);
     for (ptrdiff_t index = fa_share(p->batches, task, p->tasks); index < end; index++)
-        run_batch(b, origins, index);
+        run_batch(b, origins, index, index + 1 == end);
     if (p->sums) add_terms(b, origins, true);
 }
 

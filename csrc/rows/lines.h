@@ -19,14 +19,24 @@ INLINE void hide(yield *y, pass_shape s, mask live, real hidden) {
         y->out[i] = where(live, y->out[i], hidden), y->term[i] = or_zero(live, y->term[i]);
 }
 
-INLINE void write_lanes(entry e, int k, vec v) {
+INLINE void write_lanes(entry e, int k, ptrdiff_t offset, vec v) {
     if (e.lanes < LANES)
-        store_first(address(e, k), v, (int)e.lanes);
+        store_first(address(e, k) + offset, v, (int)e.lanes);
     else
-        *(loose_vec *)address(e, k) = v;
+        *(loose_vec *)(address(e, k) + offset) = v;
 }
 
 INLINE entry further(entry e, int part) { return e.part = part, e; }
+
+/* Writes the last batch's output. The pass first meets that memory here, or in what it keeps. */
+INLINE void pay(entry e, int count, const yield *y, pass_shape s) {
+    ptrdiff_t back = e.line->to_last[s.owed], first_met = back - s.keeps * e.line->to_last[KEPT];
+    UNROLLED(k, count)
+        __builtin_prefetch(address(further(e, k), s.owed) + first_met + WRITE_AHEAD);
+    if (__builtin_expect(e.line->owes, 1))
+        UNROLLED(k, count)
+            write_lanes(further(e, k), s.owed, back, y[k].owed);
+}
 
 /* Several whole vectors, or one that may be cut short. Every load comes before every store. */
 INLINE void step(entry e, int count, bool masked, formula f, pass_shape s, running *r) {
@@ -55,12 +65,13 @@ INLINE void step(entry e, int count, bool masked, formula f, pass_shape s, runni
     UNROLLED(i, s.maxima)
         UNROLLED(k, count)
             r->largest[i][k % 4] = vec_max(y[k].largest[i], r->largest[i][k % 4]);
+    if (s.owed) pay(e, count, y, s);
     UNROLLED(k, s.keeps * count)
-        write_lanes(further(e, k), KEPT, y[k].kept);
+        write_lanes(further(e, k), KEPT, 0, y[k].kept);
     UNROLLED(i, 2) {
         if (s.out[i] && (i == 0 || given(e, s.out[i])))
             UNROLLED(k, count)
-                write_lanes(further(e, k), s.out[i], y[k].out[i]);
+                write_lanes(further(e, k), s.out[i], 0, y[k].out[i]);
         if (s.term[i] && given(e, s.term[i]))
             UNROLLED(k, count)
                 *(vec *)address(further(e, k), s.term[i]) += y[k].term[i];
@@ -71,7 +82,7 @@ INLINE void step(entry e, int count, bool masked, formula f, pass_shape s, runni
 INLINE tally run_line(entry e, ptrdiff_t vectors, ptrdiff_t rest, formula f, pass_shape s) {
     running r = {0};
     total totals[MOST_SUMS] = {0};
-    bool masked = given(e, MASK);
+    bool masked = !s.chained && given(e, MASK);
     UNROLLED(i, MOST_MAXIMA * 4)
         r.largest[i / 4][i % 4] = splat(-INF);
     for (ptrdiff_t end = s.sums ? CHUNK : vectors;; end += CHUNK) {
@@ -103,6 +114,11 @@ INLINE line first_line(const batch *b) {
         l.operands[k] = b->operands[k], l.settings[k] = b->settings[k], l.given[k] = has(b, k);
     l.operands[CURRENT] = *b->current, l.operands[KEPT] = *b->kept, l.operands[MASK] = *b->mask;
     l.given[MASK] = b->mask->data, l.hidden = b->hidden, l.segment = b->segment;
+    UNROLLED(k, PLACES) {
+        ptrdiff_t whole = k == KEPT && b->kept == &b->work ? 0 : b->rows * l.operands[k].line_step;
+        l.to_next[k] = b->leads * whole, l.to_last[k] = b->owes * -whole;
+    }
+    l.owes = b->owes;
     return l;
 }
 
@@ -135,7 +151,7 @@ INLINE void spread(facts *row, const facts *strip, int lane) {
 INLINE void run_along(batch *b, formula f, pass_shape s, bool narrow) {
     line l = first_line(b);
     ptrdiff_t length = b->length;
-    bool limited = b->limits;
+    bool limited = !s.chained && b->limits;
     for (int first = 0, rows = b->rows; first < rows; first += LANES) {
         facts *known = (facts *)b->known + first / LANES, row;
         vec sums[MOST_SUMS][LANES], maxima[MOST_MAXIMA][LANES];
@@ -161,7 +177,7 @@ INLINE void run_along(batch *b, formula f, pass_shape s, bool narrow) {
 }
 
 INLINE bool run_lines(batch *b, formula f, pass_shape s) {
-    if (b->side_by_side)
+    if (b->side_by_side && !s.chained)
         run_side_by_side(b, f, s);
     else if (b->length > 0 && b->length < LANES && !b->limits)
         run_along(b, f, s, true);

@@ -13,6 +13,9 @@
 enum { OPERANDS, OPERAND_COUNT };
 _Static_assert((int)OPERAND_COUNT <= MOST_OPERANDS, "too many operands");
 
+/* Bytes that a chained pass fetches ahead, of what it reads and of what it writes. */
+enum { READ_AHEAD = 4096, WRITE_AHEAD = 2048 };
+
 /* A line has three places besides the operands'. */
 enum { CURRENT = OPERAND_COUNT, KEPT, MASK, PLACES };
 
@@ -21,6 +24,8 @@ typedef struct {
     bool given[PLACES];
     real settings[OPERAND_COUNT], hidden;
     ptrdiff_t segment;
+    ptrdiff_t to_next[PLACES], to_last[PLACES]; /* bytes to the neighbouring batches, or 0 */
+    bool owes;
 } line;
 
 /* A vector of entries, and the facts of each lane's row. */
@@ -38,6 +43,7 @@ typedef struct {
     vec sum[MOST_SUMS], largest[MOST_MAXIMA]; /* to reduce along the row; NaNs are no maxima */
     vec kept;                                 /* to be x in later passes */
     vec out[2], term[2];                      /* for outputs, and for sums across rows */
+    vec owed;                                 /* for the last batch's output */
 } yield;
 
 typedef yield formula(entry e);
@@ -46,6 +52,8 @@ typedef struct {
     int sums, maxima;
     bool keeps;
     int out[2], term[2]; /* the operands that receive those; all but the first may be absent */
+    bool chained;        /* it runs only in a batch that follows or leads */
+    int owed;            /* the output that it writes for the last batch, if that owes it */
 } pass_shape;
 
 /* Defines a pass, from its formula and its shape. */
@@ -92,9 +100,20 @@ INLINE char *address(entry e, int k) {
                                                           : (ptrdiff_t)sizeof(vec));
 }
 
-INLINE vec operand(entry e, int k) {
-    if (e.lanes < LANES) return load_first(address(e, k), (int)e.lanes, splat(0));
-    return *(const loose_vec *)address(e, k);
+INLINE vec read_lanes(entry e, const char *p) {
+    if (e.lanes < LANES) return load_first(p, (int)e.lanes, splat(0));
+    return *(const loose_vec *)p;
+}
+
+INLINE vec operand(entry e, int k) { return read_lanes(e, address(e, k)); }
+
+/* The same entry of a neighbouring batch; or of this one, if there is none. */
+INLINE vec in_last_batch(entry e, int k) {
+    return read_lanes(e, address(e, k) + e.line->to_last[k]);
+}
+INLINE vec in_next_batch(entry e, int k) {
+    __builtin_prefetch(address(e, k) + e.line->to_next[k] + READ_AHEAD);
+    return read_lanes(e, address(e, k) + e.line->to_next[k]);
 }
 
 /* Within the segment, where a float32 still counts exactly. */

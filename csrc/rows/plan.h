@@ -37,7 +37,8 @@ typedef struct plan {
     ptrdiff_t pitch;
     bool direct[MOST_OPERANDS]; /* it can be used where it lies */
     ptrdiff_t ahead[MOST_OPERANDS];
-    int keep_in; /* an output whose memory takes what passes keep; or 0, for scratch */
+    int keep_in;  /* an output whose memory takes what passes keep; or 0, for scratch */
+    bool chained; /* batches lie one after another, unmasked, and are used where they lie */
     ptrdiff_t buffers[MOST_OPERANDS], spare, known, tallies, bytes_a_seat;
 
     char *scratch;
@@ -156,6 +157,10 @@ static void lay_out_scratch(plan *p) {
                                    fa_size_of(staged_type(operand)));
     }
     p->keep_in = output_to_keep_in(p);
+    p->chained =
+        !p->side_by_side && p->segments == 1 && p->row_axis == p->across.ndim - 1 && !p->limits;
+    EACH_OPERAND(k, p->entries)
+        p->chained &= p->direct[k];
     p->spare = next;
     p->known = p->spare + fa_whole_lines(entries * spare_size);
     p->tallies = p->known + strips * p->fact_bytes;

@@ -67,7 +67,7 @@ INLINE vec times_log_of_sum(vec weight, const tally *t) {
 
 INLINE yield terms(entry e, targets kind) {
     vec term = lifted_term(e), rest = where_less(distance(e), 0, term, 0);
-    yield y = {.sum = {rest, term - rest}, .kept = term};
+    yield y = {.sum = {rest, term}, .kept = term};
     fetch_ahead(e, X);
     if (kind) y.sum[2] = target(e, kind), y.sum[3] = product_or_zero(y.sum[2], distance(e));
     return y;
@@ -130,7 +130,7 @@ static void cross_entropy(batch *b, bool soft) {
               : has(b, GRADIENT) ? keep_hard_terms
                                  : sum_hard_terms);
     EACH_STRIP(row, b) {
-        vec sum = row->found.sum[0] + row->found.sum[1];
+        vec sum = row->found.sum[1];
         vec below =
             product_or_zero(row->label_target, distance_below(row->label_logit, row->top, 1));
         row->total_target = row->label_target;

@@ -14,7 +14,10 @@ typedef struct {
 #include "log_sum.h"
 #include "scaled.h"
 
-PASS(sum_terms, rest_and_tops, .sums = 2);
+INLINE yield fetching_terms(entry e) { return fetch_ahead(e, X), rest_and_all(e); }
+INLINE yield chained_terms(entry e) { return with_next_tops(e, rest_and_all(e)); }
+PASS(sum_terms, fetching_terms, .sums = 2);
+PASS(sum_chained_terms, chained_terms, .sums = 2, .maxima = 1, .chained = true);
 
 /* The gradient needs no logarithm, so the tops can stay among the rest. */
 INLINE yield kept_term(entry e) {
@@ -81,14 +84,15 @@ static bool needs_folding(batch *b) {
 
 /* Leaves the lifted sums of the rest and of the tops; and the terms too, if asked. */
 static void add_terms(batch *b, bool keep) {
-    reduce(b, has(b, B)                ? largest_weighted
-              : b->settings[SCALE] > 0 ? largest_entry
-                                       : largest_signed);
+    bool plain = !has(b, B) && b->settings[SCALE] > 0, chained = plain && !keep && is_chained(b);
+    if (!(chained && b->follows))
+        reduce(b, has(b, B) ? largest_weighted : plain ? largest_entry : largest_signed);
     EACH_STRIP(row, b)
         row->largest_weight = row->found.largest[1], row->second_top = row->clash = splat(0);
     bool finite = note_tops(b);
     if (!finite || size_of(b->settings[SCALE]) != 1) keep_distances(b, scaled_distances);
-    if (!has(b, B)) return reduce(b, keep ? sum_and_keep_terms : sum_terms);
+    if (!has(b, B))
+        return reduce(b, keep ? sum_and_keep_terms : chained ? sum_chained_terms : sum_terms);
     if (!finite) note_clashes(b);
     reduce(b, sum_weighted_terms);
     if (needs_folding(b)) {
@@ -111,7 +115,8 @@ INLINE vec log_of_size(vec rest, vec tops) {
 static void logsumexp(batch *b) {
     add_terms(b, false);
     EACH_STRIP(row, b) {
-        vec rest = row->found.sum[0] + row->clash, tops = row->found.sum[1], sum = rest + tops;
+        vec rest = row->found.sum[0] + row->clash, tops = row->found.sum[1],
+            sum = has(b, B) ? rest + tops : tops;
         vec logarithm =
             has(b, B) ? row->second_top + log_of_size(rest, tops) : log_of_sum(&row->found);
         vec result = mul_add(row->top, size_of(b->settings[SCALE]), logarithm);

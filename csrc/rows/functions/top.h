@@ -7,6 +7,10 @@
 INLINE yield entry_itself(entry e) { return (yield){.largest = {e.x}}; }
 PASS(largest_entry, entry_itself, .maxima = 1);
 
+/* A chained pass that gives the next batch's entries as its maxima saves that batch this one. */
+INLINE bool is_chained(const batch *b) { return b->follows || b->leads; }
+INLINE yield with_next_tops(entry e, yield y) { return y.largest[0] = in_next_batch(e, X), y; }
+
 /* scale (x - top), which is 0 at a top of +inf too. Under a small scale both are halved first, as
  * their difference may overflow where the result does not. */
 INLINE vec distance_below(vec x, vec top, real scale) {
