@@ -53,7 +53,6 @@ class Case:
     values: Values = "normal"
     layout: Layout = "contiguous"
     in_place: bool = False
-    after_matmul: bool = False
 
     @classmethod
     def of_size(cls, function: str, size: int, dtype: str = "float32") -> Case:
@@ -95,9 +94,7 @@ class Setup:
     """One worker process."""
 
     library: str = "fastact"
-    threads: int | None = 1  # its CPUs, and every pool's size; None keeps the defaults
-    fastact_threads: int | None = None  # overrides `threads` for fastact alone
-    torch: Literal["absent", "imported first", "imported second"] = "absent"
+    threads: int = 1  # its CPUs, and every pool's size
     build: str = ""  # the folder that holds the fastact to load, if not ours
     avx2: bool = False  # AVX-512 is hidden from it
 

@@ -141,10 +141,6 @@ def make_operands(case: Case) -> Operands:
         shape = [1] * x.ndim
         shape[case.channel_axis] = channels = case.shape[case.channel_axis]
         operands["alpha"] = np.linspace(0.1, 0.4, channels).astype(dtype).reshape(shape[1:])
-    if case.after_matmul:
-        operands["a"] = random(4, (case.shape[0], 64))
-        operands["w"] = random(5, (64, case.shape[1]))
-        np.matmul(operands["a"], operands["w"], out=x)
     return operands
 
 

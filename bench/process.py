@@ -83,9 +83,9 @@ def _environment_of(setup: Setup) -> dict[str, str]:
 
 
 @contextmanager
-def _pinned(cpus: int | None) -> Iterator[None]:
+def _pinned(cpus: int) -> Iterator[None]:
     """A child started in here inherits the CPUs, before any library has counted them."""
-    if sys.platform != "linux" or cpus is None:
+    if sys.platform != "linux":
         yield
         return
     allowed = os.sched_getaffinity(0)
@@ -99,12 +99,10 @@ def _pinned(cpus: int | None) -> Iterator[None]:
 class Worker:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
-        # Every worker imports fastact for its reference; torch must not inherit anything from that.
-        torch_order = "imported first" if setup.library.startswith("torch") else setup.torch
         self._errors: dict[Any, dict[str, float]] = {}
         with _pinned(setup.threads):
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.worker", torch_order, setup.build],
+                [sys.executable, "-P", "-m", f"{__package__}.worker", setup.build],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=_environment_of(setup),

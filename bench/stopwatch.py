@@ -22,7 +22,6 @@ from .operands import Array, make_operands
 from .problem import Problem
 
 _BATCH = 0.001  # seconds: short, so that some batches escape the machine's other work
-_SUSTAINED_BATCH = 0.1  # thread pools that fight stall now and then, which must be counted
 _TURN = 0.008
 _LONG_CALL = 0.03  # needs no warming up, and is repeated only every fourth turn
 _TRIAL_TURNS = 3
@@ -52,7 +51,6 @@ class _Batch:
 
 class Stopwatch:
     def __init__(self) -> None:
-        self._sustained = False
         self._restore: Callable[[], None] | None = None  # an input that a call overwrites
         self._batches: dict[str, _Batch] = {}
         self._turns = 0
@@ -80,7 +78,6 @@ class Stopwatch:
     @classmethod
     def of_case(cls, library: ModuleType, case: Case) -> Stopwatch:
         self, operands = cls(), make_operands(case)
-        self._sustained = case.after_matmul
         if case.in_place:
             self._restore = partial(np.copyto, operands["x"], operands["x"].copy())
 
@@ -128,7 +125,6 @@ class Stopwatch:
 
     def take_turn(self) -> None:
         """Time each spelling for a moment, and keep its best in `seconds`."""
-        length = _SUSTAINED_BATCH if self._sustained else _BATCH
         fastest = min(self.seconds.values(), default=math.inf)
         for label, batch in self._batches.items():
             best = self.seconds.get(label, math.inf)
@@ -138,11 +134,11 @@ class Stopwatch:
                 continue
             # The first batch refills the caches and wakes the threads.
             warm_up = self._per_call(batch, max(1, int(_BATCH / best)))
-            if warm_up > _LONG_CALL and not self._sustained:
+            if warm_up > _LONG_CALL:
                 self.seconds[label] = min(best, warm_up)
                 batch.release()
                 continue
-            calls = math.ceil(length / min(warm_up, best))
+            calls = math.ceil(_BATCH / min(warm_up, best))
             deadline = perf_counter() + _TURN
             best = min(best, self._per_call(batch, calls))
             while perf_counter() < deadline:

@@ -12,7 +12,7 @@ from fastact import ACTIVATIONS
 
 from .case import GATES, Case, Layout, Setup, Values
 from .layouts import TABLES as LAYOUT_TABLES
-from .libraries import LIBRARIES, missing
+from .libraries import LIBRARIES
 from .problem_suites import fused, fused_costs, losses, norms
 from .process import environment
 from .runner import Entry, Runner
@@ -155,31 +155,6 @@ def imports(runner: Runner) -> Tables:
     yield Table("Import time", "In a new process.", ["", "ms"], rows)
 
 
-def matmul(runner: Runner, size: int | None = None) -> Tables:
-    """gelu between matrix products: default threads against one, with and without torch"""
-    setups = [Setup(threads=None)]
-    if not missing("torch"):
-        setups.append(Setup(threads=None, torch="imported first"))
-        setups.append(Setup(threads=None, torch="imported second"))
-    rows = {}
-    for count in [size] if size else [1 << 16, 1 << 18, 1 << 20, 1 << 22]:
-        case = Case("gelu", (max(1, count // 256), 256), after_matmul=True)
-        rows[f"{case.size:,}"] = [
-            (replace(setup, fastact_threads=limit), case) for setup in setups for limit in (None, 1)
-        ]
-    cells = []
-    for label, timings in runner.measure(rows).items():
-        times = [timing.ns_per_call / 1e3 for timing in timings]
-        pairs = zip(times[::2], times[1::2], strict=True)
-        cells.append([label, *(f"{number(a)} / {number(b)} ({ratio(a / b)})" for a, b in pairs)])
-    yield Table(
-        "`h = x @ W; fa.gelu(h, out=h)` in float32, W being 64 × 256",
-        "µs per pass with default threads / after `fa.set_num_threads(1)`, and their ratio.",
-        ["elements of h", *(f"torch {setup.torch}" for setup in setups)],
-        cells,
-    )
-
-
 def scaling(
     runner: Runner, function: Names = ("gelu",), size: int | None = None, threads: int = 2
 ) -> Tables:
@@ -265,7 +240,7 @@ SUITES: dict[str, Callable[..., Tables]] = {
     suite.__name__.replace("_", "-"): suite
     for suite in (
         *(main, activations, half, large, softmax, attention, prelu),
-        *(overhead, imports, matmul, scaling, in_place, cliffs, layouts, huge),
+        *(overhead, imports, scaling, in_place, cliffs, layouts, huge),
         *(fused, fused_costs, norms, losses),
     )
 }

@@ -13,12 +13,6 @@ from io import BufferedReader, FileIO
 from typing import Any
 
 
-def _start_torch() -> None:
-    import torch
-
-    torch.ones(1 << 20).add_(1)  # large enough to start its threads
-
-
 def _load_fastact(folder: str) -> None:
     """Only the package: the folder may be a checkout, with a benchmark of its own."""
     spec = spec_from_file_location("fastact", os.path.join(folder, "fastact", "__init__.py"))
@@ -33,7 +27,7 @@ def _return_memory() -> None:
         libc.malloc_trim(0)
 
 
-def main(torch_order: str, build: str) -> None:
+def main(build: str) -> None:
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a library that prints must not corrupt them
 
@@ -41,9 +35,6 @@ def main(torch_order: str, build: str) -> None:
         pickle.dump(value, replies)
         replies.flush()
 
-    # The order of these imports is among the things measured.
-    if torch_order == "imported first":
-        _start_torch()
     if build:
         _load_fastact(build)
     import numpy as np
@@ -52,16 +43,13 @@ def main(torch_order: str, build: str) -> None:
     from .problem import Problem
     from .stopwatch import Stopwatch
 
-    if torch_order == "imported second":
-        _start_torch()
-
     np.seterr(all="ignore")
     requests = BufferedReader(FileIO(sys.stdin.fileno(), closefd=False))
     setup = pickle.load(requests)
     if setup.avx2 and np._core._multiarray_umath.__cpu_features__["AVX512F"]:
         sys.exit("bench: AVX-512 cannot be hidden, as this CPU cannot make CPUID fault")
     library = import_module(f"{__package__}.libraries.with_{setup.library.replace('.', '_')}")
-    reply(library.configure(setup.fastact_threads or setup.threads))
+    reply(library.configure(setup.threads))
 
     def prepare(case: Any) -> Stopwatch:
         try:

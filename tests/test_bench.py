@@ -121,7 +121,7 @@ def test_every_installed_peer_agrees_with_the_reference(report, module):
         "layouts",
         "cliffs --function gelu softmax silu.backward",
         "large scaling in-place huge --function softmax --size 4K --threads 1",
-        "matmul --size 4K",
+        "attention",
         "fused --size 3K",
         "fused-costs",
         "norms --only 384",

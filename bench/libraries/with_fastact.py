@@ -15,9 +15,8 @@ from ..problem import Problem
 from . import Spelling
 
 
-def configure(threads: int | None) -> str:
-    if threads is not None:
-        fa.set_num_threads(threads)
+def configure(threads: int) -> str:
+    fa.set_num_threads(threads)
     return f"{fa.__version__} ({fa.info()['isa']})"
 
 
@@ -47,8 +46,6 @@ def calls(case: Case) -> list[str]:
 def spellings(case: Case, operands: Operands) -> Iterator[Spelling]:
     for call in calls(case):
         code = call if "out=out" in call else f"out = {call}"
-        if case.after_matmul:
-            code = f"out = x = a @ w; {code}"
         yield Spelling(code, code, {"fa": fa, "np": np, **operands})
 
 

@@ -101,7 +101,7 @@ def _has_avx512() -> bool:
     return bool(np._core._multiarray_umath.__cpu_features__.get("AVX512F"))
 
 
-def configure(threads: int | None) -> str:
+def configure(threads: int) -> str:
     flags = os.environ.get("XLA_FLAGS", "")  # read at the first computation
     if _has_avx512() and _WIDTH not in flags:
         os.environ["XLA_FLAGS"] = f"{flags} --{_WIDTH}=512".strip()

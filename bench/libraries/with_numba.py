@@ -69,10 +69,10 @@ _ALONG_ROWS = {
 }
 
 
-def configure(threads: int | None) -> str:
+def configure(threads: int) -> str:
     if not numba.config.USING_SVML:
         raise RuntimeError(f"Numba {numba.__version__} has not found SVML")
-    numba.set_num_threads(threads or numba.get_num_threads())
+    numba.set_num_threads(threads)
     return f"{numba.__version__} with SVML"
 
 
@@ -83,7 +83,7 @@ def _polynomial(degree: int) -> str:
     return reduce(lambda inner, c: f"({inner} * t + {c:.20f})", rest, f"{leading:.20f}")
 
 
-def _compiled(loop: str, operands: Operands) -> Any:
+def _compiled(loop: str, operands: Operands, parallel: bool) -> Any:
     dtype = operands["x"].dtype
     whole = np.dtype(f"i{dtype.itemsize}").type
     names = vars(math) | {"prange": numba.prange, "real": dtype.type, "whole": whole}
@@ -91,7 +91,6 @@ def _compiled(loop: str, operands: Operands) -> Any:
     loop = loop.replace("POLYNOMIAL", _polynomial(4 if dtype.itemsize == 4 else 12))
     typed = re.sub(r"\d+\.\d+", r"real(\g<0>)", loop)
     exec(f"def loop({', '.join(operands)}):\n{indent(typed, '    ')}", names)
-    parallel = numba.get_num_threads() > 1
     return numba.njit(names["loop"], fastmath=True, error_model="numpy", parallel=parallel)
 
 
@@ -105,8 +104,10 @@ def spellings(case: Case, operands: Operands) -> Iterator[Spelling]:
     if case.function in _ALONG_ROWS:
         keep, last = _ALONG_ROWS[case.function]
         loops["three passes"] = _ROWS.format(keep=keep, last=last)
+    # Only in a parallel loop does Numba take the rows not to overlap, even on one thread.
+    parallel = numba.get_num_threads() > 1 or case.function in _ALONG_ROWS
     for label, loop in loops.items():
-        names = {"run": _compiled(loop, operands), **operands}
+        names = {"run": _compiled(loop, operands, parallel), **operands}
         yield Spelling(label, f"run({', '.join(operands)})", names)
 
 

@@ -26,9 +26,8 @@ WORDS = {
 }
 
 
-def configure(threads: int | None) -> str:
-    if threads is not None:
-        numexpr.set_num_threads(threads)
+def configure(threads: int) -> str:
+    numexpr.set_num_threads(threads)
     return str(numexpr.__version__)
 
 

@@ -228,7 +228,7 @@ _BACKWARD = {
 }
 
 
-def configure(threads: int | None) -> str:
+def configure(threads: int) -> str:
     return f"{np.__version__}/{scipy.__version__}"  # their ufuncs have no threads
 
 

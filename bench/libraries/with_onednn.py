@@ -158,7 +158,7 @@ class _Plan:
         self.kernels.append((kernel.value or b"").decode())
 
 
-def configure(threads: int | None) -> str:
+def configure(threads: int) -> str:
     _dnnl.dnnl_version.restype = ctypes.POINTER(c_int * 3)
     return ".".join(map(str, _dnnl.dnnl_version().contents))  # OMP_NUM_THREADS sizes its pool
 

@@ -114,8 +114,8 @@ _BACKWARD = {
 _options = ort.SessionOptions()
 
 
-def configure(threads: int | None) -> str:
-    _options.intra_op_num_threads = threads or 0
+def configure(threads: int) -> str:
+    _options.intra_op_num_threads = threads
     _options.log_severity_level = 4  # a dtype without a kernel is expected
     return str(ort.__version__)
 

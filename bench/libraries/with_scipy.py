@@ -15,7 +15,7 @@ from .with_numpy import NAMES, to_numpy
 __all__ = ["configure", "solutions", "to_numpy"]
 
 
-def configure(threads: int | None) -> str:
+def configure(threads: int) -> str:
     return str(scipy.__version__)
 
 

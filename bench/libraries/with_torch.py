@@ -144,9 +144,8 @@ _BACKWARD = {
 }
 
 
-def configure(threads: int | None) -> str:
-    if threads is not None:
-        torch.set_num_threads(threads)
+def configure(threads: int) -> str:
+    torch.set_num_threads(threads)
     torch.set_grad_enabled(False)
     return str(torch.__version__)
 

@@ -63,7 +63,7 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def configure(threads: int | None) -> str:
+def configure(threads: int) -> str:
     version = with_torch.configure(threads)
     _OPTIONS["cpp.threads"] = torch.get_num_threads()  # so that it is in the cache's key
     if torch.backends.cpu.get_cpu_capability() == "AVX2":

@@ -46,9 +46,9 @@ _FORWARD = {
 _threads = 1
 
 
-def configure(threads: int | None) -> str:
+def configure(threads: int) -> str:
     global _threads
-    _threads = threads or 1
+    _threads = threads
     return f"in LiteRT {version('ai-edge-litert')}"
 
 
