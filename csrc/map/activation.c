@@ -9,7 +9,7 @@
  * The header itself may ask for a sprint, for its value or likewise for its slope:
  *
  * - NAME_value_in_halves: it has NAME_value_opening and NAME_value_closing.
- * - NAME_value_abreast: so many vectors a pass are faster, given 32 registers. */
+ * - NAME_value_abreast: so many vectors a pass are faster, given four registers for each. */
 #include "loop.h"
 #include "step.h"
 
@@ -40,14 +40,14 @@ INLINE void slope(vec *f, vec x, const vec *p) { f[0] = FORMULA(slope, x); }
 #define OWN(word) FA_PASTE(NAME, _##word)
 #if OWN(value_in_halves)
 #define SPRINT_value(g) run_in_halves(*row, g, OWN(value_opening), OWN(value_closing))
-#elif OWN(value_abreast) && REGISTERS == 32
+#elif OWN(value_abreast) && OWN(value_abreast) <= REGISTERS / 4
 #define SPRINT_value(g) run_abreast(*row, g, value, OWN(value_abreast))
 #else
 #define SPRINT_value(g) 0
 #endif
 #if OWN(slope_in_halves)
 #define SPRINT_slope(g) run_in_halves(*row, g, OWN(slope_opening), OWN(slope_closing))
-#elif OWN(slope_abreast) && REGISTERS == 32
+#elif OWN(slope_abreast) && OWN(slope_abreast) <= REGISTERS / 4
 #define SPRINT_slope(g) run_abreast(*row, g, slope, OWN(slope_abreast))
 #else
 #define SPRINT_slope(g) 0

@@ -20,12 +20,18 @@ static atomic_bool follow_affinity;
 static struct {
     atomic_bool taken, open;
     atomic_int helping, next_seat, other_callers;
-    atomic_ptrdiff_t next_task;
-    int seats;
-    ptrdiff_t tasks;
+    int seats, runs;
     fa_task *task;
     void *context;
 } job;
+
+/* Each seat starts on a run of neighbouring tasks, and then helps with the others'. So it streams
+ * through memory of its own, and two threads seldom fault in the same huge page. */
+enum { MOST_RUNS = 64 };
+static struct {
+    _Alignas(FA_CACHE_LINE) atomic_ptrdiff_t next;
+    ptrdiff_t end;
+} runs[MOST_RUNS];
 
 void fa_threads_set(int count, bool within_affinity) {
     requested = count;
@@ -49,8 +55,11 @@ static bool has_room(int seat) { return seat == 0 || seat + job.other_callers < 
 
 static void take_tasks(int seat) {
     float_mode mode = enter_standard_mode();
-    for (ptrdiff_t task; has_room(seat) && (task = job.next_task++) < job.tasks;)
-        job.task(job.context, task, seat);
+    for (int i = 0; i < job.runs; i++) {
+        int run = (seat + i) % job.runs;
+        for (ptrdiff_t task; has_room(seat) && (task = runs[run].next++) < runs[run].end;)
+            job.task(job.context, task, seat);
+    }
     leave_standard_mode(mode);
 }
 
@@ -79,9 +88,13 @@ void fa_parallel(int threads, ptrdiff_t tasks, fa_task *task, void *context) {
         if (threads > 1) job.other_callers--;
         return;
     }
-    job.seats = threads, job.tasks = tasks, job.task = task, job.context = context;
+    job.seats = threads, job.runs = (int)fa_min(threads, MOST_RUNS), job.task = task,
+    job.context = context;
     job.next_seat = 1;
-    job.next_task = 0;
+    for (int run = 0; run < job.runs; run++) {
+        runs[run].next = fa_share(tasks, run, job.runs);
+        runs[run].end = fa_share(tasks, run + 1, job.runs);
+    }
     job.open = true;
     fa_team_wake(threads - 1);
     take_tasks(0);
