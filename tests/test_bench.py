@@ -113,6 +113,39 @@ def test_every_installed_peer_agrees_with_the_reference(report, module):
     assert all(timing["seconds"] and not timing["wrong"] for timing in timings)
 
 
+@pytest.mark.parametrize("peer", ["xnnpack", "onednn", "numba"])
+def test_a_kernel_library_agrees_with_the_reference(report, module, peer):
+    if module("libraries").missing(peer):
+        pytest.skip(f"{peer} is not installed")
+    functions = "leaky_relu", "softplus", "gelu", "gelu_tanh", "silu", "softmax"
+    options = "--dtype", "float32", "--size", "2K", "--peers", peer
+    timings = report("--function", *functions, *options)["timings"]
+    assert len(timings) == 2 * len(functions)
+    assert all(timing["seconds"] and not timing["wrong"] for timing in timings)
+
+
+def test_an_error_is_a_share_of_the_bound(report):
+    found = report("--function", "silu", "--dtype", "float32", "--peers", "numpy")
+    ours, numpy = (timing["errors"].values() for timing in found["timings"])
+    assert 0.1 < min(ours) <= 1
+    assert min(numpy) < 2 and max(numpy) > 100  # by way of tanh, the tail is lost
+    assert "±" in found["tables"][0]["rows"][0][1]
+
+
+def test_one_flag_hides_avx512_from_everyone(report):
+    listing = Path("/proc/cpuinfo")
+    if not (listing.exists() and {"avx512f", "cpuid_fault"} <= set(listing.read_text().split())):
+        pytest.skip("needs AVX-512, and a CPUID that can fault")
+    found = report("--function", "relu", "--size", "64", "--peers", "numpy", "--avx2")
+    assert "(avx2)" in found["machine"]
+
+
+def test_calls_in_a_program(module, monkeypatch, set_threads):
+    program = module("in_a_program")
+    monkeypatch.setattr(program, "_TURNS", 1)
+    assert [len(row("relu")) for row in (program.after_a_product, program.new_result)] == [4, 3]
+
+
 @pytest.mark.parametrize(
     "arguments",
     [

@@ -5,13 +5,16 @@
  * Slope bound:  8 ULP + 2 sensitivity
  *
  * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 171 ULP at -11.333964, 75% at -0.75235915
- *   float32 slope: 1e7 ULP at -0.75179154, 62% at -0.003136618
- *   float64 value: 2e3 ULP at -32.728759512096254, 65% at -0.8256444855210028
- *   float64 slope: 2e16 ULP at -0.7517915246935645, 52% at -0.00018551722029885306 */
+ *   float32 value: 353 ULP at -12.987338, 84% at -0.78826606
+ *   float32 slope: 1e7 ULP at -0.75179154, 35% at -1.4024793
+ *   float64 value: 2e3 ULP at -35.139467829689, 69% at -0.8606417624897098
+ *   float64 slope: 2e16 ULP at -0.7517915246935645, 32% at -1.559357016969257 */
 #pragma once
 
 #include "../math/exp.h"
+
+#define gelu_value_in_halves 1
+#define gelu_slope_in_halves 1
 
 /* At -a, the value and the slope are each a line times 2^(a rate). The rate is nearly a line too,
  * and a small fraction makes up the rest. So the tail keeps its digits, where 1 + erf(-a) has none.
@@ -24,7 +27,6 @@
 #define GELU_SLOPE_END ((real)BY_PRECISION(14.7215, 38.7704))
 
 /* max(x, 0) - a Phi(-a), with a = |x|. */
-#define gelu_value_in_halves 1
 INLINE halfway gelu_value_opening(vec x) {
     vec a = if_normal(x, where_less(magnitude(x), GELU_END, magnitude(x), 0));
     return (halfway){a, GELU_RATE(a, GELU)};
@@ -36,7 +38,6 @@ INLINE vec gelu_value_closing(vec x, vec a, vec rate) {
 JOIN_HALVES(gelu_value)
 
 /* At a, it is 1 less the slope at -a. */
-#define gelu_slope_in_halves 1
 INLINE halfway gelu_slope_opening(vec x) {
     vec a = clip(magnitude(x), NUDGE, GELU_SLOPE_END);
     return (halfway){a, GELU_RATE(a, GELU_SLOPE)};

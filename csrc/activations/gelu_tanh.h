@@ -5,13 +5,15 @@
  * Slope bound:  8 ULP + 2 sensitivity
  *
  * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 120 ULP at -10.011056, 43% at -0.75165784
- *   float32 slope: 6e7 ULP at -0.75246143, 49% at -1.3984804
- *   float64 value: 1e3 ULP at -21.156026957783805, 58% at -0.7517913556714633
- *   float64 slope: 8e15 ULP at -0.7524614220710162, 53% at -1.5902695616082934 */
+ *   float32 value: 121 ULP at -10.011056, 61% at -0.75511014
+ *   float32 slope: 4e7 ULP at -0.75246143, 57% at -1.4322488
+ *   float64 value: 1e3 ULP at -21.156026957783805, 64% at -0.7524614220708332
+ *   float64 slope: 8e15 ULP at -0.7524614220710163, 53% at -1.591635185482281 */
 #pragma once
 
 #include "../math/logistic.h"
+
+#define gelu_tanh_value_in_halves 1
 
 /* z = x (LINEAR + CUBIC x^2). At the two ends it is at the floor and just saturated. */
 #define GELU_LINEAR 1.5957691216057307118 /* 2 sqrt(2/pi) */
@@ -24,7 +26,6 @@ INLINE exp_parts gelu_tanh_odds(vec x) {
     return split_exp2(x, rate, LIFTED | IN_EIGHTHS);
 }
 
-#define gelu_tanh_value_in_halves 1
 INLINE halfway gelu_tanh_value_opening(vec x) {
     x = if_normal(x, at_least(x, GELU_TANH_LOW));
     exp_parts e = gelu_tanh_odds(x);

@@ -8,7 +8,7 @@
  *   float32 value: 3e6 ULP at -2.9999998, 8% at 0.7500005
  *   float32 slope: exact
  *   float64 value: 5e15 ULP at -3.0, 8% at 0.7529501488538517
- *   float64 slope: 6e15 ULP at 3.0, 50% at -3.0 */
+ *   float64 slope: 6e15 ULP at 3.0, 50% */
 #pragma once
 
 #include "hard_tanh.h"

@@ -6,7 +6,7 @@
  *
  * Worst errors, and shares of the bound, from tools.sweep:
  *   float32 value: 2.48 ULP at 0.0019451381, 62%
- *   float32 slope: 1.33 ULP at 2.5006273, 17%
+ *   float32 slope: 1.33 ULP at 2.5000036, 17%
  *   float64 value: 2.42 ULP at 0.007565004172951584, 61%
  *   float64 slope: 1.33 ULP at 2.876925937026002, 17% */
 #pragma once

@@ -13,8 +13,9 @@
 
 #include "../math/basics.h"
 
-/* Between the corner and 0 the product is 0 or subnormal. A flat side has the limit 0 at -inf. */
 #define leaky_relu_value_abreast 4
+
+/* Between the corner and 0 the product is 0 or subnormal. A flat side has the limit 0 at -inf. */
 INLINE vec leaky_relu_value(vec x, vec slope) {
     vec size = magnitude(slope);
     vec corner = where_less(1, size, 0, where_less(0, size, -LARGEST_SUBNORMAL, -INF));

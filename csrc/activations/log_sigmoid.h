@@ -5,10 +5,10 @@
  * Slope bound:  8 ULP
  *
  * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 2.59 ULP at 0.43908945, 65%
- *   float32 slope: 2.45 ULP at 16.64359, 31%
- *   float64 value: 2.78 ULP at 0.45771396085737936, 69%
- *   float64 slope: 2.29 ULP at 36.769568002887084, 29% */
+ *   float32 value: 3.21 ULP at 5.695626, 80%
+ *   float32 slope: 2.84 ULP at 6.384843, 35%
+ *   float64 value: 3.26 ULP at 0.5094440551687427, 81%
+ *   float64 slope: 2.43 ULP at 27.1132367911856, 30% */
 #pragma once
 
 #include "sigmoid.h"

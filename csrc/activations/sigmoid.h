@@ -5,16 +5,17 @@
  * Slope bound:  8 ULP
  *
  * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 2.45 ULP at -16.64359, 61%
- *   float32 slope: 4.20 ULP at 16.655668, 52%
- *   float64 value: 2.22 ULP at -36.739806098607104, 55%
- *   float64 slope: 3.87 ULP at -36.78402077482301, 48% */
+ *   float32 value: 2.84 ULP at -6.384843, 71%
+ *   float32 slope: 5.06 ULP at 2.6382122, 63%
+ *   float64 value: 2.40 ULP at -1.114105886291374, 60%
+ *   float64 slope: 4.28 ULP at -49.9977348627408, 54% */
 #pragma once
 
 #include "../math/logistic.h"
 
-/* e^-x is scale / decay. At the ceiling that is infinite, and the result 0. */
 #define sigmoid_value_abreast 6
+
+/* e^-x is scale / decay. At the ceiling that is infinite, and the result 0. */
 INLINE vec sigmoid_value(vec x) {
     exp_parts e = split_exp(clip(NUDGE - x, -EXP_SATURATION, EXP_CEILING), IN_EIGHTHS);
     return e.decay / (e.decay + e.scale);

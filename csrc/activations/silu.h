@@ -8,20 +8,22 @@
  * Slope bound:  8 ULP + sensitivity
  *
  * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 2.40 ULP at -16.69629, 60%
- *   float32 slope: 2e7 ULP at -1.2784646, 42% at -0.09273252
- *   float64 value: 1.95 ULP at -36.888771691899976, 49%
- *   float64 slope: 7e15 ULP at -1.2784645427610737, 48% at -2.727086216204694 */
+ *   float32 value: 3.38 ULP at -27.581417, 85%
+ *   float32 slope: 5e7 ULP at -1.2784646, 58% at -2.4694104
+ *   float64 value: 2.86 ULP at -38.31772275366513, 71%
+ *   float64 slope: 2e15 ULP at -1.278464542761074, 45% at -2.4028161945633437 */
 #pragma once
 
 #include "../math/logistic.h"
 
 #define silu_value_abreast 6
+#define silu_slope_abreast 8
+
 INLINE vec silu_value(vec x) {
     x = if_normal(x, at_least(x, EXP_FLOOR(LIFT)));
-    return times_sigmoid(x, EXP_SATURATION, split_exp(x, LIFTED | IN_EIGHTHS));
+    exp_parts e = split_exp(x, LIFTED | IN_EIGHTHS);
+    return where_less(x, EXP_SATURATION, x * e.scale / e.sum, x);
 }
-#define silu_slope_abreast 8
 INLINE vec silu_slope(vec x) {
     x = clip(nudged(x), EXP_FLOOR(LIFT), EXP_SATURATION);
     return times_sigmoid_derivative(x, split_exp2(x, splat(LOG2_E), LIFTED | IN_EIGHTHS));

@@ -6,15 +6,17 @@
  * Value factor: exp(beta * x)
  *
  * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 2.59 ULP at -0.43908945, 65%
- *   float32 slope: 2.45 ULP at -16.64359, 31%
- *   float64 value: 2.81 ULP at -0.46702025244808876, 70%
- *   float64 slope: 2.22 ULP at -36.739806098607104, 28% */
+ *   float32 value: 3.21 ULP at -5.695626, 80%
+ *   float32 slope: 2.84 ULP at -6.384843, 35%
+ *   float64 value: 3.19 ULP at -0.4999999999999993, 80%
+ *   float64 slope: 2.40 ULP at -1.114105886291374, 30% */
 #pragma once
 
 #include "../math/exp.h"
 #include "../math/log.h"
 #include "sigmoid.h"
+
+#define softplus_value_abreast 8
 
 /* log(1 + e^-|x|): how far softplus lies above the ramp. */
 INLINE vec softplus_excess(vec x) {
@@ -23,7 +25,6 @@ INLINE vec softplus_excess(vec x) {
 }
 
 /* The ramp is taken from x, since beta x may overflow. */
-#define softplus_value_abreast 8
 INLINE vec softplus_value(vec x, vec beta) {
     vec z = beta * (x + NUDGE / beta);
     return mul_add(softplus_excess(z), 1 / beta, where_less(2 * NUDGE, z, x, 0));

@@ -5,13 +5,15 @@
  * Slope bound:  8 ULP
  *
  * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 2.75 ULP at -0.0007723569, 69%
- *   float32 slope: 5.21 ULP at -0.009095311, 65%
- *   float64 value: 2.73 ULP at -6.833016618854397e-08, 68%
- *   float64 slope: 5.07 ULP at -1.1098534393037869e-05, 63% */
+ *   float32 value: 2.92 ULP at -0.2329849, 73%
+ *   float32 slope: 5.48 ULP at -0.048220992, 68%
+ *   float64 value: 3.21 ULP at -0.0011089995640591946, 80%
+ *   float64 slope: 5.32 ULP at -0.015286712739900381, 66% */
 #pragma once
 
 #include "../math/basics.h"
+
+#define squareplus_value_abreast 6
 
 /* The right triangle with legs |x| and sqrt(b), shrunk by the power of two that brings the second
  * near 1. A first leg too long to square is the hypotenuse itself. */
@@ -28,7 +30,6 @@ INLINE triangle squareplus_triangle(vec x, vec b) {
 }
 
 /* The ramp, plus b / (2 (sqrt(x^2 + b) + |x|)), which does not cancel. */
-#define squareplus_value_abreast 6
 INLINE vec squareplus_value(vec x, vec b) {
     triangle t = squareplus_triangle(x, b);
     return at_least(x, 0) + b * t.shrink / 2 / (t.hypotenuse + t.x_leg);

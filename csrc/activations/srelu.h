@@ -14,6 +14,8 @@
 
 #include "../math/basics.h"
 
+#define srelu_value_abreast 8
+
 /* The corner that x lies beyond, or x itself in the middle; and how far beyond. */
 INLINE vec srelu_corner(vec x, vec t_left, vec t_right) {
     return where_less(t_left, x, at_most(x, t_right), at_least(x, t_left));
@@ -26,7 +28,6 @@ INLINE vec srelu_line(vec x, vec t_left, vec a_left, vec t_right, vec a_right) {
 }
 
 /* From a huge corner, the excess may overflow where the result does not. Halved, it cannot. */
-#define srelu_value_abreast 8
 INLINE vec srelu_value(vec x, vec t_left, vec a_left, vec t_right, vec a_right) {
     vec y = srelu_line(x, t_left, a_left, t_right, a_right);
     vec farther = vec_max(magnitude(t_left), magnitude(t_right));

@@ -7,10 +7,10 @@
  * Slope factor: exp(beta * x)
  *
  * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 2.83 ULP at -16.699116, 71%
- *   float32 slope: 2e7 ULP at -1.2784646, 42% at -0.017853338
- *   float64 value: 2.57 ULP at -36.39733867434848, 64%
- *   float64 slope: 7e15 ULP at -1.2784645427610737, 43% at -2.727086216204694 */
+ *   float32 value: 3.53 ULP at -54.61305, 88%
+ *   float32 slope: 5e7 ULP at -1.2784646, 57% at -2.4694104
+ *   float64 value: 2.82 ULP at -703.1809103240818, 71%
+ *   float64 slope: 2e15 ULP at -1.278464542761074, 45% at -2.4028161945633437 */
 #pragma once
 
 #include "../math/exp.h"
@@ -18,8 +18,9 @@
 #include "sigmoid.h"
 #include "silu.h"
 
-/* Here x may be of any size beside z. So the gate goes in as two factors, normal and at most 1. */
 #define swish_value_abreast 6
+
+/* Here x may be of any size beside z. So the gate goes in as two factors, normal and at most 1. */
 INLINE vec swish_value(vec x, vec beta) {
     x = if_normal(x, x);
     vec z = mul_add(beta, or_zero(beta != 0, x), NUDGE);

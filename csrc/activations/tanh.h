@@ -13,6 +13,8 @@
 
 #include "../math/logistic.h"
 
+#define tanh_value_abreast 6
+
 /* e^(2a) = 2^n (R + r) / (R - r), where R = r coth r is so flat that few terms fit it. With
  * h = (2^n - 1) / 2, that makes tanh a = (h (R + r) + r) / (h (R + r) + R). */
 typedef struct {
@@ -27,7 +29,6 @@ INLINE tanh_parts split_tanh(vec a, vec near) {
 INLINE vec tanh_numerator(tanh_parts t, vec R) { return mul_add(t.h, R + t.r, t.r); }
 INLINE vec tanh_denominator(tanh_parts t, vec R) { return mul_add(t.h, R + t.r, R); }
 
-#define tanh_value_abreast 6
 INLINE vec tanh_value(vec x) {
     vec a = if_normal(x, at_most(magnitude(x), EXP_SATURATION / 2));
     tanh_parts t = split_tanh(a, a);

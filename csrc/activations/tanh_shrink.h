@@ -14,9 +14,10 @@
 #include "../math/exp.h"
 #include "tanh.h"
 
+#define tanh_shrink_value_in_halves 1
+
 /* The same fraction. Below 1 the difference would cancel, so there n is 0 and it is r (R - 1) / R.
  * Near 0 that underflows. */
-#define tanh_shrink_value_in_halves 1
 INLINE halfway tanh_shrink_value_opening(vec x) {
     vec size = magnitude(x);
     vec a = where_less(BY_PRECISION(0x1p-42, 0x1p-341), size, at_most(size, EXP_SATURATION), 0);

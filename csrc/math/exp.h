@@ -1,9 +1,7 @@
 /* The exponential, in parts.
  *
  * With x = n ln 2 + r and a small r, e^x is 2^n times e^r, which is a short polynomial. n is whole,
- * or a number of eighths. Formulas take the parts that suit them, and the compiler drops the
- * others.
- */
+ * or a number of eighths. Formulas take the parts that suit them; the compiler drops the rest. */
 #pragma once
 
 #include "basics.h"
@@ -24,8 +22,7 @@ enum {
     /* Make the scale 2^LIFT larger, and the other parts to match. They then stay normal where e^x
      * does not, so a product that takes the scale last is right. */
     LIFTED = 4,
-    /* The same by a factor of 16 only, so that little of the range gives slow subnormal products.
-     */
+    /* The same by a factor of 16 only, so that few products are subnormal, and slow. */
     BARELY_LIFTED = 8,
     /* Give the parts of e^x / 2. */
     HALVED = 16,
@@ -59,8 +56,7 @@ INLINE octave nearest_octave(vec a, vec b, int lift) {
     return (octave){biased - rounder, power_of_two(biased)};
 }
 
-/* The same to the nearest eighth. The shift gives the chord of 2^n, and the table what that lacks.
- */
+/* The same to the nearest eighth. A shift gives the chord of 2^n, and the table the rest. */
 INLINE octave nearest_eighth(vec a, vec b, int lift) {
     real rounder = ROUNDER / 8 + EXPONENT_BIAS + lift;
     vec biased = mul_add(a, b, rounder);
@@ -69,8 +65,8 @@ INLINE octave nearest_eighth(vec a, vec b, int lift) {
 }
 
 INLINE octave nearest_step(vec a, vec b, int options) {
-    return (options & IN_EIGHTHS ? nearest_eighth
-                                 : nearest_octave)(a, b, lift_for(options) - !!(options & HALVED));
+    int lift = lift_for(options) - (options & HALVED ? 1 : 0);
+    return options & IN_EIGHTHS ? nearest_eighth(a, b, lift) : nearest_octave(a, b, lift);
 }
 
 /* x - n ln 2, for the n of an exponential. Only the last step rounds. */

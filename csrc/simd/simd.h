@@ -1,7 +1,7 @@
 /* The vector vocabulary, for one instruction set (FA_ISA) and one precision (FA_BITS).
  *
  * Arithmetic, comparisons and bit operations are C's own operators on the compiler's vector types.
- * An instruction set's header adds what C cannot say:
+ * An instruction set's header has its LANES and REGISTERS, and adds what C cannot say:
  *
  *   vec_mul_add(a, b, c)      a b + c, rounded once if it HAS_FMA
  *   vec_max(a, b)             a > b ? a : b, and vec_min likewise: exactly so for NaN and zeros

@@ -23,7 +23,18 @@ from .first_release import FirstRelease, load_build
 from .timing import Metered, check, take_turns
 from .tuned_numpy import TunedNumPy
 
-COLUMNS = ["ms", "products", "fastact", "rest", "NumPy", "0.1.0", "ONNX RT", "rounds", "gap"]
+COLUMNS = [
+    "ms",
+    "products",
+    "fastact",
+    "rest",
+    "NumPy",
+    "0.1.0",
+    "ONNX RT",
+    "serial",
+    "rounds",
+    "gap",
+]
 
 
 def measure(work: workloads.Workload, old: ModuleType, seconds: float) -> list[str]:
@@ -44,8 +55,15 @@ def measure(work: workloads.Workload, old: ModuleType, seconds: float) -> list[s
     runs = {name: partial(using, ops) for name, ops in variants.items()}
     times = take_turns(runs, seconds)
     # The meter costs a little, so it stays out of the runs that are compared.
-    meter = Metered(fused)
-    total = take_turns({"metered": partial(using, meter)}, seconds / 8)["metered"].sum()
+    meter, serial, threads = Metered(fused), Metered(fused), fa.get_num_threads()
+
+    def on_one_thread() -> None:
+        fa.set_num_threads(1)
+        using(serial)
+        fa.set_num_threads(threads)
+
+    metered = take_turns({"default": partial(using, meter), "serial": on_one_thread}, seconds / 2)
+    total = metered["default"].sum()
     shares = meter.products, meter.others, total - meter.products - meter.others
     onnx = "-"
     if work.onnx:
@@ -56,6 +74,7 @@ def measure(work: workloads.Workload, old: ModuleType, seconds: float) -> list[s
         *(f"{share / total:.1%}" for share in shares),
         *(ratio(times, name) for name in rivals),
         onnx,
+        f"{serial.others / meter.others:.2f}×",
         str(len(times["fastact"])),
         f"{gap:.0e}",
     ]
@@ -87,7 +106,8 @@ def main() -> None:
         if pool["user_api"] == "blas":
             kernels = pool.get("architecture", "its own choice of")
             print(f"{pool['internal_api']}: {kernels} kernels, {pool['num_threads']} threads")
-    print(f"0.1.0's functions come from {Path(old.__file__).parent}\n")
+    print(f"0.1.0's functions come from {Path(old.__file__).parent}")
+    print("serial: the time of fastact's own calls on one thread, over that with the default\n")
     print(f"{'':36}{'share of the time':>27}{'speed over':>27}")
     print(f"{'':27}" + "".join(f"{column:>9}" for column in COLUMNS))
     for name in args.models or makers:

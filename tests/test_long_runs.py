@@ -1,0 +1,91 @@
+"""Long rows and long runs of rows take loops of their own, which must change no bit."""
+
+import numpy as np
+import pytest
+from layouts import contiguous
+from marks import each_activation, each_gated_unit, each_precision
+
+import fastact
+from validation.bounds import assert_same_bits
+from validation.samples import F32, forms, normal, operands
+
+PIECE = 48  # elements; too few for a sprint on any instruction set
+ROW_FUNCTIONS = {
+    "softmax": fastact.softmax,
+    "scaled": lambda x, **out: fastact.softmax(x, scale=0.125, **out),
+    "softmin": lambda x, **out: fastact.softmax(x, scale=-1, **out),
+    "log_softmax": fastact.log_softmax,
+    "logsumexp": lambda x: fastact.logsumexp(x, -1, keepdims=True),
+    "scaled logsumexp": lambda x: fastact.logsumexp(x, -1, scale=3, keepdims=True),
+}
+
+
+def in_pieces(function, *arrays):
+    starts = range(0, len(arrays[0]), PIECE)
+    return np.concatenate([function(*(a[i : i + PIECE] for a in arrays)) for i in starts])
+
+
+def shuffled(name, dtype):
+    g, x = operands(name, dtype, {})
+    picked = np.random.default_rng(0).permutation(len(x) - 5)[:1495]
+    return g[:1500], np.concatenate([x[-5:], x[picked]])  # the special values come first
+
+
+@each_precision
+@each_activation
+def test_a_long_row_has_the_bits_of_its_pieces(isa, name, dtype):
+    g, x = shuffled(name, dtype)
+    for form, function in forms(fastact.get(name)).items():
+        expected = in_pieces(function, g, x)
+        for start in range(0, 140, 13):  # every remainder of a pass, against a guard page
+            own = contiguous(x[start:])
+            assert_same_bits(function(g[start:], own), expected[start:], form)
+            assert_same_bits(function(g[start:], own, out=own), expected[start:], form)
+        own = g.copy()
+        assert_same_bits(function(own, x, out=own), expected, form)
+
+
+@each_precision
+@each_gated_unit
+def test_a_long_gated_row(isa, unit, dtype):
+    function, (up, gate) = getattr(fastact, unit), shuffled("gelu", dtype)
+    assert_same_bits(function(gate, up), in_pieces(function, gate, up))
+
+
+@pytest.mark.parametrize("name", ["relu", "silu", "gelu"])
+def test_a_result_too_large_to_cache(isa, name):
+    function, x = getattr(fastact, name), normal(1001)
+    many = np.tile(x, 6_500)
+    out = np.zeros(len(many) + 1, F32)[1:]
+    assert_same_bits(function(many, out=out), np.tile(in_pieces(function, x), 6_500))
+
+
+def rows_with_surprises(length, dtype):
+    """Special rows lie far enough apart that batches with and without them follow each other."""
+    rng, count = np.random.default_rng(length), 50_000 // length + 7
+    x = normal((count, length), dtype) + rng.choice([0, -500, 500], (count, 1)).astype(dtype)
+    for row, value in zip(rng.permutation(count), [np.inf, np.nan, -np.inf, np.inf], strict=False):
+        x[row, :: 1 if value < 0 else 3] = value
+    return x
+
+
+@each_precision
+@pytest.mark.parametrize("length", [7, 64, 100, 1024, 5001])
+@pytest.mark.parametrize("name", ROW_FUNCTIONS)
+def test_a_row_among_many_has_the_bits_that_it_has_alone(isa, name, length, dtype):
+    function, x = ROW_FUNCTIONS[name], rows_with_surprises(length, dtype)
+    expected = np.concatenate([function(row[None]) for row in x])
+    assert_same_bits(function(contiguous(x)), expected)
+    assert_same_bits(function(x[::-1]), expected[::-1])
+    stacked = np.stack([x, x[::-1]])
+    assert_same_bits(function(stacked[:, 2:]), np.stack([expected, expected[::-1]])[:, 2:])
+    if "logsumexp" not in name:
+        own = contiguous(x)
+        assert_same_bits(function(own, out=own), expected)
+
+
+@each_precision
+def test_round_shares_are_exact(isa, dtype):
+    x = np.full((300, 64), -np.inf, dtype)
+    x[:, :1] = x[100:, :2] = x[200:, :32] = 3.7
+    assert_same_bits(fastact.softmax(x), (x > 0) / (x > 0).sum(-1, keepdims=True).astype(dtype))
