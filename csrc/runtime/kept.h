@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "layout.h"
 #include "stage.h"
 
 /* What is left out goes to a sink, as a branch would be mispredicted. */
