@@ -7,9 +7,8 @@ Threads are changed within one process, in turns, as BLAS's state differs from p
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from statistics import median
-from time import perf_counter
+from collections.abc import Callable, Iterator, Sequence
+from time import perf_counter, sleep
 
 import numpy as np
 
@@ -17,24 +16,30 @@ import fastact as fa
 
 from .tables import Table, number, ratio
 
-_TURNS, _PASSES = 20, 20
+Step = Callable[[], object]
+
+_TURNS = 10
 _MILLION = 1024, 1024
 
 
-def _seconds(call: Callable[[], object]) -> float:
+def _seconds(call: Step) -> float:
     start = perf_counter()
     call()
     return perf_counter() - start
 
 
-def _by_threads(*steps: Callable[[], object]) -> list[tuple[float, ...]]:
-    """Each step's median seconds, with one thread of ours and with two."""
-    passes: dict[int, list[list[float]]] = {1: [], 2: []}
+def _medians(*variants: tuple[int, Sequence[Step]], passes: int = 20) -> list[tuple[float, ...]]:
+    """For each step, its median seconds in each variant. A variant is a number of threads and steps."""
+    times: list[list[list[float]]] = [[] for _ in variants]
     for _ in range(_TURNS):
-        for threads, times in passes.items():
+        for (threads, steps), found in zip(variants, times, strict=True):
             fa.set_num_threads(threads)
-            times += [list(map(_seconds, steps)) for _ in range(_PASSES + 1)][1:]
-    return list(zip(*(map(median, zip(*each)) for each in passes.values())))  # noqa: B905
+            found += [list(map(_seconds, steps)) for _ in range(passes + 1)][1:]
+    return list(zip(*np.median(times, axis=1), strict=True))
+
+
+def _by_threads(*steps: Step) -> list[tuple[float, ...]]:
+    return _medians((1, steps), (2, steps))
 
 
 def after_a_product(name: str) -> list[str]:
@@ -44,6 +49,7 @@ def after_a_product(name: str) -> list[str]:
     w /= 8
     product, call = _by_threads(lambda: np.matmul(x, w.T, out=h), lambda: function(h, out=h))
     h[...] = x @ w.T
+    sleep(0.5)  # until BLAS's idle workers stop spinning
     (alone,) = _by_threads(lambda: function(h, out=out))
     return [
         name,
@@ -64,9 +70,8 @@ def new_result(name: str) -> list[str]:
 
     cells = []
     for threads in (1, 2):
-        fa.set_num_threads(threads)
-        turns = [(_seconds(lambda: function(x)), _seconds(by_hand)) for _ in range(_TURNS)]
-        new, touched = map(median, zip(*turns, strict=True))
+        variants = (threads, [lambda: function(x)]), (threads, [by_hand])
+        ((new, touched),) = _medians(*variants, passes=3)
         cells.append(f"{number(1e9 * new / x.size)}, {ratio(new / touched)}")
     return [name, *cells]
 
