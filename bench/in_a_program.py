@@ -29,7 +29,7 @@ def _seconds(call: Step) -> float:
 
 
 def _medians(*variants: tuple[int, Sequence[Step]], passes: int = 20) -> list[tuple[float, ...]]:
-    """For each step, its median seconds in each variant. A variant is a number of threads and steps."""
+    """For each step, its median seconds in each variant: a number of threads, and the steps."""
     times: list[list[list[float]]] = [[] for _ in variants]
     for _ in range(_TURNS):
         for (threads, steps), found in zip(variants, times, strict=True):

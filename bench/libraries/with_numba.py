@@ -62,9 +62,11 @@ for row in prange(len(x)):
     {last}
 """
 _EACH_ENTRY = "\n    for i in range(len(v)): out[row, i]"
+# In the same loop, log_softmax's last pass keeps the exponentials from being vectorised.
+_SECOND_LOOP = "\nfor row in prange(len(x)):\n    v, rest = x[row], out[row, 0]"
 _ALONG_ROWS = {
     "softmax": ("out[row, i] = term", f"share = 1.0 / total{_EACH_ENTRY} *= share"),
-    "log_softmax": ("", f"rest = log(total){_EACH_ENTRY} = v[i] - top - rest"),
+    "log_softmax": ("", f"out[row, 0] = top + log(total){_SECOND_LOOP}{_EACH_ENTRY} = v[i] - rest"),
     "logsumexp": ("", "out[row] = top + log(total)"),
 }
 
