@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from tqdm import tqdm
 
@@ -13,6 +14,8 @@ from .problem import Problem
 from .process import BenchmarkError, Worker, cpu_count
 
 Entry = tuple[Setup, Case | Contest | Problem]
+
+_SMALL = 1 << 20  # elements; the arrays of all such rows fit in memory together
 
 
 class Runner:
@@ -33,16 +36,19 @@ class Runner:
         return [*(Setup(library, threads) for library in ("fastact", *peers)), *baseline]
 
     def measure(self, rows: Mapping[str, Sequence[Entry]]) -> dict[str, list[Timing]]:
+        """Small rows take turns too, so that a spell of other work cannot cover all of one row."""
+        cases = [case for entries in rows.values() for _, case in entries]
+        small = all(not isinstance(case, Contest) and case.size <= _SMALL for case in cases)
         results = {}
         with tqdm(total=len(rows) * self.rounds, unit="round", leave=False, disable=None) as bar:
-            for label, entries in rows.items():
-                bar.set_description(label)
-                for _ in range(self.rounds):
-                    results[label] = [self._take_turn(*entry) for entry in entries]
+            for group in [list(rows)] if small else [[label] for label in rows]:
+                for label in group * self.rounds:
+                    bar.set_description(label)
+                    results[label] = [self._take_turn(*entry) for entry in rows[label]]
                     bar.update()
-                for setup in {setup for setup, _ in entries}:
-                    self._workers[setup].forget()
-                self.timings += results[label]
+                for worker in self._workers.values():
+                    worker.forget()
+        self.timings += chain.from_iterable(results.values())
         return results
 
     def close(self) -> None:
