@@ -13,7 +13,7 @@
 
 #include "../math/logistic.h"
 
-#define gelu_tanh_value_in_halves 1
+#define gelu_tanh_value_abreast (REGISTERS == 32 ? 3 : 2)
 
 /* z = x (LINEAR + CUBIC x^2). At the two ends it is at the floor and just saturated. */
 #define GELU_LINEAR 1.5957691216057307118 /* 2 sqrt(2/pi) */
@@ -26,16 +26,11 @@ INLINE exp_parts gelu_tanh_odds(vec x) {
     return split_exp2(x, rate, LIFTED | IN_EIGHTHS);
 }
 
-INLINE halfway gelu_tanh_value_opening(vec x) {
+INLINE vec gelu_tanh_value(vec x) {
     x = if_normal(x, at_least(x, GELU_TANH_LOW));
     exp_parts e = gelu_tanh_odds(x);
-    return (halfway){x * e.scale, e.sum};
+    return where_less(x, GELU_TANH_HIGH, x * e.scale / e.sum, x);
 }
-INLINE vec gelu_tanh_value_closing(vec x, vec numerator, vec sum) {
-    return where_less(x, GELU_TANH_HIGH, numerator / sum, x);
-}
-JOIN_HALVES(gelu_tanh_value)
-
 INLINE vec gelu_tanh_slope(vec x) {
     x = clip(nudged(x), GELU_TANH_LOW, GELU_TANH_HIGH);
     vec w = x * mul_add(small_square(x), 3 * GELU_CUBIC, GELU_LINEAR);

@@ -30,7 +30,8 @@ INLINE void deliver(stretch row, size_t i, vec *y, int count, bool times_g) {
         size_t ahead = i * sizeof(vec) + BYTES_AHEAD + line * 64;
         __builtin_prefetch((const char *)row.x + ahead);
         if (times_g) __builtin_prefetch((const char *)row.g + ahead);
-        if (!row.stream) __builtin_prefetch((const char *)row.out + ahead);
+        /* Not behind a branch, which the compiler may ignore: fetching would undo the streaming. */
+        __builtin_prefetch((const char *)(row.stream ? row.x : row.out) + ahead);
     }
     UNROLLED(k, times_g * count)
         y[k] *= row.g[i + k];
@@ -59,6 +60,7 @@ INLINE size_t run_abreast(stretch row, bool times_g, formula f, int count) {
  * opening runs LAG vectors before the closing, and each is a short chain that can start at once. */
 INLINE size_t run_in_halves(stretch row, bool times_g, halfway opening(vec),
                             vec closing(vec, vec, vec)) {
+    if (row.stream) return 0; /* the ring's stores between them would slow the streaming ones */
     halfway ring[LAG];
     size_t i = 0;
     for (size_t k = 0; k < LAG; k++)
