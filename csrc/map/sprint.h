@@ -26,13 +26,6 @@ typedef struct {
 typedef size_t sprint(const stretch *row);
 
 INLINE void deliver(stretch row, size_t i, vec *y, int count, bool times_g) {
-    UNROLLED(line, (count * (int)sizeof(vec) + 63) / 64) {
-        size_t ahead = i * sizeof(vec) + BYTES_AHEAD + line * 64;
-        __builtin_prefetch((const char *)row.x + ahead);
-        if (times_g) __builtin_prefetch((const char *)row.g + ahead);
-        /* Not behind a branch, which the compiler may ignore: fetching would undo the streaming. */
-        __builtin_prefetch((const char *)(row.stream ? row.x : row.out) + ahead);
-    }
     UNROLLED(k, times_g * count)
         y[k] *= row.g[i + k];
     if (__builtin_expect(row.stream, 0))
@@ -41,6 +34,13 @@ INLINE void deliver(stretch row, size_t i, vec *y, int count, bool times_g) {
     else
         UNROLLED(k, count)
             row.out[i + k] = y[k];
+    UNROLLED(line, (count * (int)sizeof(vec) + 63) / 64) {
+        size_t ahead = i * sizeof(vec) + BYTES_AHEAD + line * 64;
+        __builtin_prefetch((const char *)row.x + ahead);
+        if (times_g) __builtin_prefetch((const char *)row.g + ahead);
+        /* Not behind a branch, which the compiler may ignore: fetching would undo the streaming. */
+        __builtin_prefetch((const char *)(row.stream ? row.x : row.out) + ahead);
+    }
 }
 
 INLINE size_t run_abreast(stretch row, bool times_g, formula f, int count) {
