@@ -292,7 +292,7 @@ def test_the_comparison_prints_shares_and_ratios(run, request, tmp_path, name, c
     shares = [float(found) for found in re.findall(r"(-?[\d.]+)%", row)]
     assert len(shares) == 3 and min(shares) > 0
     onnx = name == "minilm" and all(map(importlib.util.find_spec, ["onnx", "onnxruntime"]))
-    assert len(re.findall(r"\d×", row)) == 2 + onnx
+    assert len(re.findall(r"\d×", row)) == 3 + onnx
 
 
 def test_a_baseline_is_loaded_beside_our_build(example, tmp_path):
