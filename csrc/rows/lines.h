@@ -115,7 +115,9 @@ INLINE line first_line(const batch *b) {
     l.operands[CURRENT] = *b->current, l.operands[KEPT] = *b->kept, l.operands[MASK] = *b->mask;
     l.given[MASK] = b->mask->data, l.hidden = b->hidden, l.segment = b->segment;
     UNROLLED(k, PLACES) {
-        ptrdiff_t whole = k == KEPT && b->kept == &b->work ? 0 : b->rows * l.operands[k].line_step;
+        /* Unsigned, as an operand that has no lines has any step. */
+        size_t whole =
+            k == KEPT && b->kept == &b->work ? 0 : b->rows * (size_t)l.operands[k].line_step;
         l.to_next[k] = b->leads * whole, l.to_last[k] = b->owes * -whole;
     }
     l.owes = b->owes;
