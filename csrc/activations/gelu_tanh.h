@@ -28,8 +28,7 @@ INLINE exp_parts gelu_tanh_odds(vec x) {
 
 INLINE vec gelu_tanh_value(vec x) {
     x = if_normal(x, at_least(x, GELU_TANH_LOW));
-    exp_parts e = gelu_tanh_odds(x);
-    return where_less(x, GELU_TANH_HIGH, x * e.scale / e.sum, x);
+    return times_sigmoid(x, GELU_TANH_HIGH, gelu_tanh_odds(x));
 }
 INLINE vec gelu_tanh_slope(vec x) {
     x = clip(nudged(x), GELU_TANH_LOW, GELU_TANH_HIGH);

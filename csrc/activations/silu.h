@@ -21,8 +21,7 @@
 
 INLINE vec silu_value(vec x) {
     x = if_normal(x, at_least(x, EXP_FLOOR(LIFT)));
-    exp_parts e = split_exp(x, LIFTED | IN_EIGHTHS);
-    return where_less(x, EXP_SATURATION, x * e.scale / e.sum, x);
+    return times_sigmoid(x, EXP_SATURATION, split_exp(x, LIFTED | IN_EIGHTHS));
 }
 INLINE vec silu_slope(vec x) {
     x = clip(nudged(x), EXP_FLOOR(LIFT), EXP_SATURATION);

@@ -82,7 +82,8 @@ static bool needs_folding(batch *b) {
     return needed;
 }
 
-/* Leaves the lifted sums of the rest and of the tops; and the terms too, if asked. */
+/* Leaves the lifted sums of the rest and of the tops (without b, of all); and the terms, if asked.
+ */
 static void add_terms(batch *b, bool keep) {
     bool plain = !has(b, B) && b->settings[SCALE] > 0, chained = plain && !keep && is_chained(b);
     if (!(chained && b->follows))
