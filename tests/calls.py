@@ -1,4 +1,8 @@
-"""Every public function as a call on two arrays of one shape, for the tests of other arrays."""
+"""Every public function as a call on two arrays of one shape, and what tests of calls share."""
+
+import pickle
+import tracemalloc
+from contextlib import contextmanager
 
 import pytest
 
@@ -29,12 +33,25 @@ ROWS = {
     "log_softmax backward": lambda x, g, **axis: fa.log_softmax.backward(g, y=x, **axis),
     "sparsemax backward": lambda x, g, **axis: fa.sparsemax.backward(g, y=x, **axis),
 }
-SAME_SHAPE = {
-    **ELEMENTWISE,
-    **ROWS,
-    "with params": lambda x, g: fa.prelu.backward_with_params(g, x=x)[0],
-}
+ENTRYWISE = {**ELEMENTWISE, "with params": lambda x, g: fa.prelu.backward_with_params(g, x=x)[0]}
+SAME_SHAPE = ENTRYWISE | ROWS
 
 
 def each(calls):
     return pytest.mark.parametrize("call", calls.values(), ids=calls)
+
+
+def pickled(thing):
+    return pickle.loads(pickle.dumps(thing))
+
+
+@contextmanager
+def allocating_under(limit, note=""):
+    """Python and NumPy must never hold so many bytes more than they did before the block."""
+    tracemalloc.start()
+    try:
+        yield
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < limit, f"{note} allocated {peak:,} bytes, and must stay under {limit:,.0f}"

@@ -51,3 +51,40 @@ def set_threads():
     before = fastact.get_num_threads()
     yield fastact.set_num_threads
     fastact.set_num_threads(before)
+
+
+@pytest.fixture
+def pd():
+    return pytest.importorskip("pandas")
+
+
+@pytest.fixture
+def xr():
+    return pytest.importorskip("xarray")
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture
+def pyplot():
+    pyplot = pytest.importorskip("matplotlib.pyplot")
+    pyplot.switch_backend("agg")
+    yield pyplot
+    pyplot.close("all")
+
+
+CONTAINERS = {
+    "numpy.ma": "asarray",
+    "pandas": "Series",
+    "xarray": "DataArray",
+    "dask.array": "asarray",
+}
+
+
+@pytest.fixture(params=CONTAINERS)
+def contain(request):
+    """Puts a vector in each library's container."""
+    return getattr(pytest.importorskip(request.param), CONTAINERS[request.param])

@@ -22,11 +22,3 @@ def exactly(function, *arrays):
 
 def assert_within_8_ulp(result, exact, size=None):
     Bound(exact, result.dtype, 8, size if size is None else widened(size)).check(result)
-
-
-def rearranged(a):
-    """The same numbers, in other layouts."""
-    yield np.asfortranarray(a)
-    yield np.flip(np.flip(a).copy())
-    yield np.repeat(a, 2, -1)[..., ::2]
-    yield a.astype(a.dtype.newbyteorder())

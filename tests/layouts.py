@@ -1,6 +1,6 @@
 """One generator of awkward memory layouts.
 
-On POSIX, every array made here ends at a page that faults when touched. So a kernel that reads
+On POSIX, every array of a `Layout` ends at a page that faults when touched. So a kernel that reads
 past its last element crashes the test, where it would otherwise go unnoticed.
 """
 
@@ -85,6 +85,19 @@ def clean(array):
     """An ordinary copy: aligned, C-ordered and in native byte order."""
     native = array.dtype if array.dtype.isnative else array.dtype.newbyteorder()
     return np.array(array, native, order="C")
+
+
+REARRANGEMENTS = {
+    "Fortran": np.asfortranarray,
+    "reversed": lambda a: np.flip(np.flip(a).copy()),
+    "strided": lambda a: np.repeat(a, 2, -1)[..., ::2],
+    "swapped": lambda a: a.astype(a.dtype.newbyteorder()),
+}
+
+
+def rearranged(array):
+    """The same numbers, in other layouts."""
+    return [arrange(array) for arrange in REARRANGEMENTS.values()]
 
 
 def surroundings(array):

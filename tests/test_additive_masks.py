@@ -44,10 +44,7 @@ def test_the_advice_is_right_and_other_integers_still_keep(api):
     assert api.softmax(np.zeros((2, 0)), where=np.zeros(0, int)).shape == (2, 0)
 
 
-@pytest.mark.parametrize("module", ["numpy.ma", "pandas", "xarray", "dask.array"])
-def test_a_container_refuses_it_too(module):
-    library = pytest.importorskip(module)
-    wrap = getattr(library, {"pandas": "Series", "xarray": "DataArray"}.get(module, "asarray"))
-    for where in (ADDITIVE, wrap(ADDITIVE)):
+def test_a_container_refuses_it_too(contain):
+    for where in (ADDITIVE, contain(ADDITIVE)):
         with pytest.raises(ValueError, match=ADVICE):
-            np.asarray(fastact.softmax(wrap(X[0]), where=where))
+            np.asarray(fastact.softmax(contain(X[0]), where=where))

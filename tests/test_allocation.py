@@ -2,11 +2,11 @@
 
 import itertools
 import re
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pytest
+from calls import allocating_under
 from formulas import outer, rotate, snake
 from isolation import linux_only, run_python
 
@@ -101,23 +101,16 @@ def operands(memory, mix, arrangement):
     return names | {"g": names["a"] if g is None else g}
 
 
-def traced(call, names):
-    tracemalloc.start()
-    try:
-        exec(call, names)
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-
 @pytest.mark.parametrize("arrangement", ARRANGEMENTS, ids="/".join)
 @pytest.mark.parametrize("mix", MIXES, ids=lambda mix: "/".join(map(str, mix)))
 def test_numpy_allocates_little(mix, arrangement):
     names = operands(make_memory(512), mix, arrangement)
     size = names["x"].size  # the bytes of a mask
-    assert traced("fa.relu(x)", names) > size, "the measure is blind"
-    peaks = {label: traced(call, names) for label, call in CALLS.items()}
-    assert not {label: peak for label, peak in peaks.items() if peak > size / 8}
+    with pytest.raises(AssertionError, match="allocated"), allocating_under(size):
+        fa.relu(names["x"])  # the measure is not blind
+    for label, call in CALLS.items():
+        with allocating_under(size / 8, label):
+            exec(call, names)
 
 
 def resident_peak():

@@ -10,12 +10,9 @@ from fastact.__main__ import main
 
 
 @pytest.fixture
-def pyplot(tmp_path, monkeypatch):
-    pyplot = pytest.importorskip("matplotlib.pyplot")
-    pyplot.switch_backend("agg")
+def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    yield pyplot
-    pyplot.close("all")
+    return tmp_path
 
 
 def table(text):
@@ -56,9 +53,9 @@ def test_list(capsys):
 
 
 @pytest.mark.parametrize(("file", "start"), [("a.png", b"\x89PNG"), ("a.svg", b"<?xml")])
-def test_plot(pyplot, tmp_path, file, start):
+def test_plot(pyplot, folder, file, start):
     main(["plot", "gelu", "hardtanh:min_val=-2,max_val=3", "--xlim", "-5", "6", "-o", file])
-    assert (tmp_path / file).read_bytes().startswith(start)
+    assert (folder / file).read_bytes().startswith(start)
     values = pyplot.gcf().axes[0]
     labels = [line.get_label() for line in values.lines]
     assert labels == ["gelu", "hard_tanh(min_val=-2, max_val=3)"]
@@ -82,12 +79,11 @@ def test_plot(pyplot, tmp_path, file, start):
         ("plot gelu -o missing/a.png", "No such file"),
     ],
 )
-def test_mistakes_get_a_message_and_no_file(pyplot, tmp_path, capsys, command, message):
+def test_mistakes_get_a_message_and_no_file(pyplot, folder, capsys, command, message):
     assert message in complaint(command, capsys)
-    assert not list(tmp_path.iterdir())
+    assert not list(folder.iterdir())
 
 
-def test_without_matplotlib(monkeypatch, tmp_path, capsys):
-    monkeypatch.chdir(tmp_path)
+def test_without_matplotlib(monkeypatch, folder, capsys):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     assert 'pip install ".[plot]"' in complaint("plot gelu -o a.png", capsys)

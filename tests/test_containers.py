@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from calls import ELEMENTWISE, ROWS, SAME_SHAPE, each
+from calls import ELEMENTWISE, ENTRYWISE, ROWS, SAME_SHAPE, each
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastact as fa
@@ -27,16 +27,6 @@ def masked(array, mask=HIDDEN):
 
 
 @pytest.fixture
-def pd():
-    return pytest.importorskip("pandas")
-
-
-@pytest.fixture
-def xr():
-    return pytest.importorskip("xarray")
-
-
-@pytest.fixture
 def frame(pd):
     return lambda values: pd.DataFrame(values, ROW_NAMES, COLUMN_NAMES)
 
@@ -55,7 +45,7 @@ def labelled(request):
 # Masked arrays
 
 
-@each({**ELEMENTWISE, "with params": SAME_SHAPE["with params"]})
+@each(ENTRYWISE)
 @pytest.mark.parametrize("dtype", [F16, BF16, F32, F64], ids=str)
 def test_masked_elementwise(call, dtype):
     x, g = X.astype(dtype), G.astype(dtype)

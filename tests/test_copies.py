@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from calls import pickled
 
 import fastact
 from fastact._functions import DECLARATIONS
@@ -18,12 +19,6 @@ STORED = sorted((Path(__file__).parent / "pickles").glob("*.pickle"))
 X, G = normal((2, 4)), normal((2, 4), seed=1)
 
 each_stored = pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
-
-
-def pickled(thing):
-    return pickle.loads(pickle.dumps(thing))
-
-
 each_deep_copy = pytest.mark.parametrize("duplicate", [pickled, copy.deepcopy])
 
 

@@ -1,14 +1,12 @@
 """Arrays larger than memory: dask arrays stay lazy, and memory maps are changed in place."""
 
 import os
-import pickle
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import numpy as np
 import pytest
-from calls import ROWS, SAME_SHAPE, each
+from calls import ROWS, SAME_SHAPE, allocating_under, each, pickled
 from isolation import run_python
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -208,7 +206,7 @@ def test_equal_calls_share_their_tasks_and_others_do_not(da):
     different = [fa.elu(x), fa.elu(x, 2.0), fa.celu(x), fa.elu.grad(x), fa.softmax(x)]
     different += [fa.softmax(x, scale=2.0), fa.log_softmax(x)]
     assert len({result.name for result in different}) == len(different)
-    assert_gives(pickle.loads(pickle.dumps(fa.elu.grad(x))), fa.elu.grad(X))
+    assert_gives(pickled(fa.elu.grad(x)), fa.elu.grad(X))
 
 
 @pytest.mark.parametrize(
@@ -283,11 +281,7 @@ def test_a_memory_map_in_place(tmp_path, function):
     x = normal((256, 4096))
     np.save(tmp_path / "x.npy", x)
     mapped = np.load(tmp_path / "x.npy", mmap_mode="r+")
-    tracemalloc.start()
-    result = function(mapped, out=mapped)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
+    with allocating_under(x.nbytes / 100):
+        assert function(mapped, out=mapped) is mapped
     mapped.flush()
-    assert result is mapped
-    assert peak < x.nbytes / 100
     assert_same_bits(np.load(tmp_path / "x.npy"), function(x))

@@ -1,10 +1,8 @@
 """Faults that users have reported against other libraries. Inputs are float32 unless stated."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
+from isolation import run_python
 from marks import each_activation, each_dtype, each_precision
 from numpy.testing import assert_array_equal
 
@@ -169,6 +167,4 @@ print(np.float32(1e-38) * np.float32(0.01) > 0)
 fastact.gelu(np.ones(1 << 20, np.float32)), fastact.softmax(np.ones(9, np.float32))
 print(np.float32(1e-38) * np.float32(0.01) > 0)
 """
-    assert (
-        subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["True"] * 2
-    )
+    assert run_python(script).stdout.split() == ["True"] * 2

@@ -4,16 +4,16 @@ import importlib.util
 import json
 import re
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from formulas import snake
+from pages import ROOT
 
 import fastact as fa
 from fastact import reference
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
+EXAMPLES = ROOT / "examples"
 if not EXAMPLES.is_dir():
     pytest.skip("the examples are not here", allow_module_level=True)
 pytest.importorskip("scipy")

@@ -2,12 +2,12 @@
 
 import array
 import ctypes
-import subprocess
 import sys
 
 import numpy as np
 import pytest
 from calls import SAME_SHAPE, each
+from isolation import run_python
 from marks import each_dtype
 
 import fastact as fa
@@ -31,18 +31,13 @@ class HasArray:
 
 
 @pytest.fixture
-def torch():
-    return pytest.importorskip("torch")
-
-
-@pytest.fixture
 def jax():
     """In a process of its own: once JAX has started, it warns of every later fork."""
     pytest.importorskip("jax")
 
     def run(script):
         prelude = "import jax, jax.numpy as jnp, numpy as np, pytest, fastact as fa\n"
-        subprocess.run([sys.executable, "-c", prelude + script], check=True)
+        run_python(prelude + script)
 
     return run
 
@@ -171,4 +166,4 @@ fa.gelu(x), fa.softmax(x), fa.swiglu(x, x), fa.logsumexp(x)
 watched = "dask fastact._containers jax ml_dtypes pandas scipy torch xarray".split()
 print(*(name for name in watched if name in sys.modules))
 """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == imported
+    assert run_python(script).stdout.strip() == imported

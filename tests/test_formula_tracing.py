@@ -9,6 +9,7 @@ import sys
 
 import numpy as np
 import pytest
+from calls import pickled
 from formulas import rotate, snake, telu
 from isolation import run_python
 from numpy.testing import assert_allclose, assert_array_equal
@@ -218,11 +219,7 @@ def test_work_grows_in_step_with_the_formula(shape):
 # ---- Pickles ----
 
 
-def round_trip(thing):
-    return pickle.loads(pickle.dumps(thing))
-
-
-@pytest.mark.parametrize("clone", [round_trip, copy.copy, copy.deepcopy])
+@pytest.mark.parametrize("clone", [pickled, copy.copy, copy.deepcopy])
 def test_a_modules_function_goes_by_name(clone):
     assert clone(snake) is snake and clone(rotate) is rotate
     assert clone(snake.grad) is snake.grad
@@ -232,7 +229,7 @@ def test_a_modules_function_goes_by_name(clone):
     assert b"sin" not in pickle.dumps(snake)
 
 
-@pytest.mark.parametrize("clone", [round_trip, copy.copy, copy.deepcopy])
+@pytest.mark.parametrize("clone", [pickled, copy.copy, copy.deepcopy])
 def test_a_lambda_goes_by_value(api, clone):
     one = api.activation(lambda x, a, *, b=X: np.where(x > a, -0.0, b * np.inf))
     two = api.fuse(lambda a, b=2.0: (snake.grad(a), fa.gelu(a) / b))

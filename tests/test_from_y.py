@@ -89,12 +89,9 @@ def test_a_bound_of_any_size_is_rounded_as_y_was(api, g_dtype, dtype):
             assert dx.tolist() == [0, 1], bound
 
 
-@pytest.mark.parametrize("module", ["numpy.ma", "pandas", "xarray", "dask.array"])
-def test_a_container_keeps_the_dtype_that_y_was_rounded_to(module):
-    library = pytest.importorskip(module)
-    wrap = getattr(library, {"pandas": "Series", "xarray": "DataArray"}.get(module, "asarray"))
+def test_a_container_keeps_the_dtype_that_y_was_rounded_to(contain):
     act = fastact.get("hard_tanh", min_val=-0.7, max_val=0.7)
-    y = act(wrap(np.array([-5, 0, 5], F32)))
+    y = act(contain(np.array([-5, 0, 5], F32)))
     assert_array_equal(np.asarray(act.backward(np.ones(3), y=y)), [0, 1, 0])
 
 

@@ -1,10 +1,10 @@
 """The second derivatives of activations, against mpmath."""
 
-import pickle
 from functools import cache
 
 import numpy as np
 import pytest
+from calls import pickled
 from marks import each_activation, each_case, each_dtype, each_half_type, each_precision
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -239,7 +239,7 @@ def test_dask_stays_lazy(activation):
 @each_kind
 def test_pickling(activation):
     x = normal((6, 8))
-    assert_same_bits(pickle.loads(pickle.dumps(activation.grad2))(x), activation.grad2(x))
+    assert_same_bits(pickled(activation.grad2)(x), activation.grad2(x))
 
 
 @each_precision

@@ -3,11 +3,10 @@
 import inspect
 import re
 import runpy
-import subprocess
-import sys
 
 import numpy as np
 import pytest
+from isolation import run_python
 from numpy.testing import assert_allclose
 from pages import DOCS, ROOT, read
 
@@ -122,14 +121,13 @@ def test_a_padding_label_gets_ignore_index(api):
 
 
 def test_only_an_error_loads_the_table():
-    code = """if True:
-        import sys, fastact as fa
-        fa.softmax_cross_entropy([[1.0, 2.0]], [0], axis=1), hasattr(fa, "__wrapped__")
-        assert "fastact._functions.guesses" not in sys.modules
-        fa.expit
-    """
-    report = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
-    assert report.endswith("Write fa.sigmoid(x).\n")
+    code = """
+import sys, fastact as fa
+fa.softmax_cross_entropy([[1.0, 2.0]], [0], axis=1), hasattr(fa, "__wrapped__")
+assert "fastact._functions.guesses" not in sys.modules
+fa.expit
+"""
+    assert run_python(code, check=False).stderr.endswith("Write fa.sigmoid(x).\n")
 
 
 @pytest.mark.skipif(not DOCS.is_dir(), reason="the manual is not here")

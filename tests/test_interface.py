@@ -2,12 +2,11 @@
 
 import copy
 import inspect
-import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pytest
+from calls import pickled
+from isolation import run_python
 from marks import each_activation, each_dtype
 from numpy.testing import assert_array_equal
 
@@ -105,7 +104,7 @@ def test_pickle_repr_and_docstring(api, name):
     function = getattr(api, name)
     x = X.reshape(5, 10)
     args = (x, x) if name in GATES else (x, range(5)) if name.endswith("entropy") else (x,)
-    for clone in (pickle.loads(pickle.dumps(function)), copy.deepcopy(function)):
+    for clone in (pickled(function), copy.deepcopy(function)):
         assert_same_bits(clone(*args), function(*args))
     assert name in repr(function)
     assert function.__doc__.strip()
@@ -114,7 +113,7 @@ def test_pickle_repr_and_docstring(api, name):
 @pytest.mark.parametrize("alpha", [0.375, np.linspace(0, 1, 50)], ids=["number", "array"])
 def test_bound_parameters_pickle_and_show(api, alpha):
     bound = api.get("prelu", alpha=alpha)
-    assert_same_bits(pickle.loads(pickle.dumps(bound))(X), api.prelu(X, alpha))
+    assert_same_bits(pickled(bound)(X), api.prelu(X, alpha))
     assert "alpha=" in repr(bound)
 
 
@@ -245,8 +244,7 @@ def test_a_foreign_array_comes_back_as_what_it_was(module, maker):
 
 def test_submodules_load_when_first_named():
     script = "import fastact as fa; print(fa.plot.__name__, fa.reference.__name__)"
-    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert printed.split() == ["fastact.plot", "fastact.reference"]
+    assert run_python(script).stdout.split() == ["fastact.plot", "fastact.reference"]
 
 
 def test_the_import_is_light():
@@ -256,4 +254,4 @@ fastact.gelu(numpy.ones(3, numpy.float16))
 ours = {"fastact.reference", "fastact.plot", "fastact._containers"}
 print(*{*ours, "ml_dtypes", "pandas", "matplotlib"} & set(sys.modules))
 """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
+    assert run_python(script).stdout.split() == []

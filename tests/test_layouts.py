@@ -1,10 +1,10 @@
 """An array's layout changes nothing, and nothing outside `out` is touched."""
 
 import os
-import tracemalloc
 
 import numpy as np
 import pytest
+from calls import allocating_under
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from layouts import (
@@ -237,13 +237,8 @@ IN_PLACE = {
 def test_in_place_on_a_column_slice_copies_nothing(call, dtype):
     a, b = np.hsplit(np.full((2048, 2 * 520), 0.5, dtype), 2)
     IN_PLACE[call](a, b)  # whatever the first call imports is no copy
-    tracemalloc.start()
-    try:
+    with allocating_under(a.size / 4):  # even an expanded mask takes a byte for each element
         IN_PLACE[call](a, b)
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    assert peak < a.size / 4  # even an expanded mask takes a byte for each element
 
 
 def free_memory():

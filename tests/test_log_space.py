@@ -5,7 +5,8 @@ import pickle
 import mpmath
 import numpy as np
 import pytest
-from exact_sums import assert_within_8_ulp, each_shape, exactly, rearranged
+from exact_sums import assert_within_8_ulp, each_shape, exactly
+from layouts import rearranged
 from marks import each_half_type, each_precision
 from numpy import inf, nan
 from numpy.testing import assert_allclose, assert_array_equal
@@ -164,7 +165,7 @@ def test_half_types_round_the_float32_result(fa, dtype):
 
 def test_layouts(fa):
     x, b = normal((6, 37), np.float64), normal((6, 37), np.float64, seed=1)
-    for pair in zip(rearranged(x), reversed([*rearranged(b)]), strict=True):
+    for pair in zip(rearranged(x), rearranged(b)[::-1], strict=True):
         for got, expected in zip(results(fa, *pair), results(fa, x, b), strict=True):
             assert_allclose(got, expected, atol=1e-13)
 

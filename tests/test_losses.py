@@ -1,12 +1,13 @@
 """The binary loss, and the softmax loss's soft labels, weights and smoothing."""
 
 import pickle
-import tracemalloc
 
 import mpmath
 import numpy as np
 import pytest
-from exact_sums import assert_within_8_ulp, each_shape, exactly, rearranged
+from calls import allocating_under
+from exact_sums import assert_within_8_ulp, each_shape, exactly
+from layouts import rearranged
 from marks import each_half_type, each_precision
 from numpy import inf, nan
 from numpy.testing import assert_allclose, assert_array_equal
@@ -183,7 +184,7 @@ def test_half_types_round_the_float32_result(fa, dtype):
 def test_layouts(fa):
     for loss, x, labels, options in each_loss(fa, dtype=np.float64):
         expected, gradient = with_gradient(loss, x, labels, **options)
-        for a, b in zip(rearranged(x), reversed([*rearranged(labels)]), strict=True):
+        for a, b in zip(rearranged(x), rearranged(labels)[::-1], strict=True):
             assert_allclose(loss(a, b, grad_out=a, **options), expected, rtol=1e-14)
             assert_allclose(a, gradient, atol=1e-14)
 
@@ -209,13 +210,8 @@ def test_threads_do_not_change_the_bits(set_threads, shape):
 @pytest.mark.parametrize("dtype", [np.float16, np.float32])
 def test_a_vocabulary_allocates_nothing_of_its_size(soft, dtype):
     x, labels, options = problem((8, 50_257), -1, soft, dtype)
-    tracemalloc.start()
-    try:
+    with allocating_under(x.nbytes / 8):
         fastact.softmax_cross_entropy(x, labels, grad_out=x, **options)
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    assert peak < x.nbytes / 8
 
 
 HALVES = np.full((2, 3), 0.5)
@@ -268,8 +264,7 @@ def test_pickling(api):
 
 @each_kind
 @pytest.mark.parametrize("axis", [0, 1])
-def test_labelled_operands_line_up(api, soft, axis):
-    pd, xr = pytest.importorskip("pandas"), pytest.importorskip("xarray")
+def test_labelled_operands_line_up(api, pd, xr, soft, axis):
     x, labels, options = problem((4, 4), axis, soft)
     expected = api.softmax_cross_entropy(x, labels, **options)
     weight, scale = options.pop("class_weight"), options.pop("grad_scale")

@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 import pytest
-from calls import ELEMENTWISE, ROWS, SAME_SHAPE, each
+from calls import ENTRYWISE, ROWS, SAME_SHAPE, each
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastact as fa
@@ -13,7 +13,6 @@ from validation.samples import BF16, F16, F32, F64, normal
 
 X, G = normal((6,)), normal((6,), seed=1)
 HIDDEN = np.array([0, 1, 0, 0, 1, 0], bool)
-ENTRYWISE = {**ELEMENTWISE, "with params": SAME_SHAPE["with params"]}
 
 # The name of an operand, a value for it, and a call that would write to `out`.
 OPERANDS = {
@@ -50,11 +49,6 @@ OUTS = {
     "grad_out": lambda f, out: f.softmax_cross_entropy(X, 0, grad_out=out),
 }
 each_operand = pytest.mark.parametrize(("name", "values", "call"), OPERANDS.values(), ids=OPERANDS)
-
-
-@pytest.fixture
-def pd():
-    return pytest.importorskip("pandas")
 
 
 @pytest.fixture

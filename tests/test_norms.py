@@ -1,10 +1,9 @@
 """Normalisation: within 8 ULP on every row, whatever its length, offset, size and layout."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
-from layouts import contiguous
+from calls import allocating_under
+from layouts import REARRANGEMENTS, contiguous
 from marks import each_half_type, each_precision
 from mpmath import mp
 from numpy.testing import assert_allclose, assert_array_equal
@@ -338,13 +337,7 @@ def test_outputs_that_partly_overlap_inputs(fa, name):
     assert_array_equal(held[0, 1:], x + residual)
 
 
-LAYOUTS = {
-    "guarded": contiguous,
-    "Fortran": np.asfortranarray,
-    "reversed": lambda a: np.flip(np.flip(a).copy()),
-    "strided": lambda a: np.repeat(a, 2, -1)[..., ::2],
-    "swapped": lambda a: a.astype(a.dtype.newbyteorder()),
-}
+LAYOUTS = {"guarded": contiguous, **REARRANGEMENTS}
 
 
 @each_norm
@@ -374,13 +367,9 @@ def test_data_sets_the_dtype_and_parameters_do_not(api, name):
 def test_out_allocates_nothing_of_the_arrays_size(name, axis):
     norm, (x, out, total) = getattr(fastact, name), np.ones((3, 512, 512), F32)
     other, given = np.ones(x.shape, F16), parameters(name, (1, 512), F64)
-    tracemalloc.start()
-    try:
+    with allocating_under(x.nbytes / 16):
         norm(x, axis=axis, **given, input_bias=other, residual=total, residual_out=total, out=out)
         norm.backward_with_params(other, x=x, axis=axis, **given, out=x)
-        assert tracemalloc.get_traced_memory()[1] < x.nbytes / 16
-    finally:
-        tracemalloc.stop()
 
 
 # Errors

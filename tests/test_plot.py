@@ -1,23 +1,15 @@
 """fastact.plot draws the right curves, in a frame that shows them."""
 
-import subprocess
 import sys
 
 import numpy as np
 import pytest
 from formulas import snake
+from isolation import run_python
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastact as fa
 from fastact.plot import plot
-
-
-@pytest.fixture
-def pyplot():
-    pyplot = pytest.importorskip("matplotlib.pyplot")
-    pyplot.switch_backend("agg")
-    yield pyplot
-    pyplot.close("all")
 
 
 def breaks(axes):
@@ -143,5 +135,5 @@ def test_without_matplotlib_the_error_names_the_extra(monkeypatch):
 
 
 def test_importing_does_not_load_matplotlib():
-    code = "import sys, fastact.plot, fastact.__main__; sys.exit('matplotlib' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+    code = "import sys, fastact.plot, fastact.__main__; assert 'matplotlib' not in sys.modules"
+    run_python(code)

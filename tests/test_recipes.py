@@ -83,11 +83,6 @@ def test_maxout_gives_a_tie_to_the_first():
     assert_array_equal(recipes.maxout_backward(np.array([7.0, 8.0]), x, 2), [0, 7, 8, 0])
 
 
-@pytest.fixture
-def torch():
-    return pytest.importorskip("torch")
-
-
 def assert_as_torch(theirs, inputs, forward, backward=None):
     """`backward` takes g, and gives the gradient of each input."""
     torch = pytest.importorskip("torch")

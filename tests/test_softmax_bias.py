@@ -1,9 +1,8 @@
 """softmax and log_softmax of z = scale * x + bias."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
+from calls import allocating_under
 from marks import each_half_type, each_precision
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -129,12 +128,8 @@ def test_threads_do_not_change_the_bits(isa, name, axis, set_threads):
 
 def test_out_allocates_nothing_of_the_arrays_size():
     x, bias = np.ones((512, 512), F32), np.ones((512, 512))
-    tracemalloc.start()
-    try:
+    with allocating_under(x.nbytes / 16):
         fastact.softmax(x, bias=bias, out=x)
-        assert tracemalloc.get_traced_memory()[1] < x.nbytes / 16
-    finally:
-        tracemalloc.stop()
 
 
 @each_function

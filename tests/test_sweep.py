@@ -8,19 +8,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 from marks import each_activation
+from pages import ROOT
 
 import fastact
 from fastact._binding import core
 from validation import bounds, curvature, headers
 from validation.samples import F16, F32, F64, as_computed, spread
 
-ROOT = Path(__file__).parent.parent
 if not (ROOT / "tools").is_dir() or not shutil.which("cc") or sys.platform == "win32":
     pytest.skip("needs the checkout and a Unix C compiler", allow_module_level=True)
 
 
-from tools.sweep import float32, float64, measure, report, sample, tasks  # noqa: E402
-from tools.sweep.native import BLOCK  # noqa: E402
+from tools.sweep import float32, float64, measure, report, sample, tasks
+from tools.sweep.native import BLOCK
 
 needs_long_double = pytest.mark.skipif(
     np.finfo(np.longdouble).nmant < 63, reason="long double is too narrow"

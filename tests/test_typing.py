@@ -9,15 +9,13 @@ import runpy
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from pages import ROOT
 
 import fastact
 from fastact._functions import DECLARATIONS
 from fastact._functions.activations import ACTIVATIONS, DESCRIPTIONS
-
-ROOT = Path(__file__).resolve().parent.parent
 
 RIGHT = """
 from typing import assert_type
@@ -105,6 +103,7 @@ WRONG = [
     "pair.backward((x, x), x, x)",
     "pair.backward((x, x), a=x, b=x, out=x)",
 ]
+MIXED = RIGHT + "".join(f"    {line}\n" for line in WRONG)
 
 
 def test_the_stubs_are_current():
@@ -112,13 +111,16 @@ def test_the_stubs_are_current():
         assert path.read_text(encoding="utf-8") == text, "run python -m tools.write_stubs"
 
 
-def test_mypy_accepts_a_right_program_and_rejects_each_wrong_call(tmp_path):
+def run_mypy(source, folder):
     pytest.importorskip("mypy")
-    program = tmp_path / "program.py"
-    program.write_text(RIGHT + "".join(f"    {line}\n" for line in WRONG))
+    program = folder / "program.py"
+    program.write_text(source)
     command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", program]
-    report = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
-    lines = program.read_text().splitlines()
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+
+
+def test_mypy_accepts_a_right_program_and_rejects_each_wrong_call(tmp_path):
+    report, lines = run_mypy(MIXED, tmp_path).stdout, MIXED.splitlines()
     rejected = {lines[int(n) - 1].strip() for n in re.findall(r"program\.py:(\d+): error", report)}
     assert rejected == set(WRONG), report
 
@@ -147,11 +149,7 @@ def kept_types():
 
 
 def test_mypy_sees_every_result_keep_its_type(tmp_path):
-    pytest.importorskip("mypy")
-    program = tmp_path / "program.py"
-    program.write_text(kept_types())
-    command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", program]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    done = run_mypy(kept_types(), tmp_path)
     assert done.returncode == 0, done.stdout
 
 
@@ -159,7 +157,7 @@ def test_pyright_agrees(tmp_path):
     if not shutil.which("basedpyright"):
         pytest.skip("needs basedpyright")
     program = tmp_path / "program.py"
-    program.write_text(kept_types() + RIGHT + "".join(f"    {line}\n" for line in WRONG))
+    program.write_text(kept_types() + MIXED)
     settings = {"typeCheckingMode": "standard", "extraPaths": [str(ROOT)]}
     (tmp_path / "pyrightconfig.json").write_text(json.dumps(settings))
     command = ["basedpyright", "--outputjson", "--pythonpath", sys.executable]

@@ -1,15 +1,16 @@
 """An elementwise `where` writes what np.copyto would, and nothing else."""
 
 import pickle
-import tracemalloc
 
 import numpy as np
 import pytest
+from calls import allocating_under
 from numpy.lib.stride_tricks import as_strided
 from numpy.testing import assert_array_equal
 
 import fastact as fa
 from fastact import reference
+from validation.samples import BF16
 
 
 def formula(x, a=0.5):
@@ -39,7 +40,6 @@ def calls(fa):
 
 
 CALLS = {"core": calls(fa), "reference": calls(reference)}
-both = pytest.mark.parametrize("package", [fa, reference], ids=CALLS)
 LAYOUTS = [
     np.copy,
     lambda a: a.copy("F"),
@@ -82,62 +82,51 @@ def test_any_type_layout_and_mask(package, name):
         assert [out.tobytes() for out in outs] == [wanted.tobytes() for wanted in expected]
 
 
-@pytest.mark.parametrize("dtype", ["longdouble", "bfloat16"])
+@pytest.mark.parametrize("dtype", [np.dtype(np.longdouble), BF16], ids=str)
 def test_rarer_types_of_out(dtype):
-    if dtype == "bfloat16":
-        dtype = pytest.importorskip("ml_dtypes").bfloat16
     x, out = np.arange(99.0), np.full(99, -1, dtype)
     assert_array_equal(fa.relu(x, out=out, where=x % 3 == 0), np.where(x % 3 == 0, x, -1))
 
 
 @pytest.mark.parametrize("name", ["value", "own"])
-def test_a_threaded_call_in_place_allocates_little(name):
+def test_a_threaded_call_in_place_allocates_little(set_threads, name):
     rng, call = np.random.default_rng(1), CALLS["core"][name]
     x = rng.standard_normal(1 << 20, np.float32)
     where = rng.random(x.size) < 0.5
     where[:50_000], where[-50_000:] = False, True
-    expected, threads = np.where(where, call(x), x), fa.get_num_threads()
-    fa.set_num_threads(3)
-    tracemalloc.start()
-    try:
+    expected = np.where(where, call(x), x)
+    set_threads(3)
+    with allocating_under(x.size // 4):
         assert call(x, out=x, where=where) is x
-        assert tracemalloc.get_traced_memory()[1] < x.size // 4
-    finally:
-        tracemalloc.stop()
-        fa.set_num_threads(threads)
     assert_array_equal(x, expected)
 
 
-@both
 @pytest.mark.parametrize(
     "view",
     [lambda a: a.view("u4"), lambda a: a.view("u4")[::-1], lambda a: a.view("u1")[: a.size]],
 )
-def test_where_may_overlap_out(package, view):
+def test_where_may_overlap_out(api, view):
     out = np.random.default_rng(2).integers(0, 2, 20_000).astype("f4")
     expected = np.where(view(out), 0, out) + 7 * (view(out) != 0)
-    package.relu(np.full(out.size, 7, "f4"), out=out, where=view(out))
+    api.relu(np.full(out.size, 7, "f4"), out=out, where=view(out))
     assert_array_equal(out, expected)
 
 
-@both
-def test_an_out_that_overlaps_x_or_itself(package):
+def test_an_out_that_overlaps_x_or_itself(api):
     a = np.arange(6.0)
-    package.relu(a[:-1], out=a[1:], where=[1, 1, 0, 1, 1])
+    api.relu(a[:-1], out=a[1:], where=[1, 1, 0, 1, 1])
     assert a.tolist() == [0, 0, 1, 3, 3, 4]
     a = np.full(3, -1.0)
-    package.relu(np.ones((2, 2)), out=as_strided(a, (2, 2), (8, 8)), where=[[1, 0], [0, 0]])
+    api.relu(np.ones((2, 2)), out=as_strided(a, (2, 2), (8, 8)), where=[[1, 0], [0, 0]])
     assert a.tolist() == [1, -1, -1]
 
 
-@both
 @pytest.mark.parametrize("where", [True, None])
-def test_no_mask_needs_no_out(package, where):
-    assert package.relu([-1, 2], where=where).tolist() == [0, 2]
-    assert package.relu(np.ma.masked_equal([-1, 2], 2), where=where).tolist() == [0, None]
+def test_no_mask_needs_no_out(api, where):
+    assert api.relu([-1, 2], where=where).tolist() == [0, 2]
+    assert api.relu(np.ma.masked_equal([-1, 2], 2), where=where).tolist() == [0, None]
 
 
-@both
 @pytest.mark.parametrize(
     ("where", "error", "words"),
     [
@@ -147,10 +136,10 @@ def test_no_mask_needs_no_out(package, where):
         (np.ones((2, 3), bool), ValueError, "does not broadcast"),
     ],
 )
-def test_a_bad_mask_overwrites_nothing(package, where, error, words):
+def test_a_bad_mask_overwrites_nothing(api, where, error, words):
     x = np.full(3, -1.0)
     with pytest.raises(error, match=words):
-        package.relu(x, out=x, where=where)
+        api.relu(x, out=x, where=where)
     assert (x == -1).all()
 
 
@@ -183,8 +172,7 @@ def test_where_may_be_the_mask_of_an_out():
     assert (first.tolist(), second.tolist()) == ([6, 9], [1, 9])
 
 
-def test_pandas_and_xarray_line_it_up():
-    pd, xr = pytest.importorskip("pandas"), pytest.importorskip("xarray")
+def test_pandas_and_xarray_line_it_up(pd, xr):
     frame = pd.DataFrame({"a": [1.0, 2.0], "b": [3.0, 4.0]})
     out = fa.relu(frame, out=np.zeros((2, 2)), where=pd.Series({"b": True, "a": False}))
     assert out.tolist() == [[0, 3], [0, 4]]

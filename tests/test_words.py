@@ -3,12 +3,12 @@
 import shutil
 import sys
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
 from marks import each_precision
 from mpmath import mp
+from pages import ROOT
 
 from fastact._binding import core
 from fastact._functions.words import ELEMENTARY
@@ -17,7 +17,7 @@ from validation.samples import F32, F64
 
 each_word = pytest.mark.parametrize("name", words.WORDS)
 needs_the_sweep = pytest.mark.skipif(
-    not (Path(__file__).parent.parent / "tools").is_dir()
+    not (ROOT / "tools").is_dir()
     or not shutil.which("cc")
     or sys.platform == "win32"
     or np.finfo(np.longdouble).nmant < 63,
