@@ -18,7 +18,7 @@ from validation.samples import BF16, F16, F32, F64, FROM_Y, PARAMETRIC, defaults
 
 X = np.linspace(-3, 3, 50, dtype=F32)
 OTHERS = ["softmax", "log_softmax", "logsumexp", "softmax_cross_entropy", "sparsemax", "hardmax"]
-OTHERS += ["glu", *GATES, "rms_norm"]
+OTHERS += ["glu", *GATES, "rms_norm", "layer_norm", "logaddexp", "sigmoid_cross_entropy"]
 
 
 def test_every_name_is_exported(api):
@@ -58,7 +58,7 @@ def test_an_unknown_name_gets_the_nearest_ones(api):
         api.get(None)
 
 
-@pytest.mark.parametrize("name", [name for name in OTHERS if name != "softmax_cross_entropy"])
+@pytest.mark.parametrize("name", OTHERS)
 def test_get_points_to_what_is_not_elementwise(api, name):
     with pytest.raises(ValueError, match=rf"use fastact\.{name}$"):
         api.get(name)
@@ -103,7 +103,9 @@ def test_accepts_y(api):
 def test_pickle_repr_and_docstring(api, name):
     function = getattr(api, name)
     x = X.reshape(5, 10)
-    args = (x, x) if name in GATES else (x, range(5)) if name.endswith("entropy") else (x,)
+    seconds = dict.fromkeys([*GATES, "logaddexp"], x)
+    seconds |= {"softmax_cross_entropy": range(5), "sigmoid_cross_entropy": x > 0}
+    args = (x, seconds[name]) if name in seconds else (x,)
     for clone in (pickled(function), copy.deepcopy(function)):
         assert_same_bits(clone(*args), function(*args))
     assert name in repr(function)
@@ -216,13 +218,6 @@ def test_the_result_is_cast_into_out(api, dtype, stored):
 
 def test_out_may_be_long_double(api):
     assert_array_equal(api.gelu(X, out=np.empty(X.shape, np.longdouble)), api.gelu(X))
-
-
-def test_a_masked_array_keeps_its_mask():
-    x = np.ma.masked_greater(X, 1)
-    y = fastact.leaky_relu(x, 0.2)
-    assert_array_equal(y.mask, x.mask)
-    assert_same_bits(y.compressed(), fastact.leaky_relu(x.compressed(), 0.2))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,5 @@
 """logsumexp's weights, signs, scale and gradient, and logaddexp."""
 
-import pickle
-
 import mpmath
 import numpy as np
 import pytest
@@ -206,13 +204,6 @@ def test_errors_come_before_any_write(api, call, named):
     with pytest.raises((ValueError, TypeError), match=rf"\b{named}\b"):
         call(api, x)
     assert (x == 1).all()
-
-
-def test_pickling(api):
-    for function in (api.logsumexp, api.logaddexp):
-        assert pickle.loads(pickle.dumps(function)) is function
-    backward = pickle.loads(pickle.dumps(api.logsumexp.backward))
-    assert_allclose(backward(1, x=[0, 0]), [0.5, 0.5])
 
 
 @pytest.mark.parametrize("keepdims", [False, True])

@@ -1,7 +1,5 @@
 """The binary loss, and the softmax loss's soft labels, weights and smoothing."""
 
-import pickle
-
 import mpmath
 import numpy as np
 import pytest
@@ -255,11 +253,6 @@ def test_only_floating_labels_are_soft(api, form):
     for labels in ([[1, 0], [0, 1]], [[0], [1]]):
         with pytest.raises(ValueError, match=r"labels.*\(2,\)"):
             api.softmax_cross_entropy(logits, form(labels))
-
-
-def test_pickling(api):
-    for loss in (api.sigmoid_cross_entropy, api.softmax_cross_entropy):
-        assert pickle.loads(pickle.dumps(loss)) is loss
 
 
 @each_kind

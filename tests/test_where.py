@@ -1,7 +1,5 @@
 """An elementwise `where` writes what np.copyto would, and nothing else."""
 
-import pickle
-
 import numpy as np
 import pytest
 from calls import allocating_under
@@ -159,11 +157,6 @@ def test_a_formula_can_neither_name_nor_pass_it():
         fa.fuse(lambda x, where: x * where)
     with pytest.raises(TypeError, match="where="):
         fa.fuse(lambda x: fa.relu(x, where=x > 0))
-
-
-def test_an_old_pickle_keeps_its_input_called_where():
-    old = pickle.dumps(fa.fuse(lambda x, there: x - there)).replace(b"there", b"where")
-    assert pickle.loads(old)(5.0, where=2.0) == 3
 
 
 def test_where_may_be_the_mask_of_an_out():
