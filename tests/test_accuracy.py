@@ -63,10 +63,9 @@ def test_squareplus_with_a_tiny_b(fa, b):
     x = -np.array([1e-3, 0.7, 3.0, 1e3])
     # This far left of the corner, only the first term of the series shows.
     tail = b / (-4 * bounds.widened(x))
-    for got, exact in zip(
-        oracle.evaluate("squareplus", x, {"b": b}), (tail, tail / -x), strict=True
-    ):
-        bounds.Bound(exact, F64, 1).check(got.astype(F64), at=x)
+    value, slope = oracle.evaluate("squareplus", x, {"b": b})
+    bounds.Bound(tail, F64, 1).check(value.astype(F64), at=x)
+    bounds.Bound(tail / -x, F64, 1).check(slope.astype(F64), at=x)
     bound = bounds.elementwise("squareplus", x, {"b": b})
     bound["value"].check(fa.squareplus(x, b), at=x)
     bound["grad"].check(fa.squareplus.grad(x, b), at=x)
@@ -96,10 +95,9 @@ def test_backward_follows_an_in_place_forward(fa, name):
     [(1, np.nan), (np.nan, 1), (1, np.inf), (np.inf, 1), (np.inf, -np.inf), (1e-30, 0)],
 )
 def test_the_bounds_refuse_a_wrong_special_value(dtype, exact, got):
+    bound = bounds.Bound(bounds.widened(np.array([exact], dtype)), dtype, 4)
     with pytest.raises(AssertionError, match="out of bounds"):
-        bounds.Bound(bounds.widened(np.array([exact], dtype)), dtype, 4).check(
-            np.array([got], dtype)
-        )
+        bound.check(np.array([got], dtype))
 
 
 def test_the_bounds_count_ulp_exactly(isa):

@@ -99,7 +99,10 @@ def assert_alike(results, expected, given):
     assert type(results[0]) is type(given)
     for result, wanted in zip(results, expected, strict=True):
         assert np.shape(result) == np.shape(wanted)
-        assert result is None if wanted is None else np.allclose(np.asarray(result), wanted)
+        if wanted is None:
+            assert result is None
+        else:
+            assert np.allclose(np.asarray(result), wanted)
 
 
 def test_the_first_operand_need_not_be_the_largest(wrap):

@@ -1,4 +1,4 @@
-"""Pickles and copies treat a bound array as any object's attribute, and old pickles still load."""
+"""Pickles and copies treat a bound array as any object's attribute, and released pickles load."""
 
 import copy
 import io
@@ -52,7 +52,7 @@ def assert_alike(got, expected, note):
 
 
 def stored_and_fresh(path):
-    """Each stored expression, what was pickled of it, and what it gives now."""
+    """Each stored expression, what was pickled of it, and what it evaluates to."""
     fa = fastact.reference if "reference" in path.name else fastact
     for text, loaded in pickle.loads(path.read_bytes()).items():
         yield text, loaded, eval(text, {"fa": fa, "np": np})

@@ -163,7 +163,7 @@ def test_empty_chunks(da, chunks):
 
 def test_a_default_fill_value_does_not_warn(da):
     g = np.ma.masked_greater(G.astype(F16), 1)
-    repr(g)
+    repr(g)  # this fixes its fill value, which overflows float16
     x = X.astype(F16)
     assert_gives(fa.swiglu(da.from_array(x, CHUNKS), g), fa.swiglu(x, g))
 

@@ -113,9 +113,8 @@ def test_links_and_images_resolve(page):
             continue
         path, _, anchor = link.partition("#")
         target = page.parent / path if path else page
-        if not target.exists() or (
-            anchor and target.suffix == ".md" and anchor not in anchors(target)
-        ):
+        to_a_heading = anchor and target.suffix == ".md"
+        if not target.exists() or (to_a_heading and anchor not in anchors(target)):
             broken.append(link)
     assert not broken
 

@@ -75,9 +75,8 @@ def test_random_arguments_agree_with_scipy(fa):
     for _ in range(40):
         x = normal(rng.choice([1, 2, 5, 19], 3), np.float64, seed=rng)
         x[rng.random(x.shape) < 0.1] = -inf
-        b = normal(
-            np.where(rng.random(3) < 0.5, x.shape, 1)[rng.integers(3) :], np.float64, seed=rng
-        )
+        b_shape = np.where(rng.random(3) < 0.5, x.shape, 1)[rng.integers(3) :]
+        b = normal(b_shape, np.float64, seed=rng)
         b[rng.random(b.shape) < 0.2] = 0
         options = {
             "axis": [None, 0, 1, -1, (0, 2), (2, 1)][rng.integers(6)],
@@ -121,9 +120,8 @@ def test_gradient_of_special_rows(fa):
 
 
 def test_logaddexp_traps(fa):
-    a, b = np.float32(
-        [[-inf, inf, inf, -inf, nan, inf, 3e38], [-inf, inf, -inf, 2, inf, nan, -3e38]]
-    )
+    a = np.float32([-inf, inf, inf, -inf, nan, inf, 3e38])
+    b = np.float32([-inf, inf, -inf, 2, inf, nan, -3e38])
     for pair in ((a, b), (b, a)):
         assert_array_equal(fa.logaddexp(*pair), np.float32([-inf, inf, inf, 2, nan, nan, 3e38]))
 

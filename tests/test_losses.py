@@ -90,10 +90,8 @@ def test_softmax_traps(fa):
 
 
 def test_softmax_zero_weights_hide_any_logit(fa):
-    logits, loss = (
-        np.float32([[-inf, 0], [nan, 0], [inf, 0], [-inf, -inf]]),
-        fa.softmax_cross_entropy,
-    )
+    logits = np.float32([[-inf, 0], [nan, 0], [inf, 0], [-inf, -inf]])
+    loss = fa.softmax_cross_entropy
     for labels, options in [
         ([0] * 4, {"class_weight": [0, 1]}),
         ([-1] * 4, {"ignore_index": -1, "label_smoothing": 0.5, "class_weight": [1, 2]}),

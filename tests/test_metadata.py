@@ -45,9 +45,9 @@ def test_our_readme(tmp_path, environment):
     text = page["long_description"]
     assert "pip install fastact" in text and "not on PyPI" not in text
     assert not re.findall(r'(?:\]\(|src="|href=")(?!https://).*', text)
-    assert (
-        (f"{REPOSITORY}/raw/abc/" in text) == bool(page["project_urls"]) == (environment is RELEASE)
-    )
+    released = environment is RELEASE
+    assert (f"{REPOSITORY}/raw/abc/" in text) == released
+    assert bool(page["project_urls"]) == released
 
 
 def test_a_wheel_keeps_its_sdists_page(tmp_path):

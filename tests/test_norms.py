@@ -65,14 +65,17 @@ def test_every_length_and_axis(fa, name, dtype):
 
 
 @each_norm
-@pytest.mark.parametrize("axis", [None, (0, 2), (-1, 1), (1,), 1, ()], ids=str)
+@pytest.mark.parametrize("axis", [None, (0, 2), (-1, 1), (1,), 1], ids=str)
 def test_several_axes(fa, name, axis):
     x = normal((5, 6, 19)) + 3
-    if axis == ():
-        expected = getattr(fa, name)(x[..., None])[..., 0]
-        return assert_allclose(getattr(fa, name)(x, axis=()), expected, rtol=1e-6)
     check(fa, name, x, axis=axis, **parameters(name, (6, 1)))
     check_backward(fa, name, x, axis, shape=(6, 1))
+
+
+@each_norm
+def test_no_axes_make_rows_of_one_entry(fa, name):
+    norm, x = getattr(fa, name), normal((5, 6, 19)) + 3
+    assert_allclose(norm(x, axis=()), norm(x[..., None])[..., 0], rtol=1e-6)
 
 
 @each_norm
@@ -433,10 +436,8 @@ def test_a_masked_entry_takes_no_part(fa, name, axis):
 
     masked = np.ma.array(placed(np.where(hidden, np.nan, x)), mask=placed(hidden))
     options = {"axis": axis, **{key: placed(value) for key, value in given.items()}}
-    y, (dx, found) = (
-        norm(masked, **options),
-        norm.backward_with_params(placed(g), x=masked, **options),
-    )
+    y = norm(masked, **options)
+    dx, found = norm.backward_with_params(placed(g), x=masked, **options)
     assert_array_equal([placed(y.mask), placed(dx.mask)], [hidden, hidden])
     sums = {key: np.zeros(37) for key in given}
     for i, keep in enumerate(~hidden):

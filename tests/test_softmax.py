@@ -199,9 +199,8 @@ def test_the_long_double_oracle_agrees_with_mpmath():
         values, gradient = [], []
         with mp.workprec(140):
             for i in range(len(x)):
-                y = function(
-                    [oracle.Dual(mp.mpf(v), int(i == j)) for j, v in enumerate(x.tolist())]
-                )
+                duals = [oracle.Dual(mp.mpf(v), int(i == j)) for j, v in enumerate(x.tolist())]
+                y = function(duals)
                 values.append(float(y[i].v))
                 gradient.append(float(sum(a.d * b for a, b in zip(y, g.tolist(), strict=True))))
         getattr(bounds, function.__name__)(rows).check(np.array(values))

@@ -17,12 +17,9 @@ INF = np.inf
 
 @each_case()
 def test_nan_gives_nan_in_every_lane(fa, name, params):
+    value, _ = oracle.evaluate(name, np.array([0.25]), defaults(name) | params)
+    inside = -0.25 if np.isnan(value) else 0.25  # of the domain
     for dtype in (np.float32, np.float64):
-        inside = (
-            -0.25
-            if np.isnan(oracle.evaluate(name, np.array([0.25]), defaults(name) | params)[0])
-            else 0.25
-        )
         x = np.full((67, 67), inside, dtype)
         np.fill_diagonal(x, [np.nan, -np.nan])
         for form, function in forms(fa.get(name, **params)).items():
@@ -135,9 +132,8 @@ def test_zero_belongs_to_the_wave(fa, dtype):
 def test_no_result_leaves_the_range(fa, name, dtype):
     ends = re.findall(r"-?(?:inf|\d[\d.]*)", DESCRIPTIONS[name].range)
     low, high = min(map(float, ends)), max(map(float, ends))
-    y = getattr(fa, name)(
-        with_specials(np.append(spread(dtype), np.linspace(-50, 50, 4001, dtype=dtype)))
-    )
+    x = np.append(spread(dtype), np.linspace(-50, 50, 4001, dtype=dtype))
+    y = getattr(fa, name)(with_specials(x))
     assert low <= np.nanmin(y)
     assert np.nanmax(y) <= high
 

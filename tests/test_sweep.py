@@ -134,10 +134,8 @@ def test_long_double_agrees_with_mpmath(name):
 def test_the_judge_of_grad2_agrees_with_mpmath(name):
     for dtype in (F32, F64):
         x = np.append(spread(dtype)[:: len(spread(dtype)) // 100], np.array([0, 1, -3], dtype))
-        wide, bound = (
-            curvature.second(name, x, as_computed(name, dtype, {})),
-            bounds.grad2(name, x, {}),
-        )
+        wide = curvature.second(name, x, as_computed(name, dtype, {}))
+        bound = bounds.grad2(name, x, {})
         np.testing.assert_array_equal(np.isnan(wide), np.isnan(bound.exact))
         at = (abs(bound.exact) <= np.finfo(dtype).max) & (wide != bound.exact)
         assert np.all(abs(wide[at] - bound.exact[at]) <= bound.allowed(at)[at] / 100)
@@ -204,10 +202,8 @@ def test_the_command_reports_and_keeps_a_wrong_result(steps, tmp_path, monkeypat
     assert (headers.record("tanh"), curvature.record("tanh").stride) == (before, 2**15)
     assert command.sweep(["tanh"], stride=2**13, write=True, forms=("grad",)) == 0
     after = headers.record("tanh")
-    assert (after.stride, after.worst["value", "float32"]) == (
-        2**14,
-        before.worst["value", "float32"],
-    )
+    assert after.stride == 2**14
+    assert after.worst["value", "float32"] == before.worst["value", "float32"]
 
 
 def test_the_page_has_the_recorded_figures():
