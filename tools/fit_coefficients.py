@@ -8,7 +8,7 @@ from __future__ import annotations
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
@@ -112,15 +112,6 @@ SLOPE = (
     lambda a: (1 - a / DIP) / 2,
 )
 TWELFTH = float.fromhex("0x1.555556p-4")
-EXP2 = Fit(
-    "EXP2",
-    "2^f = 1 + f P(f), |f| <= 1/2",
-    lambda f: (2**f - 1) / f,
-    lambda f: abs(f) / 2**f,
-    mpf("0.5001"),
-    {24: (5, 0), 53: (10, 0)},
-    start=mpf("-0.5001"),
-)
 FITS = (
     Fit(
         "EXP",
@@ -149,14 +140,14 @@ FITS = (
         {24: (5, 0), 53: (11, 0)},
         start=-mp.ln2 / 2 * mpf("1.001"),
     ),
-    EXP2,
-    replace(
-        EXP2,
-        name="FINE_EXP2",
-        meaning="2^f = 1 + f P(f), |f| <= 1/16",
-        end=EXP2.end / 8,
-        start=-EXP2.end / 8,
-        degrees={24: (2, 0), 53: (6, 0)},
+    Fit(
+        "EXP2",
+        "2^f = 1 + f P(f), |f| <= 1/16",
+        lambda f: (2**f - 1) / f,
+        lambda f: abs(f) / 2**f,
+        mpf("0.5001") / 8,
+        {24: (2, 0), 53: (6, 0)},
+        start=mpf("-0.5001") / 8,
     ),
     Fit(
         "COTH",

@@ -32,7 +32,7 @@ INLINE halfway gelu_value_opening(vec x) {
     return (halfway){a, GELU_RATE(a, GELU)};
 }
 INLINE vec gelu_value_closing(vec x, vec a, vec rate) {
-    exp_parts tail = split_exp2(a, rate, IN_EIGHTHS | LIFTED | HALVED);
+    exp_parts tail = split_exp2(a, rate, -1, LIFT);
     return mul_add(-(a * tail.scale), tail.growth, if_normal(x, at_least(x, 0)));
 }
 JOIN_HALVES(gelu_value)
@@ -43,7 +43,7 @@ INLINE halfway gelu_slope_opening(vec x) {
     return (halfway){a, GELU_RATE(a, GELU_SLOPE)};
 }
 INLINE vec gelu_slope_closing(vec x, vec a, vec rate) {
-    exp_parts tail = split_exp2(a, rate, IN_EIGHTHS | LIFTED);
+    exp_parts tail = split_exp2(a, rate, 0, LIFT);
     vec left = mul_add(a, -0.5 / GELU_DIP, 0.5) * tail.scale * tail.growth;
     return where_negative(x, left, 1 - left);
 }

@@ -23,7 +23,7 @@
 
 INLINE exp_parts gelu_tanh_odds(vec x) {
     vec rate = mul_add(small_square(x), GELU_CUBIC * WIDE_LOG2_E, GELU_LINEAR * WIDE_LOG2_E);
-    return split_exp2(x, rate, LIFTED | IN_EIGHTHS);
+    return split_exp2(x, rate, 0, LIFT);
 }
 
 INLINE vec gelu_tanh_value(vec x) {

@@ -16,8 +16,8 @@
 #define mish_value_in_halves 1
 
 /* With e = e^x and d = e^2 + 2e + 2, the gate tanh(log(1 + e)) is e (e + 2) / d. That quotient
- * rounds too often. As a leading term less a correction it does not: the gate is e (1 - (e^2 +
- * e)/d) up to e = 1, and 1 - 2/d from there. All is in the LIFTED unit. */
+ * rounds too often, but a leading term less a correction does not. So the gate is
+ * e (1 - (e^2 + e)/d) up to e = 1, and 1 - 2/d from there. All is in the LIFTED unit. */
 INLINE halfway mish_value_opening(vec x) {
     x = if_normal(x, at_least(x, EXP_FLOOR(LIFT)));
     return (halfway){x, split_exp(x, LIFTED | IN_EIGHTHS).power};

@@ -25,5 +25,5 @@ INLINE vec silu_value(vec x) {
 }
 INLINE vec silu_slope(vec x) {
     x = clip(nudged(x), EXP_FLOOR(LIFT), EXP_SATURATION);
-    return times_sigmoid_derivative(x, split_exp2(x, splat(LOG2_E), LIFTED | IN_EIGHTHS));
+    return times_sigmoid_derivative(x, split_exp2(x, splat(LOG2_E), 0, LIFT));
 }

@@ -88,8 +88,7 @@ INLINE vec first_lanes(const char *p, ptrdiff_t count, real padding) {
     return splat(padding);
 }
 
-/* What is left of a row, `count` elements from `offset`, passes through each operand's own block.
- */
+/* The rest of a row, `count` elements from `offset`, passes through each operand's own block. */
 static void run_rest(const fa_program *program, const step *steps, place *places, vec *blocks,
                      char *const *rows, ptrdiff_t offset, ptrdiff_t count) {
     place kept[program->operands];
@@ -151,11 +150,11 @@ static void run_tile(const fa_tile *tile) {
             fill(&places[k], (real)program->constants[k - operands]);
     }
 
-    ptrdiff_t whole = (size_t)tile->columns / (BLOCK * LANES),
-              rest = tile->columns - whole * BLOCK * LANES;
+    ptrdiff_t whole = (size_t)tile->columns / (BLOCK * LANES);
+    ptrdiff_t rest = tile->columns - whole * BLOCK * LANES;
     uint64_t gapped = short_rows_with_gaps(tile, operands);
-    uint64_t fetched = (tile->prefetch | gapped) & (program->read | program->written),
-             filled = tile->constants & ~tile->adding;
+    uint64_t fetched = (tile->prefetch | gapped) & (program->read | program->written);
+    uint64_t filled = tile->constants & ~tile->adding;
     ptrdiff_t ahead[operands];
     for (int k = 0; k < operands; k++)
         ahead[k] = gapped >> k & 1 ? ROWS_AHEAD * tile->spans[k].row_step

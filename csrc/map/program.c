@@ -1,5 +1,4 @@
-/* Checks a program once, so that the interpreter need check nothing. The build writes word_list.h.
- */
+/* Checks a program once, so that the interpreter need not. The build writes word_list.h. */
 #include "program.h"
 
 #include <stdlib.h>
@@ -52,13 +51,14 @@ fa_program *fa_make_program(const fa_step *steps, int count, int operands, const
     static fa_linker *const LINKERS[] = FA_LIST_TARGETS(fa_link);
     *malformed = (unsigned)count > MOST_STEPS || operands < 1 || operands > FA_MAX_OPERANDS ||
                  (unsigned)constant_count > MOST_PLACES || (unsigned)temporaries > MOST_PLACES;
-    fa_program *program =
-        *malformed ? NULL : calloc(1, sizeof *program + constant_count * sizeof(double));
+    if (*malformed) return NULL;
+    fa_program *program = calloc(1, sizeof *program + constant_count * sizeof(double));
     if (!program) return NULL;
-    program->operands = operands, program->constant_count = constant_count,
-    program->temporaries = temporaries;
+    program->operands = operands, program->temporaries = temporaries;
+    program->constant_count = constant_count;
     memcpy(program->constants, constants, constant_count * sizeof(double));
-    bool ready = !(*malformed = !check_steps(program, steps, count));
+    bool ready = check_steps(program, steps, count);
+    *malformed = !ready;
     for (int target = 0; ready && target < 2 * fa_isa_count(); target++)
         if (fa_isa_supported(target / 2))
             ready = (program->linked[target] = LINKERS[target](program, steps, count));

@@ -9,8 +9,7 @@ typedef struct {
     ptrdiff_t row_step, plane_step;
 } fa_span;
 
-/* A rectangle of work, with a span for each of the job's operands. That of a sum takes its terms.
- */
+/* A rectangle of work, with a span for each of the job's operands. A sum's takes its terms. */
 typedef struct {
     ptrdiff_t rows, columns;
     fa_dtype dtype;    /* of the outputs and inputs; the others have the type computed in */
@@ -18,14 +17,14 @@ typedef struct {
     bool stream;       /* the outputs are native, aligned to a cache line, and too large to cache */
     uint64_t prefetch; /* a bit for each span that the loop would wait for */
     uint64_t constants; /* a bit for each span that has one element a row */
-    /* These are for a loop that takes blocks apart. */
-    ptrdiff_t planes; /* of rows */
-    int fold;         /* 1, or the 2 or 4 rows that make a block */
-    uint64_t
-        adding; /* a bit for each sum whose terms it adds to one row, or if constant to a block */
     const fa_span *spans;
     void *context; /* the job's */
     char *scratch; /* the loop's own, aligned to a cache line */
+
+    /* These are for a loop that takes blocks apart. */
+    ptrdiff_t planes; /* of rows */
+    int fold;         /* 1, or the 2 or 4 rows that make a block */
+    uint64_t adding;  /* a bit for each sum that it adds into one row, or if constant one block */
 } fa_tile;
 
 typedef struct {
@@ -34,7 +33,7 @@ typedef struct {
      * only the type computed in. For the others, this is 0. */
     ptrdiff_t block;
     ptrdiff_t scratch_bytes;
-    bool takes_blocks_apart;
+    bool takes_blocks_apart; /* a block may be several short rows, and it adds up its own sums */
 } fa_loop;
 
 bool fa_walk(const fa_job *job, fa_loop loop);

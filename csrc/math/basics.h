@@ -60,9 +60,13 @@ INLINE vec vanishing_beside(vec factor) {
     return where_less(1, magnitude(factor), 0, LARGEST_SUBNORMAL);
 }
 
-/* 2^n, from ROUNDER + EXPONENT_BIAS + n. Exact up to n = EXPONENT_BIAS, and 0 at the least n,
- * which is -EXPONENT_BIAS. */
-INLINE vec power_of_two(vec biased) { return (vec)((bits)biased << FRACTION_BITS); }
+/* 2^n, for a constant n from 0 up. */
+#define TWO_TO_THE(n) ((real)((real_bits)1 << (n)))
+
+/* 2^n, from ROUNDER + EXPONENT_BIAS + n; and from a whole n itself. Exact up to n = EXPONENT_BIAS,
+ * and 0 at the least n, which is -EXPONENT_BIAS. */
+INLINE vec power_from_biased(vec biased) { return (vec)((bits)biased << FRACTION_BITS); }
+INLINE vec power_of_two(vec n) { return power_from_biased(n + (ROUNDER + EXPONENT_BIAS)); }
 
 /* The normal power of two that brings a size nearest to [1, 2). Exact, from 0 to infinity. */
 INLINE vec inverse_octave(vec size) {

@@ -14,7 +14,7 @@ typedef struct {
 } exp_parts;
 
 enum {
-    /* For split_exp: save a step, and err as a small change of x would. */
+    /* Save a step, and err as a small change of x would. */
     ONE_PIECE_LN2 = 1,
     /* Look up 2^n for n in eighths, which halves the polynomial. The scale then has a rounding of
      * its own, which e^x - 1 would magnify, and is too small in the octave above the floor. */
@@ -24,13 +24,10 @@ enum {
     LIFTED = 4,
     /* The same by a factor of 16 only, so that few products are subnormal, and slow. */
     BARELY_LIFTED = 8,
-    /* Give the parts of e^x / 2. */
-    HALVED = 16,
 };
 
 /* With it, even x e^x rounds to about 0 in the octave above the floor. */
 enum { LIFT = BY_PRECISION(30, 62) };
-#define TWO_TO_THE(n) ((real)((real_bits)1 << (n)))
 
 INLINE int lift_for(int options) {
     return options & LIFTED ? LIFT : options & BARELY_LIFTED ? 4 : 0;
@@ -53,7 +50,7 @@ typedef struct {
 INLINE octave nearest_octave(vec a, vec b, int lift) {
     real rounder = ROUNDER + EXPONENT_BIAS + lift;
     vec biased = mul_add(a, b, rounder);
-    return (octave){biased - rounder, power_of_two(biased)};
+    return (octave){biased - rounder, power_from_biased(biased)};
 }
 
 /* The same to the nearest eighth. A shift gives the chord of 2^n, and the table the rest. */
@@ -64,74 +61,68 @@ INLINE octave nearest_eighth(vec a, vec b, int lift) {
     return (octave){biased - rounder, (vec)(chord + look_up(EIGHTHS_OF_AN_OCTAVE, (bits)biased))};
 }
 
-INLINE octave nearest_step(vec a, vec b, int options) {
-    int lift = lift_for(options) - (options & HALVED ? 1 : 0);
-    return options & IN_EIGHTHS ? nearest_eighth(a, b, lift) : nearest_octave(a, b, lift);
-}
-
 /* x - n ln 2, for the n of an exponential. Only the last step rounds. */
 INLINE vec less_octaves(vec x, vec n) {
     return mul_add(n, -LN2_PIECES[1], mul_add(n, -LN2_PIECES[0], x));
 }
 
-/* factor P(sign r), for the P that suits the size of r. */
-#define STEP_POLYNOMIAL(factor, sign, r, table)                                                    \
-    (options & IN_EIGHTHS ? scaled_polynomial(factor, sign, r, FINE_##table)                       \
-                          : scaled_polynomial(factor, sign, r, table))
-
-/* scale + one + r slope. A power of two mostly adds to 1 exactly; any other scale must take the
- * small term first, or the left tail would be rounded twice. */
-INLINE vec sum_of_parts(vec r, vec slope, vec scale, real one, int options) {
-    return options & IN_EIGHTHS ? mul_add(r, slope, scale) + one : mul_add(r, slope, scale + one);
+/* factor P(sign r), where e^r = 1 + r + r^2 P(r), for the size of r that the options leave. */
+INLINE vec exp_curve(real factor, int sign, vec r, int options) {
+    return options & IN_EIGHTHS ? scaled_polynomial(factor, sign, r, FINE_EXP_P)
+                                : scaled_polynomial(factor, sign, r, EXP_P);
 }
 
 /* e^x, for x from the floor up to where the scale overflows: (EXPONENT_BIAS - lift + 1/2) ln 2.
- * Error: 0.9 ULP in growth and in decay; ONE_PIECE_LN2 adds 0.3 abs(x). */
+ * Error: 1.1 ULP in growth and in decay; ONE_PIECE_LN2 adds 0.3 abs(x). */
 INLINE exp_parts split_exp(vec x, int options) {
-    octave o = nearest_step(x, splat(LOG2_E), options);
+    int lift = lift_for(options);
+    octave o = options & IN_EIGHTHS ? nearest_eighth(x, splat(LOG2_E), lift)
+                                    : nearest_octave(x, splat(LOG2_E), lift);
     vec r = options & ONE_PIECE_LN2 ? mul_add(o.n, -LN2, x) : less_octaves(x, o.n);
-    real high = TWO_TO_THE(lift_for(options)), low = 1 / high;
-    vec to_growth = mul_add(r, STEP_POLYNOMIAL(low, 1, r, EXP_P), low);
-    vec to_decay = mul_add(r, STEP_POLYNOMIAL(high, -1, r, EXP_P), -high);
-    vec curve = STEP_POLYNOMIAL(1, 1, r, EXP_P);
-    return (exp_parts){o.scale,
-                       mul_add(r, to_growth, low),
-                       mul_add(r, to_decay, high),
-                       sum_of_parts(r, to_decay, o.scale, high, options),
-                       mul_add(r, r * curve, r),
-                       mul_add(o.scale, r * mul_add(r, curve, 1), o.scale)};
+    real high = TWO_TO_THE(lift), low = 1 / high;
+    vec to_growth = mul_add(r, exp_curve(low, 1, r, options), low);
+    vec to_decay = mul_add(r, exp_curve(high, -1, r, options), -high);
+    vec curve = exp_curve(1, 1, r, options);
+    return (exp_parts){
+        .scale = o.scale,
+        .growth = mul_add(r, to_growth, low),
+        .decay = mul_add(r, to_decay, high),
+        /* A power of two mostly adds to 1 exactly. Any other scale must take the small term first,
+         * or the left tail would be rounded twice. */
+        .sum = options & IN_EIGHTHS ? mul_add(r, to_decay, o.scale) + high
+                                    : mul_add(r, to_decay, o.scale + high),
+        .growth_minus_one = mul_add(r, r * curve, r),
+        .power = mul_add(o.scale, r * mul_add(r, curve, 1), o.scale),
+    };
 }
 
-/* 2^(a b), in the same range. It is a step shorter, but growth_minus_one is good only beside 1.
- * Error: 0.9 ULP, given a and b exactly. */
-INLINE exp_parts split_exp2(vec a, vec b, int options) {
-    octave o = nearest_step(a, b, options);
-    vec f = mul_add(a, b, -o.n);
-    real high = TWO_TO_THE(lift_for(options)), low = 1 / high;
-    vec to_growth = STEP_POLYNOMIAL(low, 1, f, EXP2_P),
-        to_decay = STEP_POLYNOMIAL(-high, -1, f, EXP2_P);
-    vec rise = f * STEP_POLYNOMIAL(1, 1, f, EXP2_P);
-    return (exp_parts){o.scale,
-                       mul_add(f, to_growth, low),
-                       mul_add(f, to_decay, high),
-                       sum_of_parts(f, to_decay, o.scale, high, options),
-                       rise,
-                       mul_add(o.scale, rise, o.scale)};
+/* 2^(a b + shift), in eighths and in the same range, with the scale 2^lift larger. It is a step
+ * shorter than split_exp. Error: 0.9 ULP in growth and in decay, given a and b exactly. */
+INLINE exp_parts split_exp2(vec a, vec b, int shift, int lift) {
+    octave o = nearest_eighth(a, b, shift + lift);
+    vec f = mul_add(a, b, -o.n), rise = f * polynomial(f, EXP2_P);
+    real high = TWO_TO_THE(lift), low = 1 / high;
+    vec to_decay = scaled_polynomial(-high, -1, f, EXP2_P);
+    return (exp_parts){
+        .scale = o.scale,
+        .growth = mul_add(f, scaled_polynomial(low, 1, f, EXP2_P), low),
+        .decay = mul_add(f, to_decay, high),
+        .sum = mul_add(f, to_decay, o.scale) + high,
+        .growth_minus_one = rise,
+        .power = mul_add(o.scale, rise, o.scale),
+    };
 }
 
-/* 2^(x rate) for x <= 0 < rate, or 0 where that is subnormal. Error: 1.4 ULP. */
+/* 2^(x rate) for x <= 0 < rate, or 0 where that is subnormal. Error: 1.2 ULP. */
 INLINE vec exp2_of_negative(vec x, vec rate) {
     vec least = ((real)0.96 - EXPONENT_BIAS) / rate;
-    return where_less(x, least, 0, split_exp2(x, rate, IN_EIGHTHS).power);
+    return where_less(x, least, 0, split_exp2(x, rate, 0, 0).power);
 }
 
-/* 2^lift e^x for x <= 0. It is too small where it is subnormal.
- * Error: 1.4 + abs(x)/4 ULP, since log2(e) is rounded. */
-INLINE vec exp_of_negative(vec x, int lift) {
-    x = at_least(x, EXP_FLOOR(lift));
-    octave o = nearest_eighth(x, splat(LOG2_E), lift);
-    vec f = mul_add(x, LOG2_E, -o.n);
-    return mul_add(o.scale, f * polynomial(f, FINE_EXP2_P), o.scale);
+/* 2^shift e^x for x <= 0. It is too small where it is subnormal.
+ * Error: 1.1 + abs(x)/4 ULP, since log2(e) is rounded. */
+INLINE vec exp_of_negative(vec x, int shift) {
+    return split_exp2(at_least(x, EXP_FLOOR(shift)), splat(LOG2_E), shift, 0).power;
 }
 
 /* e^x - 1, from split_exp's parts, not LIFTED. Near 0 the scale is 1, so nothing cancels.
@@ -150,7 +141,7 @@ INLINE vec whole_exp(vec x) {
     x = at_least(nudged(x), EXP_FLOOR(0));
     vec biased = at_most(mul_add(x, LOG2_E, rounder), rounder + EXPONENT_BIAS);
     vec r = less_octaves(x, biased - rounder);
-    return power_of_two(biased) * mul_add(r, polynomial(r, WIDE_EXP_P), 1);
+    return power_from_biased(biased) * mul_add(r, polynomial(r, WIDE_EXP_P), 1);
 }
 
 /* factor * e^x for any x. The power of two comes in halves, as it may not itself be finite. At the
@@ -160,7 +151,7 @@ INLINE vec times_exp(vec factor, vec x) {
     x = clip(nudged(x), 2 * EXP_FLOOR(0), -2 * EXP_FLOOR(0) + (real)0.25);
     vec n = nearest_octave(x, splat(LOG2_E), 0).n;
     octave half = nearest_octave(n, splat(0.5), 0);
-    vec rest = power_of_two(n - half.n + (ROUNDER + EXPONENT_BIAS));
+    vec rest = power_of_two(n - half.n);
     return factor * half.scale * split_exp(x, 0).growth * rest;
 }
 
@@ -171,6 +162,6 @@ INLINE vec times_huge_exp(vec factor, vec x) {
     x = clip(x, 0, (real)-2.5 * EXP_FLOOR(0));
     vec n = nearest_octave(x, splat(LOG2_E), 0).n;
     octave third = nearest_octave(n, splat((real)(1.0 / 3)), 0);
-    vec rest = power_of_two(n - 2 * third.n + (ROUNDER + EXPONENT_BIAS));
+    vec rest = power_of_two(n - 2 * third.n);
     return factor * third.scale * split_exp(x, 0).growth * third.scale * rest;
 }

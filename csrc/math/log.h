@@ -19,7 +19,7 @@ INLINE vec log1p_fraction(vec numerator, vec denominator) {
 /* log(1 + x), for x from 0 to LARGEST / 4. Error: 2.1 ULP. */
 INLINE vec log1p_of_positive(vec x) {
     vec k = exponent_field((bits)(x + 1)) - EXPONENT_BIAS;
-    vec shrink = power_of_two(ROUNDER + EXPONENT_BIAS - k);
+    vec shrink = power_of_two(-k);
     return mul_add(k, LN2, log1p_fraction(mul_add(x, shrink, shrink - 1), splat(1)));
 }
 
@@ -34,12 +34,12 @@ typedef struct {
 enum { BOOST = FRACTION_BITS + 2 };
 INLINE vec boosted(vec a) {
     vec raised = (vec)((bits)a + ((real_bits)BOOST << FRACTION_BITS));
-    return at_most(raised, mul_add(raised, 2, -SMALLEST_NORMAL * ((real_bits)1 << BOOST)));
+    return at_most(raised, mul_add(raised, 2, -SMALLEST_NORMAL * TWO_TO_THE(BOOST)));
 }
 
 /* Doubles a until it lies in (b/2, b], for 0 < a <= b <= 1. Subnormal a are welcome. Exact. */
 INLINE doubled double_up_to(vec a, vec b) {
-    real boost = (real_bits)1 << BOOST;
+    real boost = TWO_TO_THE(BOOST);
     bits from = (bits)boosted(a), to = (bits)(b * boost);
     bits steps = (to - from) >> FRACTION_BITS << FRACTION_BITS;
     return (doubled){(vec)(from + steps) * (1 / boost), exponent_field(steps)};

@@ -17,7 +17,7 @@ INLINE vec log_add_exp(vec a, vec b) {
     extended gap = exact_sum(vec_min(a, b), -top);
     gap = (extended){vec_max(gap.high, floor), where_less(floor, gap.high, gap.low, 0)};
     octave o = nearest_octave(gap.high, splat(LOG2_E), BOOST);
-    real unlift = (real)1 / ((real_bits)1 << BOOST);
+    real unlift = 1 / TWO_TO_THE(BOOST);
     vec ratio = o.scale * mul_add(growth_beyond(gap, o.n), unlift, unlift);
     return top + log1p_fraction(ratio, splat(1));
 }

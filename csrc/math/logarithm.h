@@ -13,7 +13,7 @@ INLINE doubled around_one(vec x) {
 
 /* The same for subnormal x too. */
 INLINE doubled any_around_one(vec x) {
-    doubled near = around_one(where_less(x, SMALLEST_NORMAL, x * ((real_bits)1 << BOOST), x));
+    doubled near = around_one(where_less(x, SMALLEST_NORMAL, x * TWO_TO_THE(BOOST), x));
     near.doublings = where_less(x, SMALLEST_NORMAL, near.doublings + BOOST, near.doublings);
     return near;
 }
@@ -40,7 +40,7 @@ INLINE vec whole_log(vec x) {
  *   float64: 2.71 ULP at 0.4574587559649806 */
 INLINE vec whole_log1p(vec x) {
     doubled near = around_one(x + 1);
-    vec scale = power_of_two(near.doublings + (ROUNDER + EXPONENT_BIAS));
+    vec scale = power_of_two(near.doublings);
     vec change = where_less(x, ROUNDER, mul_add(x, scale, -(1 - scale)), near.value - 1);
     return log_from_parts(x + 1, change, near.doublings);
 }

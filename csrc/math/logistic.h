@@ -19,7 +19,7 @@ INLINE vec times_sigmoid(vec x, real saturation, exp_parts e) {
 
 /* The derivative of x sigmoid(z), from the LIFTED parts of e^z: sigmoid(z) (1 + w sigmoid(-z)) with
  * w = x dz/dx. For z from the lifted floor to saturation, where it is exactly 1.
- * Error: about 4 ULP of sigmoid(z) (1 + abs(w) sigmoid(-z)); the result itself crosses zero. */
+ * Error: 5.1 ULP of sigmoid(z) (1 + abs(w) sigmoid(-z)); the result itself crosses zero. */
 INLINE vec times_sigmoid_derivative(vec w, exp_parts e) {
     vec sum = e.scale + e.decay;
     return mul_add(w, e.decay, sum) / (sum * sum) * e.scale;

@@ -28,13 +28,13 @@ INLINE vec power_of_positive(vec x, vec y) {
     t.high = clip(t.high, -reach, reach);
     vec n = nearest_octave(t.high, splat(LOG2_E), 0).n;
     octave half = nearest_octave(n, splat(0.5), 0);
-    vec rest = power_of_two(n - half.n + (ROUNDER + EXPONENT_BIAS));
+    vec rest = power_of_two(n - half.n);
     return mul_add(half.scale, growth_beyond(t, n), half.scale) * rest;
 }
 
 /* For a size from 0 to infinity, which counts as whole. */
 INLINE mask is_whole(vec size) {
-    const real unit_spacing = (real_bits)1 << FRACTION_BITS;
+    const real unit_spacing = TWO_TO_THE(FRACTION_BITS);
     return (size >= unit_spacing) | (size + unit_spacing - unit_spacing == size);
 }
 

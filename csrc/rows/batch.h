@@ -23,8 +23,7 @@ typedef struct {
 
 typedef struct batch batch;
 
-/* Visits the entries that the batch now holds. True if it has kept something in operand 0's place.
- */
+/* Visits the entries that the batch now holds. True if it kept something in operand 0's place. */
 typedef bool pass(batch *b);
 
 struct batch {

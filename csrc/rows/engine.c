@@ -148,8 +148,8 @@ bool PER_TARGET(fa_run_rows)(const fa_job *job, void function(batch *), size_t f
     FA_LAY_OUT(across, job, ~job->along, 1);
     FA_LAY_OUT(along, job, job->along, 1);
     plan p;
-    p.job = job, p.function = function, p.fact_bytes = fact_bytes, p.across = across,
-    p.along = along;
+    p.job = job, p.function = function, p.fact_bytes = fact_bytes;
+    p.across = across, p.along = along;
     p.length = fa_positions(&along, 0, along.ndim);
     ptrdiff_t rows = fa_positions(&across, 0, across.ndim);
     if (rows == 0) return true;

@@ -54,8 +54,7 @@ static __attribute__((noinline)) void cast(char *restrict to, fa_dtype to_type,
     }
 }
 
-/* Toward 0, with the last bit set if anything was lost. A second rounding is then as good as one.
- */
+/* Toward 0, with the last bit set if anything was lost, so that a second rounding does no harm. */
 INLINE float rounded_to_odd(double x) {
     union {
         float value;

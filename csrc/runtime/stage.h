@@ -51,8 +51,7 @@ static inline int fa_spare_size(const fa_operand *operand, fa_dtype dense_type) 
     return operand->dtype == FA_LONG_DOUBLE ? sizeof(long double) : 8;
 }
 
-/* Scattering may change the buffer. Gathering as FA_BOOL gives bytes that are 0 where values are.
- */
+/* Scattering may change the buffer. Gathering as FA_BOOL gives a byte of 0 for a value of 0. */
 typedef void fa_stager(fa_transfer transfer, const fa_box *box, fa_direction way);
 
 #define FA_DECLARE_STAGER(isa, ...) fa_stager fa_stage_##isa##_32;

@@ -4,12 +4,8 @@
  * They are not OpenMP's, as libgomp exits the process when it cannot create a thread. A private
  * copy of it is loaded only to hold the limit that threadpoolctl sets. */
 #define _GNU_SOURCE
-#include <ctype.h>
-#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -17,78 +13,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/sysinfo.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "layout.h"
+#include "room_linux.h"
 #include "team.h"
 
 enum {
     STACK_BYTES = 256 << 10,
     IDLE_SECONDS = 1, /* a process lives as long as any of its threads */
-    LEAST_HEADROOM = 64,
 };
-
-/* ---- Room under the system's limits on threads ---- */
-
-static const char *groups = "";
-
-/* Half of a limit is the program's alone, however many of its processes use fastact. */
-static long spare(long limit, long used) {
-    return limit - fa_max(limit / 2, LEAST_HEADROOM) - used;
-}
-
-/* A "task" folder has a link for each thread, and two more. */
-static long threads_of_user(long otherwise) {
-    DIR *proc = opendir("/proc");
-    if (!proc) return otherwise;
-    long count = 0;
-    uid_t user = getuid();
-    for (struct dirent *entry; (entry = readdir(proc));) {
-        char path[32];
-        struct stat task;
-        if (!isdigit((unsigned char)entry->d_name[0])) continue;
-        snprintf(path, sizeof path, "%.20s/task", entry->d_name);
-        if (fstatat(dirfd(proc), path, &task, 0) == 0 && task.st_uid == user)
-            count += task.st_nlink - 2;
-    }
-    closedir(proc);
-    return count > 0 ? count : otherwise;
-}
-
-/* -1 if the file has no number, as where the limit is "max". */
-static long number_in(const char *folder, int length, const char *name) {
-    static char path[PATH_MAX]; /* the caller's stack may be small */
-    char text[24] = "";
-    snprintf(path, sizeof path, "%.*s/%s", length, folder, name);
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) return -1;
-    bool found = read(file, text, sizeof text - 1) > 0 && isdigit((unsigned char)text[0]);
-    close(file);
-    return found ? atol(text) : -1;
-}
-
-/* How many of `more` threads may start. Below 0, so many should end. */
-static long room_for(long more) {
-    struct rlimit user;
-    struct sysinfo machine;
-    if (getrlimit(RLIMIT_NPROC, &user) == 0 && user.rlim_cur < INT_MAX) {
-        /* The whole machine's count is cheap, and nearly always low enough. */
-        long used = sysinfo(&machine) == 0 ? machine.procs : (long)user.rlim_cur;
-        if (spare(user.rlim_cur, used) < more)
-            more = fa_min(more, spare(user.rlim_cur, threads_of_user(used)));
-    }
-    for (const char *folder = groups, *end; (end = strchr(folder, '\n')); folder = end + 1) {
-        long limit = number_in(folder, end - folder, "pids.max");
-        if (limit >= 0)
-            more = fa_min(more, spare(limit, number_in(folder, end - folder, "pids.current")));
-    }
-    return more;
-}
 
 /* ---- The helpers ---- */
 
@@ -100,6 +35,7 @@ static atomic_int alive, wanted, creatable = FA_MAX_THREADS;
 static _Atomic pid_t caller;
 static atomic_int callers_cpu;
 static time_t last_look = -1; /* at the limits */
+static const char *groups = "";
 
 static bool rouse(atomic_int *state);
 
@@ -173,7 +109,7 @@ void fa_team_wake(int helpers) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
     if (now.tv_sec != last_look || (helpers < creatable && team[helpers - 1] == ABSENT)) {
-        long present = alive, allowed = present + room_for(helpers - present);
+        long present = alive, allowed = present + room_for(helpers - present, groups);
         creatable = allowed < helpers ? (int)fa_max(allowed, 0) + 1 : FA_MAX_THREADS;
         last_look = now.tv_sec;
     }

@@ -88,8 +88,8 @@ void fa_parallel(int threads, ptrdiff_t tasks, fa_task *task, void *context) {
         if (threads > 1) job.other_callers--;
         return;
     }
-    job.seats = threads, job.runs = (int)fa_min(threads, MOST_RUNS), job.task = task,
-    job.context = context;
+    job.task = task, job.context = context;
+    job.seats = threads, job.runs = (int)fa_min(threads, MOST_RUNS);
     job.next_seat = 1;
     for (int run = 0; run < job.runs; run++) {
         runs[run].next = fa_share(tasks, run, job.runs);

@@ -21,8 +21,8 @@ INLINE vec vec_min(vec a, vec b) { return vec_where(a < b, a, b); }
 INLINE bool any(mask m) { return vmaxvq_u32((uint32x4_t)m); }
 /* The instruction picks bytes, so each is given its entry's place plus its own within the lane. */
 INLINE bits look_up(const real_mask table[8], bits i) {
-    uint8x16_t byte = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15},
-               last = vdupq_n_u8(sizeof(real) - 1);
+    uint8x16_t byte = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    uint8x16_t last = vdupq_n_u8(sizeof(real) - 1);
     uint8x16_t places =
         vqtbl1q_u8((uint8x16_t)((i & 7) * (real_bits)sizeof(real)), byte & ~last) | (byte & last);
     const uint8_t *bytes = (const uint8_t *)table;

@@ -15,8 +15,7 @@
  *   widen, narrow             between 16-bit and 32-bit lanes (float32 only)
  *   from_float16, to_float16  (float32 only)
  *
- * A few more words have plain definitions, here and in storage.h, unless it HAS_ something better.
- */
+ * A few more words have plain definitions, here and in storage.h, unless it HAS_ better ones. */
 #pragma once
 
 #define FA_PASTE_(a, b) a##b

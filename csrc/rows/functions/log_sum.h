@@ -9,7 +9,7 @@
 #include "top.h"
 
 enum { SUM_LIFT = 48 };
-#define UNLIFT ((real)0x1p-48)
+#define UNLIFT ((real)1 / ((uint64_t)1 << SUM_LIFT))
 
 INLINE yield rest_and_all(entry e) {
     vec term = exp_of_negative(distance(e), SUM_LIFT);

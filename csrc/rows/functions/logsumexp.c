@@ -6,9 +6,9 @@
 typedef struct {
     tally found;
     vec top, shift, largest_weight, share, incoming;
-    vec clash; /* NaN where infinite terms have both signs, else 0 */
-    vec folded,
-        second_top; /* 1 in a row whose weights went into its distances; and their new top */
+    vec clash;      /* NaN where infinite terms have both signs, else 0 */
+    vec folded;     /* 1 in a row whose weights went into its distances */
+    vec second_top; /* of those */
 } facts;
 
 #include "log_sum.h"
@@ -74,16 +74,16 @@ PASS(keep_folded_terms, folded_terms, .sums = 3, .keeps = true);
 static bool needs_folding(batch *b) {
     bool needed = false;
     EACH_STRIP(row, b) {
-        vec size = row->found.sum[2],
-            least = at_least(row->largest_weight * (SMALLEST_NORMAL * (real)0x1p64), 0x1p-40);
+        vec size = row->found.sum[2];
+        vec least = at_least(row->largest_weight * (SMALLEST_NORMAL * (real)0x1p64), 0x1p-40);
         mask doubtful = ((size < least) & (row->top > -INF)) | (row->largest_weight > (real)0x1p30);
         row->folded = or_zero(doubtful, splat(1)), needed |= any(doubtful);
     }
     return needed;
 }
 
-/* Leaves the lifted sums of the rest and of the tops (without b, of all); and the terms, if asked.
- */
+/* Leaves two lifted sums: of the rest, and of the tops or, without b, of all. If it keeps the terms
+ * and has no b, it leaves only the sum of all. */
 static void add_terms(batch *b, bool keep) {
     bool plain = !has(b, B) && b->settings[SCALE] > 0, chained = plain && !keep && is_chained(b);
     if (!(chained && b->follows))
@@ -116,10 +116,13 @@ INLINE vec log_of_size(vec rest, vec tops) {
 static void logsumexp(batch *b) {
     add_terms(b, false);
     EACH_STRIP(row, b) {
-        vec rest = row->found.sum[0] + row->clash, tops = row->found.sum[1],
-            sum = has(b, B) ? rest + tops : tops;
-        vec logarithm =
-            has(b, B) ? row->second_top + log_of_size(rest, tops) : log_of_sum(&row->found);
+        vec sum, logarithm;
+        if (has(b, B)) {
+            vec rest = row->found.sum[0] + row->clash, tops = row->found.sum[1];
+            sum = rest + tops, logarithm = row->second_top + log_of_size(rest, tops);
+        } else {
+            sum = row->found.sum[1], logarithm = log_of_sum(&row->found);
+        }
         vec result = mul_add(row->top, size_of(b->settings[SCALE]), logarithm);
         *for_rows(b, OUT, row) = has(b, SIGN) ? result : nan_where(sum < 0, result);
         if (has(b, SIGN))

@@ -1,0 +1,234 @@
+/* How an elementwise job is cut into tiles, and how the loop gets at each operand.
+ *
+ * A tile is some steps down one axis, times a run of what lies inside it. If its rows are long and
+ * their elements adjacent, the loop works on the user's memory. Otherwise the operands that need it
+ * are staged through buffers that stay in the first-level cache. */
+#pragma once
+
+#include <stdlib.h>
+
+#include "../runtime/layout.h"
+#include "../runtime/sums.h"
+#include "walk.h"
+
+enum {
+    STAGING_BYTES = 16 << 10,
+    SMALL_SCRATCH = 8 << 10, /* bytes that a small thread's stack can spare */
+    SHORT_ROW = 64,          /* elements; below it, staging beats starting a row */
+    LONG_ROW = 1024,         /* elements; from here on, aligning the stores pays */
+    LONGEST_FLAT_ROW = 256,  /* elements of short axes that a tile takes whole */
+    PLAIN_ROWS = 16,
+    PLAIN_BLOCKS = 128,        /* of a tile whose terms are added without compensation */
+    DIRECT_TILE = 1 << 14,     /* elements */
+    STREAMED_BYTES = 24 << 20, /* an output this large would not stay in a cache */
+    CACHED_BYTES = 512 << 10,  /* an operand this small may be in the core's own cache */
+    MEMORY_BOUND = 110,        /* the cost of a loop that keeps up with that cache */
+};
+
+/* How the loop gets at one operand. */
+typedef struct {
+    char *data;
+    fa_dtype type; /* as the loop sees it */
+    bool staged;
+    bool constant;    /* along a row, so that one element stands for it */
+    ptrdiff_t buffer; /* its place in a seat's scratch */
+} feed;
+
+typedef struct {
+    const fa_job *job;
+    fa_loop loop;
+    fa_layout layout;
+    feed *feeds;
+    fa_tile tile; /* what all tiles share */
+
+    int down;  /* the axis; a row is all those inside it */
+    bool flat; /* rows are short, and every operand is made dense, so the loop sees one long row */
+    bool row_by_row, sums, masked;
+    ptrdiff_t rows, columns;
+
+    /* A row's first tile is `lead` columns short, so that the others start on a cache line. */
+    ptrdiff_t tile_rows, tile_columns, lead, tiles_down, tiles_along, tiles, tasks;
+    ptrdiff_t tile_planes; /* steps along the axis outside `down` */
+
+    char *scratch;
+    ptrdiff_t spare, bytes_a_seat;
+    ptrdiff_t as_stored; /* in a masked job, the place for an output in its own type */
+    fa_slabs slabs;
+    char small[SMALL_SCRATCH];
+} walk;
+
+static bool is_read(const fa_operand *operand) {
+    return operand->role == FA_INPUT || operand->role == FA_PARAMETER;
+}
+
+static ptrdiff_t step_down(const walk *w, int k) { return w->layout.axes[w->down].steps[k]; }
+static ptrdiff_t step_along(const walk *w, int k) {
+    return w->layout.axes[w->layout.ndim - 1].steps[k];
+}
+
+/* Walks forwards through operand 0 wherever the user's view runs backwards. */
+static void face_forwards(walk *w) {
+    for (fa_axis *axis = w->layout.axes; axis < w->layout.axes + w->layout.ndim; axis++) {
+        if (axis->steps[0] >= 0) continue;
+        for (int k = 0; k < w->job->count; k++) {
+            w->feeds[k].data += (axis->length - 1) * axis->steps[k];
+            axis->steps[k] = -axis->steps[k];
+        }
+    }
+}
+
+/* Whether two or four rows make a block, and every operand can be used where it lies. */
+static int choose_fold(const walk *w) {
+    ptrdiff_t block = w->loop.takes_blocks_apart ? w->loop.block : 0;
+    int fold = w->columns * 2 == block ? 2 : w->columns * 4 == block ? 4 : 1;
+    for (int k = 0; fold > 1 && k < w->job->count; k++) {
+        const fa_operand *operand = &w->job->operands[k];
+        bool dense =
+            step_along(w, k) == fa_size_of(w->job->real) && fa_stored_as(operand, w->job->real);
+        if (step_down(w, k) ? !dense : step_along(w, k) && !dense) return 1;
+    }
+    return w->layout.axes[w->down].length >= 2 * fold ? fold : 1;
+}
+
+static void choose_rows(walk *w) {
+    const fa_axis *axes = w->layout.axes;
+    w->down = w->layout.ndim - 2, w->columns = axes[w->down + 1].length;
+    bool ragged = w->columns < 4 * w->loop.block && w->columns % w->loop.block;
+    w->tile.fold = w->masked ? 1 : choose_fold(w);
+    w->flat = axes[w->down].length > 1 && w->tile.fold == 1 && (w->columns < SHORT_ROW || ragged);
+    while (w->flat && w->down && w->columns * axes[w->down].length <= LONGEST_FLAT_ROW)
+        w->columns *= axes[w->down--].length;
+    w->rows = axes[w->down].length;
+}
+
+/* Whether an operand's elements lie `size` bytes apart all through what the loop sees as a row. */
+static bool lies_evenly(const walk *w, int k, ptrdiff_t size) {
+    int first = w->flat ? w->down : w->down + 1;
+    for (int d = w->layout.ndim - 1; d >= first; size *= w->layout.axes[d--].length)
+        if (w->layout.axes[d].steps[k] != size && w->layout.axes[d].length > 1) return false;
+    return true;
+}
+
+/* The loop converts a 16-bit type as it loads and stores, if all outputs and inputs have it. */
+static fa_dtype type_in_loop(const fa_job *job, int data) {
+    fa_dtype dtype = job->operands[0].dtype;
+    if (job->real != FA_FLOAT32 || (dtype != FA_FLOAT16 && dtype != FA_BFLOAT16)) return job->real;
+    for (int k = 0; k < data; k++)
+        if (job->operands[k].dtype != dtype || job->operands[k].precision != dtype)
+            return job->real;
+    return dtype;
+}
+
+/* Returns the bytes of staging that an element takes. */
+static int choose_feeds(walk *w) {
+    const fa_job *job = w->job;
+    int data = 0, bytes = 0;
+    bool vary = false, vary_down = false;
+    while (data < job->count && job->operands[data].role <= FA_INPUT)
+        data++;
+    for (int k = data; k < job->count && job->operands[k].role == FA_PARAMETER; k++)
+        vary |= !lies_evenly(w, k, 0), vary_down |= step_down(w, k) != 0;
+    w->tile.dtype = w->loop.block ? job->real : type_in_loop(job, data), w->tile.params_vary = vary;
+    w->row_by_row = vary && vary_down && !w->flat && !w->loop.block;
+
+    for (int k = 0; k < job->count; k++) {
+        const fa_operand *operand = &job->operands[k];
+        feed *f = &w->feeds[k];
+        f->type = k < data ? w->tile.dtype : operand->role == FA_MASK ? FA_BOOL : job->real;
+        f->constant = w->loop.block ? is_read(operand) && lies_evenly(w, k, 0)
+                                    : operand->role == FA_PARAMETER && !vary;
+        bool adds = w->loop.takes_blocks_apart && operand->role == FA_SUM && !step_down(w, k) &&
+                    (!w->flat || lies_evenly(w, k, 0));
+        f->constant |= adds && lies_evenly(w, k, 0);
+        w->tile.constants |= (uint64_t)f->constant << k, w->tile.adding |= (uint64_t)adds << k;
+        f->staged = operand->role == FA_SUM || !fa_stored_as(operand, f->type) ||
+                    !(f->constant || lies_evenly(w, k, fa_size_of(f->type)));
+        f->staged |= w->masked && !is_read(operand);
+        if (f->staged && !adds) bytes += fa_size_of(f->type);
+    }
+    return bytes;
+}
+
+/* Whether some operand runs the other way: down the rows. Square tiles then suit both. */
+static bool crosses(const walk *w) {
+    for (int k = 0; k < w->job->count; k++)
+        if (step_down(w, k) && fa_abs(step_down(w, k)) < fa_abs(step_along(w, k))) return true;
+    return false;
+}
+
+/* One long row is cut at the output's cache lines, which lets a large output bypass the cache. */
+static void align_tiles(walk *w, ptrdiff_t room) {
+    const fa_job *job = w->job;
+    uintptr_t out = (uintptr_t)w->feeds[0].data;
+    ptrdiff_t size = fa_size_of(w->tile.dtype);
+    if (job->operands[0].role != FA_OUTPUT || out % size) return;
+    w->tile_columns = room;
+    if (out % FA_CACHE_LINE) w->lead = room - (ptrdiff_t)(-out % FA_CACHE_LINE) / size;
+    w->tile.stream = w->columns * size >= STREAMED_BYTES && size > 2 && !job->fresh_output;
+    for (int k = 1; k < job->count; k++)
+        w->tile.stream &= is_read(&job->operands[k]) && w->feeds[k].data != w->feeds[0].data;
+}
+
+static void choose_tiles(walk *w, int staged_bytes, ptrdiff_t elements, int threads) {
+    ptrdiff_t room = threads > 1 || w->tile.params_vary ? DIRECT_TILE : elements;
+    ptrdiff_t unit = fa_max(w->loop.block, SHORT_ROW);
+    if (staged_bytes)
+        room = fa_max(STAGING_BYTES / staged_bytes / unit * unit, w->flat ? 4 * unit : unit);
+    if (w->tile.adding) {
+        ptrdiff_t most = w->flat ? elements : PLAIN_ROWS * w->columns;
+        room = fa_min(staged_bytes ? room : elements, fa_min(most, PLAIN_BLOCKS * w->loop.block));
+    }
+    w->tile_rows = w->rows, w->tile_columns = w->columns;
+    w->tiles_down = w->tiles_along = w->tile_planes = 1;
+    if (!staged_bytes && !w->sums && w->rows == 1 && w->columns >= LONG_ROW) align_tiles(w, room);
+    if (w->lead || w->rows * w->columns > room || w->tile_columns < w->columns) {
+        if (!w->lead) w->tile_columns = fa_min(w->tile_columns, room);
+        if (staged_bytes && !w->flat && crosses(w))
+            w->tile_columns = fa_min(w->columns, fa_max(room / w->rows / unit, 1) * unit);
+        w->tile_rows = fa_max(fa_min(w->rows, room / w->tile_columns), 1);
+        w->tiles_down = fa_ceil_div(w->rows, w->tile_rows);
+        w->tiles_along = fa_ceil_div(w->columns + w->lead, w->tile_columns);
+    }
+    w->tiles = fa_positions(&w->layout, 0, w->down) * w->tiles_down * w->tiles_along;
+    if (w->loop.takes_blocks_apart && !staged_bytes && !w->sums && w->down &&
+        w->tiles_down * w->tiles_along == 1) {
+        ptrdiff_t planes = w->layout.axes[w->down - 1].length;
+        w->tile_planes = fa_max(fa_min(room / (w->rows * w->columns), planes), 1);
+        w->tiles = w->tiles / planes * fa_ceil_div(planes, w->tile_planes);
+    }
+}
+
+/* A bit for each operand that runs on past an element, unless it is staged or streamed. */
+static uint64_t worth_prefetching(const walk *w) {
+    uint64_t operands = 0;
+    for (int k = w->tile.stream; k < w->job->count; k++) {
+        ptrdiff_t row = w->columns * fa_size_of(w->feeds[k].type);
+        if (!w->feeds[k].staged && step_along(w, k) &&
+            (row >= STAGING_BYTES || step_down(w, k) == row ||
+             (w->tile.fold > 1 && step_down(w, k))))
+            operands |= (uint64_t)1 << k;
+    }
+    return operands;
+}
+
+static bool allocate_scratch(walk *w, int threads) {
+    ptrdiff_t elements = w->tile_rows * w->tile_columns, spare_size = 0, stored_size = 0;
+    for (int k = 0; k < w->job->count; k++) {
+        feed *f = &w->feeds[k];
+        if (!f->staged) continue;
+        f->buffer = w->spare;
+        ptrdiff_t held = !(w->tile.adding >> k & 1) ? elements
+                         : f->constant              ? w->loop.block
+                                                    : w->tile_columns;
+        w->spare += fa_whole_lines(held * fa_size_of(f->type));
+        if (w->job->operands[k].role == FA_SUM) continue;
+        spare_size = fa_max(spare_size, fa_spare_size(&w->job->operands[k], f->type));
+        if (w->masked && w->job->operands[k].role == FA_OUTPUT &&
+            !fa_stored_as(&w->job->operands[k], f->type))
+            stored_size = fa_max(stored_size, fa_size_of(w->job->operands[k].dtype));
+    }
+    w->as_stored = w->spare, w->spare += fa_whole_lines(elements * stored_size);
+    w->bytes_a_seat = w->spare + fa_whole_lines(elements * spare_size);
+    size_t bytes = threads * w->bytes_a_seat + FA_CACHE_LINE;
+    return (w->scratch = bytes <= sizeof w->small ? w->small : malloc(bytes));
+}
