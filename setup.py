@@ -108,9 +108,9 @@ def generated_headers() -> dict[str, str]:
 
 def sources_for_each_target() -> dict[str, list[str]]:
     """The arguments that compile each, by a name of its own."""
-    shared = "runtime/accumulate runtime/stage rows/engine map/within map/words map/elementary"
-    shared += " map/log_space"
-    sources = {Path(file).name: [f"csrc/{file}.c"] for file in shared.split()}
+    shared = ["runtime/accumulate", "runtime/stage", "rows/engine"]
+    shared += ["map/within", "map/words", "map/elementary", "map/log_space"]
+    sources = {Path(file).name: [f"csrc/{file}.c"] for file in shared}
     sources["interpreter"] = [f"-I{CORE_OBJECTS}", "csrc/map/interpreter.c"]
     kernels = {signature.kernel for signature in declared.SIGNATURES}
     for name, entry in declared.DESCRIPTIONS.items():

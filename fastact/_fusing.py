@@ -5,7 +5,6 @@ from __future__ import annotations
 import pickle
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from functools import reduce
 from importlib import import_module
 from typing import Any
 
@@ -17,9 +16,10 @@ from ._tracing.traced import Recipe, declare_activation, declare_fused, fused_ba
 
 
 def _found(module: str, path: str) -> Any:
-    return reduce(
-        lambda owner, name: getattr(owner, name, None), path.split("."), sys.modules.get(module)
-    )
+    found: Any = sys.modules.get(module)
+    for name in path.split("."):
+        found = getattr(found, name, None)
+    return found
 
 
 class _Traced(PublicFunction):
@@ -57,13 +57,8 @@ class _Traced(PublicFunction):
         if self.__module__ != "__main__" and _found(self.__module__, self.__qualname__) is self:
             return str(self.__qualname__)
         kind = "activation" if isinstance(self, Activation) else "fuse"
-        return restore, (
-            self._package,
-            kind,
-            self.__module__,
-            self.__qualname__,
-            self._spelled_out(),
-        )
+        home = self.__module__, self.__qualname__
+        return restore, (self._package, kind, *home, self._spelled_out())
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         return self
@@ -75,6 +70,10 @@ class TracedActivation(Activation, _Traced):
 
 class Fused(_Traced):
     """A formula of several arrays, which broadcast together, and its gradients."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._backwards: dict[tuple[Any, ...], _Callable] = {}
 
     def backward(
         self,
@@ -96,11 +95,8 @@ class Fused(_Traced):
             raise TypeError(f"{self.name} has {count} results, so g must be a tuple of {count}")
         every = g if recipe.several else (g,)
         given = tuple([k for k, each in enumerate(every) if each is not None])
-        wanted = tuple(
-            recipe.defaults
-            if wrt is None
-            else dict.fromkeys([wrt] if isinstance(wrt, str) else wrt)
-        )
+        names = recipe.defaults if wrt is None else [wrt] if isinstance(wrt, str) else wrt
+        wanted = tuple(dict.fromkeys(names))
         if not (out is None or isinstance(out, Mapping)):
             raise TypeError(
                 f"out must be a dict of arrays by input's name, not {type(out).__name__}"
@@ -135,10 +131,6 @@ class Fused(_Traced):
             )
         return self._backwards.setdefault((wanted, given), _Backward(self, wanted, given))
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self._backwards: dict[tuple[Any, ...], _Callable] = {}
-
 
 class _Backward(_Callable):
     """One choice of gradients that a fused function is given and asked for."""
@@ -165,12 +157,7 @@ def restore(package: str, kind: str, module: str, path: str, spelled_out: tuple[
     if isinstance(known, made) and known._package == package and known._is(spelled_out):
         return known
     name, text, names, positional, nodes, results, several, given = spelled_out
-    formula = Formula(
-        len(names),
-        tuple(Node(word, operands, float(value)) for word, operands, value in nodes),
-        results,
-    )
-    recipe = Recipe(
-        name, text, {key: given.get(key, REQUIRED) for key in names}, positional, formula, several
-    )
+    nodes = tuple(Node(word, operands, float(value)) for word, operands, value in nodes)
+    defaults = {key: given.get(key, REQUIRED) for key in names}
+    recipe = Recipe(name, text, defaults, positional, Formula(len(names), nodes, results), several)
     return made._of(recipe, package, import_module(package).identity._runner, module, path)

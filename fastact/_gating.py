@@ -13,7 +13,7 @@ from ._functions.vocabulary import Declaration, Role, Signature
 from ._objects import Activation, GatedUnit
 from ._tracing.graph import Formula
 from ._tracing.symbol import Symbol, Trace
-from ._tracing.traced import _traced
+from ._tracing.traced import interpreted
 
 
 def _declare(activation: Activation) -> Declaration:
@@ -43,7 +43,7 @@ def _declare(activation: Activation) -> Declaration:
 
         model = DECLARATIONS["swiglu"].methods[method]
         before, after = model.arguments[: len(data)], model.arguments[len(data) :]
-        return _traced(model._replace(arguments=(*before, *parameters, *after)), inputs, derive)
+        return interpreted(model._replace(arguments=(*before, *parameters, *after)), inputs, derive)
 
     return Declaration(
         f"{activation.name}_gated",

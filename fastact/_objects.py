@@ -29,9 +29,9 @@ Runner = Callable[[Signature, dict[str, Any], list[Any], Any], None]
 
 
 @cached
-def _containers() -> Any:
+def _on_demand(module: str) -> Any:
     """Imported at the first call that needs it. An import statement would slow every later one."""
-    return import_module("._containers", __package__)
+    return import_module(f".{module}", __package__)
 
 
 class _Callable(Function):
@@ -44,7 +44,7 @@ class _Callable(Function):
         tracing = sys.modules.get("fastact._tracing.traced")
         if tracing and tracing.Symbol in map(type, arguments.values()):
             return form.pack(tracing.call_on_symbols(self, form, arguments, outs))
-        return form.pack(_containers().run(self._unbound, form, arguments, outs))
+        return form.pack(_on_demand("_containers").run(self._unbound, form, arguments, outs))
 
     @property
     def __signature__(self) -> inspect.Signature:
@@ -170,8 +170,9 @@ class Activation(PublicFunction):
         entry = DESCRIPTIONS[self.name]
         if name := entry.from_y_unless_negative:
             slope = self.params[name]
-            slopes = slope if is_plain(slope) else _containers().present_values(slope, name)
-            return not np.any(np.less(slopes, 0))
+            if not is_plain(slope):
+                slope = _on_demand("_containers").present_values(slope, name)
+            return not np.any(np.less(slope, 0))
         return entry.from_y
 
     def _with(self, params: Mapping[str, Any]) -> Activation:
@@ -195,10 +196,10 @@ class Activation(PublicFunction):
         return self._unbound if self._form.signature.traced else self.name
 
     def __repr__(self) -> str:
+        if not self._bound:
+            return super().__repr__()
         settings = "".join(f", {name}={value!r}" for name, value in self._bound.items())
-        return (
-            f"{self._package}.get({self._handle()!r}{settings})" if settings else super().__repr__()
-        )
+        return f"{self._package}.get({self._handle()!r}{settings})"
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         if not self._bound:
@@ -219,12 +220,12 @@ def build(package: str, runner: Runner | None = None) -> dict[str, Any]:
         for name, declaration in DECLARATIONS.items()
     }
 
-    newcomers: dict[str, Activation] = {}
+    named_formulas: dict[str, Activation] = {}
     units: dict[str, GatedUnit] = {name: functions[name] for name in GATES}
 
-    def newcomer(name: str) -> Activation:
-        made = import_module("._newcomers", __package__).make(name, package, runner)
-        return newcomers.setdefault(name, made)
+    def named_formula(name: str) -> Activation:
+        made = _on_demand("_named_formulas").make(name, package, runner)
+        return named_formulas.setdefault(name, made)
 
     def get(name: str | Activation, /, **params: Any) -> Activation:
         """An activation, or the one of this name, with any parameters bound for all its methods.
@@ -235,7 +236,7 @@ def build(package: str, runner: Runner | None = None) -> dict[str, Any]:
         if isinstance(name, Activation):
             return name._with(params) if params else name
         name, implied = find_activation(name)
-        found: Activation = functions.get(name) or newcomers.get(name) or newcomer(name)
+        found: Activation = functions.get(name) or named_formulas.get(name) or named_formula(name)
         return found._with(implied | params) if implied or params else found
 
     def get_gated(name: str | Activation, /) -> GatedUnit:
@@ -244,7 +245,7 @@ def build(package: str, runner: Runner | None = None) -> dict[str, Any]:
         It also knows the units' own names, and T5's, where "gated-gelu" is `geglu_tanh`.
         """
         if isinstance(name, Activation):
-            made: GatedUnit = import_module("._gating", __package__).unit_of(name)
+            made: GatedUnit = _on_demand("_gating").unit_of(name)
             return made
         name = find_gated(name)
         return units.get(name) or units.setdefault(name, get_gated(get(name)))
@@ -263,9 +264,7 @@ def build(package: str, runner: Runner | None = None) -> dict[str, Any]:
         >>> x = np.linspace(-3, 3, 7)
         >>> dx, d_params = snake.backward_with_params(np.ones(7), x=x, alpha=0.5)
         """
-        made: Activation = import_module("._fusing", __package__).make(
-            "activation", function, package, runner
-        )
+        made: Activation = _on_demand("_fusing").make("activation", function, package, runner)
         return made
 
     def fuse(function: Callable[..., Any], /) -> Any:
@@ -283,11 +282,10 @@ def build(package: str, runner: Runner | None = None) -> dict[str, Any]:
         >>> a, b = rotate(a, b, 0.6, 0.8, out=(a, b))
         >>> gradients = rotate.backward((a, b), a=a, b=b, cos=0.6, sin=0.8, wrt=("a", "b"))
         """
-        return import_module("._fusing", __package__).make("fuse", function, package, runner)
+        return _on_demand("_fusing").make("fuse", function, package, runner)
 
-    for each in (get, get_gated, activation, fuse):  # a pickle finds each in its package
+    makers = get, get_gated, activation, fuse
+    for each in makers:  # a pickle finds each in its package
         each.__module__, each.__qualname__ = package, each.__name__
-    named = {
-        each.__name__: each for each in (Activation, GatedUnit, get, get_gated, activation, fuse)
-    }
+    named = {each.__name__: each for each in (Activation, GatedUnit, *makers)}
     return {"ACTIVATIONS": ACTIVATIONS, **named, **functions}

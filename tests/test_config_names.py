@@ -2,15 +2,14 @@
 
 import copy
 import pickle
-import subprocess
-import sys
 
 import mpmath as mp
 import numpy as np
 import pytest
+from isolation import run_python
 
 import fastact as fa
-from fastact._functions.names import NEWCOMERS
+from fastact._functions.names import NAMED_FORMULAS
 
 GATE, UP, G = 3 * np.random.default_rng(0).standard_normal((3, 5, 37))
 REQUIRED = {"prelu": {"alpha": 0.25}}
@@ -39,7 +38,7 @@ DEFINITIONS = {
 
 
 @pytest.mark.parametrize(("dtype", "rtol"), [(np.float32, 3e-5), (np.float64, 1e-13)])
-@pytest.mark.parametrize("name", NEWCOMERS)
+@pytest.mark.parametrize("name", NAMED_FORMULAS)
 def test_values_and_slopes(api, name, dtype, rtol):
     (definition, points), function = DEFINITIONS[name], api.get(name)
     with mp.workdps(100):
@@ -101,12 +100,15 @@ def test_the_other_names_mean_what_they_do_in_torch(api):
 
 
 def test_import_leaves_the_formulas_alone():
-    code = "import sys, fastact; fastact.get_gated('silu'); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"fastact._newcomers", "fastact._gating", "fastact._tracing"} & set(loaded)
+    def loaded_by(name):
+        code = f"import sys, fastact; fastact.get_gated({name!r}); print(*sys.modules)"
+        return on_demand.intersection(run_python(code).stdout.split())
+
+    on_demand = {"fastact._named_formulas", "fastact._gating", "fastact._tracing"}
+    assert loaded_by("silu") == set() and loaded_by("xielu") == on_demand
 
 
-@pytest.mark.parametrize("name", [*fa.ACTIVATIONS, *NEWCOMERS, "quick_gelu"])
+@pytest.mark.parametrize("name", [*fa.ACTIVATIONS, *NAMED_FORMULAS, "quick_gelu"])
 def test_every_activation_has_a_unit(api, name):
     params = REQUIRED.get(name, {})
     function, unit = api.get(name, **params), api.get_gated(name)

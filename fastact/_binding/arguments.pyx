@@ -147,6 +147,12 @@ cdef int read_axes(Call *call, Form form) except -1:
     return 0
 
 
+cdef tuple shape_of_a_row(Call *call):
+    """It has all the call's axes, and length 1 along those that the rows do not lie along."""
+    cdef Shape whole = call.shapes[<int>Extent.WHOLE]
+    return tuple([whole.lengths[d] if call.job.along >> d & 1 else 1 for d in range(whole.ndim)])
+
+
 cdef inline int check_shape(Call *call, Form form, int k) except -1:
     cdef Argument *argument = &form.arguments[k]
     cdef c.fa_operand *operand = &call.operands[argument.place]
@@ -154,12 +160,9 @@ cdef inline int check_shape(Call *call, Form form, int k) except -1:
     cdef Shape whole = call.shapes[<int>Extent.WHOLE]
     if argument.per_entry and own.ndim == 1 and own.lengths[0] > 1 and whole.ndim:
         if not call.job.along >> (whole.ndim - 1) & 1:
-            shape = tuple(
-                [whole.lengths[d] if call.job.along >> d & 1 else 1 for d in range(whole.ndim)]
-            )
             raise ValueError(
                 f"a 1-D {form.names[k]} lines up with the last axis, which is not among those of "
-                f"the rows; for one along them, pass the shape {shape}, "
+                f"the rows; for one along them, pass the shape {shape_of_a_row(call)}, "
                 f"or else (1, {own.lengths[0]})"
             )
     if not fits(own, target, argument.exact):
@@ -230,16 +233,11 @@ cdef int check_order(Call *call, Form form, int k) except -1:
     cdef c.fa_operand *high = &call.operands[form.arguments[other].place]
     cdef ptrdiff_t lengths[64]
     cdef int ndim = arrays.broadcast(&lengths[0], 0, Shape(low.ndim, low.shape))
+    cdef c.fa_range any_number = c.fa_range(-INFINITY, 0, NAN, False)
     cdef bint ordered
     ndim = arrays.broadcast(&lengths[0], ndim, Shape(high.ndim, high.shape))
     if call.held[form.arguments[k].place] or call.held[form.arguments[other].place]:
-        ordered = all_within(
-            low[0],
-            high[0],
-            Shape(ndim, &lengths[0]),
-            call.job.real,
-            c.fa_range(-INFINITY, 0, NAN, False),
-        )
+        ordered = all_within(low[0], high[0], Shape(ndim, &lengths[0]), call.job.real, any_number)
     else:
         ordered = <double><object>call.values[k] <= <double><object>call.values[other]
     if not ordered:
@@ -249,9 +247,8 @@ cdef int check_order(Call *call, Form form, int k) except -1:
 
 cdef int read_for_each_entry(Call *call, Form form, int k, ndarray array) except -1:
     """A vector, which is turned to lie along the call's one axis."""
-    cdef Shape whole = call.shapes[<int>Extent.WHOLE]
-    shape = [whole.lengths[d] if call.job.along >> d & 1 else 1 for d in range(whole.ndim)]
-    wanted = tuple([shape[d] for d in axes_in(call.job.along, whole.ndim)]) or (1,)
+    shape = shape_of_a_row(call)
+    wanted = tuple([shape[d] for d in axes_in(call.job.along, len(shape))]) or (1,)
     if (<object>array).shape != wanted:
         raise ValueError(
             f"{form.names[k]} has shape {(<object>array).shape}, which is not {wanted}"
@@ -342,9 +339,9 @@ cdef int read_labels(Call *call, Form form, int k, value) except -1:
     cdef ptrdiff_t classes = 1
     if storage_of(labels) <= c.FA_BOOL and cnp.PyArray_SIZE(labels):
         raise TypeError(f"{form.names[k]} must be integers, but have dtype {labels.dtype}")
-    hold(
-        call, place, labels if cnp.PyArray_SIZE(labels) else labels.astype(np.int64), c.FA_ROW_INDEX
-    )
+    if not cnp.PyArray_SIZE(labels):
+        labels = labels.astype(np.int64)
+    hold(call, place, labels, c.FA_ROW_INDEX)
     check_shape(call, form, k)
     for other in range(form.count):
         index = <object>call.values[other]
@@ -369,12 +366,8 @@ cdef int read_causal(Call *call, int place) except -1:
     if whole.ndim < 2 or call.job.along != <uint64_t>1 << (whole.ndim - 1):
         raise ValueError("causal needs at least two axes, queries by keys, and the last as axis")
     queries, keys = whole.lengths[whole.ndim - 2], whole.lengths[whole.ndim - 1]
-    return hold(
-        call,
-        place,
-        cnp.PyArray_Arange(keys - queries + 1, keys + 1, 1, cnp.NPY_DOUBLE),
-        c.FA_ROW_LIMIT,
-    )
+    limits = cnp.PyArray_Arange(keys - queries + 1, keys + 1, 1, cnp.NPY_DOUBLE)
+    return hold(call, place, limits, c.FA_ROW_LIMIT)
 
 
 cdef inline int place_data(Call *call, Form form, int k, value) except -1:
@@ -391,14 +384,14 @@ cdef inline int place_data(Call *call, Form form, int k, value) except -1:
             )
         hold_number(call, argument.place, number, role)
     elif role == c.FA_ROW_INPUT:
-        hold(
-            call, argument.place, without_kept_axes(call, <ndarray>call.held[argument.place]), role
-        )
+        array = without_kept_axes(call, <ndarray>call.held[argument.place])
+        hold(call, argument.place, array, role)
     call.operands[argument.place].precision = call.operands[argument.place].dtype
     return (k != form.first or form.together) and check_shape(call, form, k)
 
 
 cdef int read(Call *call, Form form) except -1:
+    cdef Argument *argument
     cdef Role role
     if form.together:
         read_data_together(call, form)
@@ -407,12 +400,11 @@ cdef int read(Call *call, Form form) except -1:
     if form.axis != NOWHERE:
         read_axes(call, form)
     for k in range(form.count):
-        role, value = form.arguments[k].role, <object>call.values[k]
-        if value is None and form.arguments[k].optional:
-            if not isnan(form.arguments[k].neutral):
-                hold_number(
-                    call, form.arguments[k].place, form.arguments[k].neutral, c.FA_PARAMETER
-                )
+        argument, value = &form.arguments[k], <object>call.values[k]
+        role = argument.role
+        if value is None and argument.optional:
+            if not isnan(argument.neutral):
+                hold_number(call, argument.place, argument.neutral, c.FA_PARAMETER)
             continue
         if role <= Role.GRADIENT:
             place_data(call, form, k, value)
@@ -425,7 +417,7 @@ cdef int read(Call *call, Form form) except -1:
         elif role == Role.LABELS:
             read_labels(call, form, k, value)
         elif role == Role.CAUSAL and value:
-            read_causal(call, form.arguments[k].place)
+            read_causal(call, argument.place)
     for k in range(form.count):
         if form.arguments[k].at_most != NOWHERE:
             check_order(call, form, k)

@@ -36,9 +36,8 @@ cdef class Form:
         if max(self.count, self.result_count) > MOST_ARGUMENTS or self.places > c.FA_MAX_OPERANDS:
             raise ValueError(f"{owner} has too many arguments and results")
         self.rows, self.halves = signature.source is not None, signature.halves
-        self.together, self.programs = (
-            signature.together, ({}, {}) if signature.kernel == "interpret" else None
-        )
+        self.together = signature.together
+        self.programs = ({}, {}) if signature.kernel == "interpret" else None
         self.cost, self.hidden = signature.cost, signature.hidden
         if not signature.refusal:
             self.kernel = find_kernel(kernel_name(signature))
@@ -77,9 +76,8 @@ cdef class Form:
 
         outs, out_names = [result.out for result in signature.results], []
         for k, result in enumerate(signature.results):
-            part = (
-                outs[:k].count(result.out) if result.out and outs.count(result.out) > 1 else NOWHERE
-            )
+            shares_out = result.out and outs.count(result.out) > 1
+            part = outs[:k].count(result.out) if shares_out else NOWHERE
             out_names.append(result.out if part == NOWHERE else f"{result.out}[{part}]")
             self.parts = max(self.parts, part + 1)
             self.results[k] = Result(
@@ -147,15 +145,14 @@ cdef class Form:
     cdef int find_outs(self, PyObject **values, PyObject **outs) except -1:
         """For each result, the array that is to receive it, or None."""
         for k in range(self.result_count):
-            outs[k] = (
-                <PyObject *>None if self.results[k].out == NOWHERE else values[self.results[k].out]
-            )
+            out = self.results[k].out
+            outs[k] = <PyObject *>None if out == NOWHERE else values[out]
             if self.results[k].part == NOWHERE or outs[k] == <PyObject *>None:
                 continue
             several = <object>outs[k]
             if type(several) not in (tuple, list) or len(several) != self.parts:
                 count = "a pair of" if self.parts == 2 else f"a tuple of {self.parts}"
-                raise TypeError(f"{self.names[self.results[k].out]} must be {count} arrays")
+                raise TypeError(f"{self.names[out]} must be {count} arrays")
             outs[k] = <PyObject *>several[self.results[k].part]
         return 0
 
@@ -182,9 +179,9 @@ cdef inline Py_ssize_t axes_of(value) except -1:
         value, depth = value[0], depth + 1
     if type(value) is ndarray:
         return depth + (<ndarray>value).ndim
-    return depth + (
-        1 if isinstance(value, (list, tuple, range)) else len(getattr(value, "shape", ()))
-    )
+    if isinstance(value, (list, tuple, range)):
+        return depth + 1
+    return depth + len(getattr(value, "shape", ()))
 
 
 cdef bint is_integral(value, int axes) except -1:

@@ -136,9 +136,8 @@ cdef inline bint is_halved(Call *call, Form form, int place) noexcept:
 cdef bint lies_on(Call *call, Form form, int place, int target) except -1:
     """Whether an output is an input, or one of its halves, element for element."""
     cdef c.fa_operand operand = call.operands[place]
-    if cnp.PyArray_ITEMSIZE(<ndarray>call.held[place]) != cnp.PyArray_ITEMSIZE(
-        <ndarray>call.held[target]
-    ):
+    size = cnp.PyArray_ITEMSIZE(<ndarray>call.held[place])
+    if size != cnp.PyArray_ITEMSIZE(<ndarray>call.held[target]):
         return False
     if arrays.same_elements(&operand, &call.operands[target]):
         return True

@@ -39,12 +39,10 @@ cdef uint64_t small_operands(Call *call, Form form) noexcept:
 
 cdef check_hoisted(Form form, hoisted):
     """The core checks each program, but these places index our own arrays."""
-    if form.places + len(hoisted) > c.FA_MAX_OPERANDS or any(
-        [
-            len(places) >= MOST_OPERANDS_HOISTED or not set(places) <= set(range(form.places))
-            for places, _ in hoisted
-        ]
-    ):
+    fits = form.places + len(hoisted) <= c.FA_MAX_OPERANDS
+    for places, _ in hoisted:
+        fits &= len(places) < MOST_OPERANDS_HOISTED and set(places) <= set(range(form.places))
+    if not fits:
         raise ValueError("the program is malformed")
 
 
@@ -54,26 +52,23 @@ cdef tuple programs_for(Call *call, Form form):
     key = <object>small_operands(call, form)
     found = known.get(key)
     if found is None:
-        hoisted, main = form.signature.traced.plan(
-            form.signature, key, call.in_place, min(c.FA_MAX_OPERANDS - form.places, MOST_HOISTED)
-        )
+        room = min(c.FA_MAX_OPERANDS - form.places, MOST_HOISTED)
+        hoisted, main = form.signature.traced.plan(form.signature, key, call.in_place, room)
         check_hoisted(form, hoisted)
-        found = known[key] = (
-            [(places, Program(*each)) for places, each in hoisted], Program(*main)
-        )
+        before = [(places, Program(*each)) for places, each in hoisted]
+        found = known[key] = before, Program(*main)
     return <tuple>found
 
 
 cdef hoist(Call *call, tuple places, Program program):
     cdef c.fa_operand operands[MOST_OPERANDS_HOISTED]
+    cdef c.fa_operand operand
     cdef ptrdiff_t lengths[64]
     cdef c.fa_job job = call.job
     job.ndim, job.count = 0, 1
     for place in places:
-        operands[job.count] = call.operands[<int>place]
-        job.ndim = arrays.broadcast(
-            &lengths[0], job.ndim, Shape(operands[job.count].ndim, operands[job.count].shape)
-        )
+        operand = operands[job.count] = call.operands[<int>place]
+        job.ndim = arrays.broadcast(&lengths[0], job.ndim, Shape(operand.ndim, operand.shape))
         job.count += 1
     result = arrays.new_array(Shape(job.ndim, &lengths[0]), job.real, None)
     describe(&operands[0], result, job.real)
@@ -90,9 +85,8 @@ cdef int run(Call *call, Form form) except -1:
     cdef tuple programs = programs_for(call, form)
     cdef c.fa_operand last = call.operands[call.job.count - 1]
     call.job.count -= last.role == c.FA_MASK  # it must follow the hoisted operands
-    _alive = (
-        [hoist(call, places, program) for places, program in programs[0]] if programs[0] else None
-    )
+    if programs[0]:
+        _alive = [hoist(call, places, program) for places, program in programs[0]]
     if last.role == c.FA_MASK:
         call.operands[call.job.count] = last
         call.job.count += 1

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import chain
+
 from . import gated, losses, norms, softmax, words
 from .activations import DESCRIPTIONS
 from .vocabulary import Declaration, Signature
@@ -41,9 +43,8 @@ def _row_operands() -> dict[str, tuple[str, ...]]:
     names: dict[str, dict[str, None]] = {}
     for signature in SIGNATURES:
         if signature.source:
-            names.setdefault(signature.source, {"x": None}).update(
-                dict.fromkeys(signature.operands[1:])
-            )
+            found = names.setdefault(signature.source, {"x": None})
+            found |= dict.fromkeys(signature.operands[1:])
     return {source: tuple(found) for source, found in names.items()}
 
 
@@ -56,12 +57,10 @@ def kernel_operands(signature: Signature) -> tuple[str, ...]:
     if signature.source:
         return (names[0], *ROW_OPERANDS[signature.source][1:])
     if signature.halves:
-        halved = {a.name for a in signature.arguments if a.extent} | {
-            r.name for r in signature.results if r.extent
-        }
-        return tuple(
-            part for name in names for part in (name, name + " again")[: 1 if name in halved else 2]
-        )
+        halves = {argument.name for argument in signature.arguments if argument.extent}
+        halves |= {result.name for result in signature.results if result.extent}
+        parts = ((name,) if name in halves else (name, f"{name} again") for name in names)
+        return tuple(chain.from_iterable(parts))
     return names
 
 

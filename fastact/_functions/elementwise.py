@@ -98,10 +98,9 @@ class Description(NamedTuple):
             p._replace(domain=_UNFOLDED) if p.name == self.from_y_unless_negative else p
             for p in self.parameters
         ]
-        refusal = (
-            None if self.from_y else f"{self.name} cannot find its derivative from y=; pass x="
-        )
         arguments = (G, _NOT_X, _Y, OUT, *parameters, WHERE_TO_WRITE)
-        return Signature(
-            f"{self.name}_backward_from_y", arguments, 1, (RESULT,), 100, refusal=refusal
-        )
+        signature = Signature(f"{self.name}_backward_from_y", arguments, 1, (RESULT,), 100)
+        if self.from_y:
+            return signature
+        refusal = f"{self.name} cannot find its derivative from y=; pass x="
+        return signature._replace(refusal=refusal)

@@ -35,6 +35,16 @@ _GRAD_SCALE = Argument(
     "1 / count for the mean's gradient, or sample weights. It does not scale the loss.",
     domain=FINITE,
 )
+_CLASS_WEIGHT = Argument(
+    "class_weight", Role.PARAMETER, None, "One for each class.", Extent.ENTRY, True, NON_NEGATIVE
+)
+_SMOOTHING = Argument(
+    "label_smoothing",
+    Role.SETTING,
+    0.0,
+    "The share spread evenly over the classes.",
+    domain=_FRACTION,
+)
 _GRADIENT = Result("gradient", "grad_out", when="grad_out", returned=False)
 
 
@@ -44,34 +54,14 @@ def _softmax_loss(kernel: str, labels: Argument, ignore_index: Argument) -> Sign
         labels,
         AXIS,
         ignore_index,
-        Argument(
-            "class_weight",
-            Role.PARAMETER,
-            None,
-            "One for each class.",
-            Extent.ENTRY,
-            True,
-            NON_NEGATIVE,
-        ),
-        Argument(
-            "label_smoothing",
-            Role.SETTING,
-            0.0,
-            "The share spread evenly over the classes.",
-            domain=_FRACTION,
-        ),
+        _CLASS_WEIGHT,
+        _SMOOTHING,
         _GRAD_OUT,
         _GRAD_SCALE._replace(extent=Extent.ROW),
         PRESENT,
     )
-    return Signature(
-        kernel,
-        arguments,
-        2,
-        (Result("loss", extent=Extent.ROW), _GRADIENT),
-        300,
-        source="cross_entropy",
-    )
+    results = Result("loss", extent=Extent.ROW), _GRADIENT
+    return Signature(kernel, arguments, 2, results, 300, source="cross_entropy")
 
 
 _IGNORED = Argument(
@@ -88,20 +78,14 @@ _SOFT_LABELS = _LABELS._replace(
     role=Role.TARGET, extent=Extent.WHOLE, domain=NON_NEGATIVE, floating=True
 )
 
+_HARD = _softmax_loss("softmax_cross_entropy", _LABELS, _IGNORED)
+_SOFT = _softmax_loss("soft_cross_entropy", _SOFT_LABELS, _IGNORED._replace(role=Role.UNUSED))
+
 _SOFTMAX_LOSS = Declaration(
     "softmax_cross_entropy",
     "The loss -log_softmax(logits)[label] of each row, and its gradient in the same pass.",
     "logits = np.zeros((2, 5))\nlosses = fa.softmax_cross_entropy(logits, [3, 0], grad_out=logits)",
-    {
-        "__call__": _softmax_loss("softmax_cross_entropy", _LABELS, _IGNORED)._replace(
-            instead=(
-                "labels",
-                _softmax_loss(
-                    "soft_cross_entropy", _SOFT_LABELS, _IGNORED._replace(role=Role.UNUSED)
-                ),
-            )
-        )
-    },
+    {"__call__": _HARD._replace(instead=("labels", _SOFT))},
 )
 
 _BINARY = Signature(
@@ -126,6 +110,9 @@ _BINARY = Signature(
     (Result("loss"),),
     250,
 )
+_BINARY_WITH_GRADIENT = _BINARY._replace(
+    kernel="sigmoid_cross_entropy_with_gradient", results=(Result("loss"), _GRADIENT)
+)
 
 _SIGMOID_LOSS = Declaration(
     "sigmoid_cross_entropy",
@@ -133,17 +120,7 @@ _SIGMOID_LOSS = Declaration(
     "-pos_weight * target * log(sigmoid(x)) - (1 - target) * log(sigmoid(-x)).",
     "logits = np.array([2.0, -1.0])\n"
     "losses = fa.sigmoid_cross_entropy(logits, [1, 0], grad_out=logits)",
-    {
-        "__call__": _BINARY._replace(
-            instead=(
-                "grad_out",
-                _BINARY._replace(
-                    kernel="sigmoid_cross_entropy_with_gradient",
-                    results=(Result("loss"), _GRADIENT),
-                ),
-            )
-        )
-    },
+    {"__call__": _BINARY._replace(instead=("grad_out", _BINARY_WITH_GRADIENT))},
 )
 
 _TERMS = (

@@ -11,30 +11,20 @@ from .gated import GATES
 
 _Found = TypeVar("_Found")
 
-# What `get` cannot return, and why.
-_NOT_ELEMENTWISE = {
-    name: "takes a gate and a second array"
-    if name in GATES
-    else "works along an axis"
-    if any(a.name == "axis" for a in DECLARATIONS[name].methods["__call__"].arguments)
-    else "is not an activation of one array"
-    for name in DECLARATIONS.keys() - DESCRIPTIONS.keys()
-}
-
 
 def _plain(name: str) -> str:
     return name.lower().replace("_", "").replace("-", "")
 
 
-# These have no kernel: `_newcomers.py` has their formulas.
-NEWCOMERS = ("gelu_10", "hard_mish", "laplace", "sqrtsoftplus", "xielu")
+# These have no kernel: `_named_formulas.py` has their formulas.
+NAMED_FORMULAS = ("gelu_10", "hard_mish", "laplace", "sqrtsoftplus", "xielu")
 
 _ACTIVATIONS: dict[str, tuple[str, dict[str, float]]] = {
     spelling: (entry.name, {})
     for entry in DESCRIPTIONS.values()
     for spelling in (entry.name, *entry.aliases)
 } | PRESETS
-_ACTIVATIONS |= {name: (name, {}) for name in NEWCOMERS}
+_ACTIVATIONS |= {name: (name, {}) for name in NAMED_FORMULAS}
 
 _GATED = {
     spelling: unit
@@ -43,15 +33,23 @@ _GATED = {
 } | {"swish": "swiglu", "gated_gelu": "geglu_tanh"}  # T5 means the tanh form
 
 
+def _why_not_elementwise(function: str) -> str:
+    if function in GATES:
+        return "takes a gate and a second array"
+    if any(a.name == "axis" for a in DECLARATIONS[function].methods["__call__"].arguments):
+        return "works along an axis"
+    return "is not an activation of one array"
+
+
 def _look_up(name: str, known: Mapping[str, _Found], kind: str) -> _Found:
     if not isinstance(name, str):
         raise TypeError(f"the name of {kind} is a str, not {type(name).__name__}")
     spellings = {_plain(spelling): spelling for spelling in known}
     if _plain(name) in spellings:
         return known[spellings[_plain(name)]]
-    for function, why in _NOT_ELEMENTWISE.items():
+    for function in DECLARATIONS.keys() - DESCRIPTIONS.keys():
         if _plain(function) == _plain(name):
-            raise ValueError(f"{name!r} {why}: use fastact.{function}")
+            raise ValueError(f"{name!r} {_why_not_elementwise(function)}: use fastact.{function}")
 
     from difflib import get_close_matches
 

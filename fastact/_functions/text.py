@@ -21,11 +21,8 @@ def _spelled(argument: Argument) -> str:
     default = argument.default
     if default is REQUIRED:
         return argument.name
-    return (
-        f"{argument.name}={default:.6g}"
-        if isinstance(default, float)
-        else f"{argument.name}={default}"
-    )
+    text = f"{default:.6g}" if isinstance(default, float) else default
+    return f"{argument.name}={text}"
 
 
 def public_arguments(signature: Signature) -> list[Argument]:

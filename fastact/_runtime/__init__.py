@@ -1,1 +1,1 @@
-"""The machine: how many threads a call may use."""
+"""What belongs to the process: how many threads a call may use, and its caches."""

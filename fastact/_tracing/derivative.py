@@ -42,7 +42,7 @@ class Words:
         self._trace = trace
 
     def __getattr__(self, name: str) -> Any:
-        if name == "chain" or name in ("erf", "erfc", "ndtr"):
+        if name in ("chain", "erf", "erfc", "ndtr"):
             return lambda *values: self._trace.word(name, *values)
         if name.removesuffix("_grad") not in DESCRIPTIONS:
             return getattr(np, name)
@@ -87,13 +87,10 @@ def total(trace: Trace, tangent: Tangent) -> Symbol:
         product = _chain(rest, steep)
         if product is None:
             product, number = Symbol(trace, trace.constant(number)), 1
-        result = (
-            product * number
-            if k == 0
-            else result - product
-            if number == -1
-            else result + product * number
-        )
+        if k == 0:
+            result = product * number
+        else:
+            result = result - product if number == -1 else result + product * number
     return result
 
 
@@ -112,18 +109,15 @@ def _merged(trace: Trace, tangent: Tangent, most: float = _MOST_TERMS) -> Tangen
 
 
 def _choice(condition: Symbol, chosen: Tangent, other: Tangent) -> Tangent:
-    trace = condition.trace
-    plain = [
-        total(trace, [term for term in side if term.steep is None]) for side in (chosen, other)
-    ]
+    def parts(side: Tangent) -> tuple[Symbol, Tangent]:
+        plain = [term for term in side if term.steep is None]
+        return total(condition.trace, plain), [term for term in side if term.steep is not None]
+
+    (chosen_plain, chosen_steep), (other_plain, other_steep) = parts(chosen), parts(other)
     return [
-        *_times([Term(1.0)], np.where(condition, *plain)),
-        *_each(
-            [t for t in chosen if t.steep is not None], lambda part: np.where(condition, part, 0)
-        ),
-        *_each(
-            [t for t in other if t.steep is not None], lambda part: np.where(condition, 0, part)
-        ),
+        *_times([Term(1.0)], np.where(condition, chosen_plain, other_plain)),
+        *_each(chosen_steep, lambda part: np.where(condition, part, 0)),
+        *_each(other_steep, lambda part: np.where(condition, 0, part)),
     ]
 
 
@@ -153,7 +147,6 @@ _SLOPES: dict[str, tuple[Callable[..., Any], ...]] = {
     "negative": (lambda y, x: -1,),
     "absolute": (lambda y, x: np.sign(x),),
     "sign": (lambda y, x: 0,),
-    "square": (lambda y, x: x + x,),
     "sqrt": (lambda y, x: 0.5 / y,),
     "add": (lambda y, a, b: 1, lambda y, a, b: 1),
     "subtract": (lambda y, a, b: 1, lambda y, a, b: -1),
@@ -174,12 +167,10 @@ def _of_activation(word: str, y: Symbol, x: Symbol, parameters: Sequence[Symbol]
     """The derivative of an activation's value or slope by its k-th operand."""
     name, _, form = word.rpartition("_")
     entry, trace = DESCRIPTIONS[name], y.trace
+    if k == 0 and form == "value":
+        return trace.word(f"{name}_grad", x, *parameters)
     if k == 0:
-        return (
-            trace.word(f"{name}_grad", x, *parameters)
-            if form == "value"
-            else entry.second(Words(trace), x, *parameters)
-        )
+        return entry.second(Words(trace), x, *parameters)
     own = Trace(1 + len(parameters), inf)
     partial = entry.partials[k - 1](Words(own), *(Symbol(own, node) for node in range(own.arity)))
     formula = own.formula([own.number(partial)])
@@ -205,11 +196,8 @@ def _tangent(word: str, y: Symbol, operands: list[Symbol], tangents: list[Tangen
         case "expm1":
             return _steep(da, np.exp(a))
         case "square":
-            return (
-                _times(_times(da, a), 2)
-                if all(abs(term.number) < 2**29 for term in da)
-                else _times(da, a + a)
-            )
+            has_room = all(abs(term.number) < 2**29 for term in da)
+            return _times(_times(da, a), 2) if has_room else _times(da, a + a)
         case "arctan":  # 1 / (1 + a^2) in two factors, as that underflows before its product does
             size = np.maximum(abs(a), 1)
             small = np.where(abs(a) > 1, 1 / size, a)  # at 1, one of the two must follow a
@@ -219,13 +207,13 @@ def _tangent(word: str, y: Symbol, operands: list[Symbol], tangents: list[Tangen
             return by_base + (_steep(_times(db, np.log(a)), y) if db else [])
     found = []
     for k, tangent in enumerate(tangents):
-        if tangent:
-            factor = (
-                _SLOPES[word][k](y, *operands)
-                if word in _SLOPES
-                else _of_activation(word, y, a, operands[1:], k)
-            )
-            found += _times(tangent, Symbol(y.trace, y.trace.number(factor)))
+        if not tangent:
+            continue
+        if word in _SLOPES:
+            factor = _SLOPES[word][k](y, *operands)
+        else:
+            factor = _of_activation(word, y, a, operands[1:], k)
+        found += _times(tangent, Symbol(y.trace, y.trace.number(factor)))
     return found
 
 
@@ -239,9 +227,8 @@ def _derivatives(trace: Trace, formula: Formula, places: list[int], by: int) -> 
             tangents.append([])
         else:
             symbols = [Symbol(trace, places[operand]) for operand in operands]
-            tangents.append(
-                _merged(trace, _tangent(word, Symbol(trace, places[k]), symbols, given))
-            )
+            tangent = _tangent(word, Symbol(trace, places[k]), symbols, given)
+            tangents.append(_merged(trace, tangent))
     return [tangents[k] for k in formula.results]
 
 

@@ -48,12 +48,10 @@ class Graph:
 
     def apply(self, word: str, *operands: int) -> int:
         if word in ARITHMETIC and ARITHMETIC[word].commutes:  # a constant goes second
-            first = sorted(operands[:2], key=lambda node: (self.value_of(node) is not None, node))
-            operands = (
-                (*first, *operands[2:])
-                if word not in ("maximum", "minimum") or self.value_of(operands[0]) is not None
-                else operands
-            )
+            keeps_order = word in ("maximum", "minimum") and self.value_of(operands[0]) is None
+            if not keeps_order:  # which decides their ties
+                first = sorted(operands[:2], key=lambda k: (self.value_of(k) is not None, k))
+                operands = (*first, *operands[2:])
         simpler = self._simplified(word, operands)
         return self._add(node := Node(word, operands), node) if simpler is None else simpler
 
@@ -72,9 +70,8 @@ class Graph:
             if self.nodes[factor].word == "where":  # between 0 and 1, as the slope of a clamp is
                 condition, *branches = self.nodes[factor].operands
                 if set(map(self.value_of, branches)) == {0, 1}:
-                    return self.apply(
-                        "where", condition, *(other if self.value_of(k) else k for k in branches)
-                    )
+                    products = (other if self.value_of(k) else k for k in branches)
+                    return self.apply("where", condition, *products)
         if word == "subtract" and b == 0 and copysign(1, b) > 0:
             return a
         if word == "divide" and b is not None and 2**-100 < abs(b) < 2**100:
@@ -85,16 +82,15 @@ class Graph:
             return self.apply("where", self.nodes[a].operands[0], operands[2], operands[1])
         return None
 
+    def copy(self, word: str, operands: Sequence[int], value: float) -> int:
+        """Another formula's node, given where its operands lie in this one."""
+        return self.constant(value) if word == CONSTANT else self.apply(word, *operands)
+
     def replay(self, formula: Formula, inputs: Sequence[int]) -> list[int]:
         """Copies a formula onto these nodes, and returns where each of its own went."""
         places = list(inputs)
         for word, operands, value in formula.nodes[formula.arity :]:
-            is_constant = word == CONSTANT
-            places.append(
-                self.constant(value)
-                if is_constant
-                else self.apply(word, *(places[k] for k in operands))
-            )
+            places.append(self.copy(word, [places[k] for k in operands], value))
         return places
 
     def formula(self, results: Sequence[int]) -> Formula:

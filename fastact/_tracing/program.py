@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from math import isnan
 from typing import NamedTuple
 
 from .._functions import WORDS
@@ -42,20 +43,17 @@ def _merged(formula: Formula) -> list[Node]:
         if word in ("add", "subtract"):
             a, b = operands
             if product := factors(b):
-                nodes[k] = Node(
-                    "multiply_add" if word == "add" else "subtract_product", (*product, a)
-                )
+                merged = "multiply_add" if word == "add" else "subtract_product"
+                nodes[k] = Node(merged, (*product, a))
             elif product := factors(a):
                 nodes[k] = Node(f"multiply_{word}", (*product, b))
         elif word == "where" and nodes[operands[0]].word in ("less", "less_equal"):
             test = nodes[operands[0]]
             nodes[k] = Node(f"where_{test.word}", (*test.operands, *operands[1:]))
-        elif (
-            word in ("maximum", "minimum")
-            and (bound := nodes[operands[1]]).word == CONSTANT
-            and bound.value == bound.value
-        ):
-            nodes[k] = Node("at_least" if word == "maximum" else "at_most", operands)
+        elif word in ("maximum", "minimum"):
+            bound = nodes[operands[1]]
+            if bound.word == CONSTANT and not isnan(bound.value):
+                nodes[k] = Node("at_least" if word == "maximum" else "at_most", operands)
     return nodes
 
 
@@ -103,9 +101,8 @@ def _listing(
         position, taken = _running_operand(nodes[k], running)
         if taken[position] != running:
             steps.append(("load", (taken[position],), None))
-        steps.append(
-            (f"{nodes[k].word}_{position}", taken[:position] + taken[position + 1 :], None)
-        )
+        from_memory = taken[:position] + taken[position + 1 :]
+        steps.append((f"{nodes[k].word}_{position}", from_memory, None))
         steps.append(("save", (), running := k))
         if not in_place or (i >= last_read and not reads_at_end):
             for output in [output for output, result in unstored.items() if result == k]:
@@ -133,9 +130,8 @@ def _listing(
             places[target] = free.pop()
             listed.append((word, (places[target],)))
         elif word != "save":
-            listed.append(
-                (word, tuple(map(places.__getitem__, read)) if target is None else (target,))
-            )
+            named = tuple(places[k] for k in read) if target is None else (target,)
+            listed.append((word, named))
             free += {places[k] for k in read if last_use[k] == i and places[k] >= first_temporary}
     cost = 20 * operands + sum(WORDS[nodes[k].word].cost for k in order)
     return Listing(listed, operands, [nodes[k].value for k in constants], temporaries, cost)
@@ -148,11 +144,7 @@ def _part(formula: Formula, inputs: Sequence[int], results: Sequence[int]) -> Fo
     nodes = [Node(INPUT) if k in places else node for k, node in enumerate(formula.nodes)]
     for k in sorted(needed(nodes, results) - places.keys()):
         word, operands, value = nodes[k]
-        places[k] = (
-            graph.constant(value)
-            if word == CONSTANT
-            else graph.apply(word, *(places[each] for each in operands))
-        )
+        places[k] = graph.copy(word, [places[each] for each in operands], value)
     return graph.formula([places[k] for k in results])
 
 
@@ -182,13 +174,11 @@ def plan(
     before = []
     for k in hoisted:
         taken = sorted(sources[k])
-        listing = _listing(
-            _part(formula, taken, [k]), range(1, 1 + len(taken)), [0], 1 + len(taken), False
-        )
+        part, count = _part(formula, taken, [k]), 1 + len(taken)
+        listing = _listing(part, range(1, count), [0], count, False)
         before.append((tuple(inputs[each] for each in taken), listing))
     places = len(inputs) + len(outputs)
-    main = (
-        _part(formula, [*range(formula.arity), *hoisted], formula.results) if hoisted else formula
-    )
+    if hoisted:
+        formula = _part(formula, [*range(formula.arity), *hoisted], formula.results)
     every = [*inputs, *range(places, places + len(hoisted))]
-    return Plan(before, _listing(main, every, outputs, places + len(hoisted), in_place))
+    return Plan(before, _listing(formula, every, outputs, places + len(hoisted), in_place))

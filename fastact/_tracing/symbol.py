@@ -105,9 +105,9 @@ _POWERS: dict[float | None, Callable[[Symbol], Any]] = {
 
 def _power(trace: Trace, base: Any, exponent: Any) -> Any:
     simple = _POWERS.get(trace.value_of(trace.number(exponent)))
-    return (
-        simple(Symbol(trace, trace.number(base))) if simple else trace.word("power", base, exponent)
-    )
+    if simple:
+        return simple(Symbol(trace, trace.number(base)))
+    return trace.word("power", base, exponent)
 
 
 def _where(trace: Trace, condition: Any, *branches: Any) -> Symbol:
@@ -116,9 +116,8 @@ def _where(trace: Trace, condition: Any, *branches: Any) -> Symbol:
     if all(map(trace.is_condition, branches)):
         otherwise = trace.logical("both", trace.logical("invert", condition), branches[1])
         return trace.logical("either", trace.logical("both", condition, branches[0]), otherwise)
-    return Symbol(
-        trace, trace.apply("where", trace.condition(condition), *map(trace.number, branches))
-    )
+    chosen = trace.apply("where", trace.condition(condition), *map(trace.number, branches))
+    return Symbol(trace, chosen)
 
 
 def _clip(

@@ -58,9 +58,8 @@ class Traced:
         operands = kernel_operands(signature)
         inputs = [operands.index(name) for name in self.inputs]
         outputs = [operands.index(result.name) for result in signature.results]
-        return plan(
-            self.formula, inputs, outputs, [bool(small >> k & 1) for k in inputs], in_place, room
-        )
+        are_small = [bool(small >> k & 1) for k in inputs]
+        return plan(self.formula, inputs, outputs, are_small, in_place, room)
 
 
 def trace(function: Callable[..., Any], reserved: Sequence[str]) -> Recipe:
@@ -96,19 +95,14 @@ def trace(function: Callable[..., Any], reserved: Sequence[str]) -> Recipe:
         each.name: REQUIRED if each.default is each.empty else each.default for each in given
     }
     formula = graph.formula([graph.number(result) for result in results])
-    return Recipe(
-        name,
-        inspect.getdoc(function.func if isinstance(function, partial) else function) or "",
-        defaults,
-        positional,
-        formula,
-        isinstance(returned, tuple),
-    )
+    text = inspect.getdoc(function.func if isinstance(function, partial) else function) or ""
+    return Recipe(name, text, defaults, positional, formula, isinstance(returned, tuple))
 
 
-def _traced(
+def interpreted(
     signature: Signature, inputs: Sequence[str], derive: Callable[[], Formula]
 ) -> Signature:
+    """The signature, run as a program of the formula that `derive` gives."""
     # Operands are found by name, and no argument's starts with an underscore.
     results = tuple(each._replace(name=f"_{k}") for k, each in enumerate(signature.results))
     return signature._replace(kernel="interpret", results=results, traced=Traced(inputs, derive))
@@ -131,11 +125,7 @@ def declare_activation(recipe: Recipe) -> Declaration:
     parameters = tuple(
         Argument(name, Role.PARAMETER, recipe.defaults[name], _PARAMETER) for name in names
     )
-    plain = (
-        Description(recipe.name, "", "", "", parameters, learnable=bool(names))
-        .declaration()
-        .methods
-    )
+    model = Description(recipe.name, "", "", "", parameters, learnable=bool(names))
     inputs = ["x", *names]
     derivations = {
         "__call__": (inputs, lambda: formula),
@@ -147,8 +137,8 @@ def declare_activation(recipe: Recipe) -> Declaration:
         ),
     }
     methods = {
-        method: _traced(signature, *derivations[method]) if method in derivations else signature
-        for method, signature in plain.items()
+        method: interpreted(signature, *derivations[method]) if method in derivations else signature
+        for method, signature in model.declaration().methods.items()
     }
     for method in ("__call__", "grad"):
         methods[method] = methods[method]._replace(positional=recipe.positional)
@@ -168,7 +158,7 @@ def second_derivative(declaration: Declaration, signature: Signature) -> Signatu
         graph = Trace(len(inputs))
         return slope(graph.formula([graph.apply(first.kernel, *range(len(inputs)))]))
 
-    return _traced(signature._replace(positional=first.positional), inputs, derive)
+    return interpreted(signature._replace(positional=first.positional), inputs, derive)
 
 
 def _inputs(recipe: Recipe) -> list[Argument]:
@@ -177,17 +167,10 @@ def _inputs(recipe: Recipe) -> list[Argument]:
 
 def declare_fused(recipe: Recipe) -> Declaration:
     results = (RESULT,) * len(recipe.formula.results)
-    # An old pickle may have an input of that name.
-    where = () if "where" in recipe.defaults else (WHERE_TO_WRITE,)
-    call = Signature(
-        "", (*_inputs(recipe), OUT, *where), recipe.positional, results, 0, together=True
-    )
-    return Declaration(
-        recipe.name,
-        recipe.text,
-        "",
-        {"__call__": _traced(call, list(recipe.defaults), lambda: recipe.formula)},
-    )
+    arguments = (*_inputs(recipe), OUT, WHERE_TO_WRITE)
+    call = Signature("", arguments, recipe.positional, results, 0, together=True)
+    call = interpreted(call, list(recipe.defaults), lambda: recipe.formula)
+    return Declaration(recipe.name, recipe.text, "", {"__call__": call})
 
 
 def fused_backward(recipe: Recipe, wanted: Sequence[str], given: Sequence[int]) -> Signature:
@@ -203,11 +186,8 @@ def fused_backward(recipe: Recipe, wanted: Sequence[str], given: Sequence[int]) 
         "", (*incoming, *outs, *_inputs(recipe)), len(given) + len(outs), results, 0, together=True
     )
     inputs = [*names, *(each.name for each in incoming)]
-    return _traced(
-        backward,
-        inputs,
-        lambda: gradients(recipe.formula, [names.index(name) for name in wanted], given),
-    )
+    places = [names.index(name) for name in wanted]
+    return interpreted(backward, inputs, lambda: gradients(recipe.formula, places, given))
 
 
 def _check_numbers(function: Function, form: Form, arguments: Mapping[str, Any]) -> None:
@@ -266,9 +246,8 @@ def call_on_symbols(
         raise unknown_word(f"{owner}, which sums its gradients")
     formula = signature.traced.formula
     graph.count(sum(bool(node.operands) for node in formula.nodes))
-    places = graph.replay(
-        formula, [graph.number(arguments[name]) for name in signature.traced.inputs]
-    )
+    inputs = [graph.number(arguments[name]) for name in signature.traced.inputs]
+    places = graph.replay(formula, inputs)
     if signature.second_of:  # a built-in's is traced too, but its parameters have domains
         _check_numbers(function, form, arguments)
     return [Symbol(graph, places[k]) for k in formula.results]

@@ -1,4 +1,4 @@
-"""Losses and sums in log space, on the terms of `_definitions`."""
+"""Losses and sums in log space, on the terms of `_softmax`."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ._definitions import below_maximum, first_maximum, maximum, normalised
 from ._math import Array, sigmoid, softplus, times_exp, total
+from ._softmax import below_maximum, first_maximum, maximum, normalised
 
 
 def _weighted(weight: Any, term: Any) -> Array:

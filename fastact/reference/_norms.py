@@ -1,4 +1,4 @@
-"""Normalisation, on the terms of `_definitions`."""
+"""Normalisation, on the terms of `_softmax`."""
 
 from __future__ import annotations
 

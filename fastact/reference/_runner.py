@@ -9,25 +9,22 @@ from typing import Any
 import numpy as np
 
 from .._functions.vocabulary import Extent, Role, Signature
-from . import _definitions, _losses, _norms
+from . import _losses, _norms, _softmax
 from ._formulas import KERNELS
 from ._math import Array, total
 from ._traced import evaluate
 
 _Shape = tuple[int, ...]
-_DEFINITIONS = vars(_definitions) | vars(_norms) | vars(_losses)
+_DEFINITIONS = vars(_softmax) | vars(_norms) | vars(_losses)
 _AXIS_ROLES = (Role.AXIS, Role.AXES)
 
 
 def run(
     signature: Signature, arguments: dict[str, Any], results: list[Any], dtype: np.dtype[Any]
 ) -> None:
-    first = np.asarray(next(arguments[a.name] for a in signature.arguments if a.role is Role.DATA))
-    shape = first.shape
-    if signature.together:
-        shape = np.broadcast_shapes(
-            *(np.shape(arguments[a.name]) for a in signature.arguments if a.role is Role.DATA)
-        )
+    data = [arguments[a.name] for a in signature.arguments if a.role is Role.DATA]
+    first = np.asarray(data[0])
+    shape = np.broadcast_shapes(*map(np.shape, data)) if signature.together else first.shape
     axes = next((arguments[a.name] for a in signature.arguments if a.role in _AXIS_ROLES), ())
     with np.errstate(all="ignore"):  # np.where evaluates the branch that it discards, too
         operands = _widened(signature, arguments, first, shape, dtype)
@@ -90,9 +87,8 @@ def _widened(
             if role in (Role.PARAMETER, Role.TARGET, Role.SETTING):
                 value = _rounded(value, first.dtype if argument.clips else _computed_in(dtype))
             elif role <= Role.GRADIENT and not isinstance(value, np.ndarray):
-                value = np.asarray(value, np.float64).astype(
-                    _computed_in(dtype) if signature.together else dtype
-                )
+                taken = _computed_in(dtype) if signature.together else dtype
+                value = np.asarray(value, np.float64).astype(taken)
             operands[argument.name] = np.array(value, np.float64)
     return operands
 

@@ -56,7 +56,7 @@ def xielu(
     return np.where(x <= 0, left, x * (softplus(alpha_p) * x + beta))
 
 
-class Newcomer(Activation):
+class NamedFormula(Activation):
     """It is no attribute of its package, so it prints and pickles as a call to `get`."""
 
     def _handle(self) -> str:
@@ -72,4 +72,4 @@ class Newcomer(Activation):
 
 
 def make(name: str, package: str, runner: Runner | None) -> Activation:
-    return Newcomer(declare_activation(trace(globals()[name], ())), package, runner)
+    return NamedFormula(declare_activation(trace(globals()[name], ())), package, runner)
