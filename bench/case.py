@@ -121,6 +121,5 @@ class Timing:
 
     @property
     def ns_per_element(self) -> float:
-        return (
-            self.ns_per_call / self.case.size if isinstance(self.case, Case | Problem) else math.nan
-        )
+        size = self.case.size if isinstance(self.case, Case | Problem) else math.nan
+        return self.ns_per_call / size

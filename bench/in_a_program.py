@@ -45,23 +45,20 @@ def _by_threads(*steps: Step) -> list[tuple[float, ...]]:
 def after_a_product(name: str) -> list[str]:
     rng = np.random.default_rng(0)
     x, w = rng.standard_normal((2, 1024, 256), np.float32)
-    h, out, function = x @ w.T / 8, np.empty(_MILLION, np.float32), getattr(fa, name)
     w /= 8
+    h, out = np.empty(_MILLION, np.float32), np.empty(_MILLION, np.float32)
+    function = getattr(fa, name)
     product, call = _by_threads(lambda: np.matmul(x, w.T, out=h), lambda: function(h, out=h))
-    h[...] = x @ w.T
+    np.matmul(x, w.T, out=h)
     sleep(0.5)  # until BLAS's idle workers stop spinning
     (alone,) = _by_threads(lambda: function(h, out=out))
-    return [
-        name,
-        *(f"{number(1e6 * one)}, {ratio(one / two)}" for one, two in (call, product, alone)),
-    ]
+    cells = (f"{number(1e6 * one)}, {ratio(one / two)}" for one, two in (call, product, alone))
+    return [name, *cells]
 
 
 def new_result(name: str) -> list[str]:
-    x, function = (
-        np.random.default_rng(0).standard_normal((16_384, 1024), np.float32),
-        getattr(fa, name),
-    )
+    x = np.random.default_rng(0).standard_normal((16_384, 1024), np.float32)
+    function = getattr(fa, name)
 
     def by_hand() -> None:
         out = np.empty_like(x)

@@ -20,12 +20,7 @@ from .problem import ROWS, Input, Problem
 from .process import BenchmarkError
 from .runner import Entry, Runner
 from .suite_parts import IN_CACHE, LARGE, Names, Tables, dimensions, run_contests, thread_count
-from .tables import (
-    Table,
-    number,
-    problem_table,
-    ratio,
-)
+from .tables import Table, number, problem_table, ratio
 
 
 def _chosen(problems: Sequence[Problem], only: Names) -> list[Problem]:

@@ -7,10 +7,7 @@ from importlib.util import find_spec
 
 from .contest import Contest
 from .runner import Runner
-from .tables import (
-    Table,
-    contest_table,
-)
+from .tables import Table, contest_table
 
 IN_CACHE = 65_536
 LARGE = 1 << 24

@@ -17,13 +17,7 @@ from .problem_suites import fused, fused_costs, losses, norms
 from .process import environment
 from .runner import Entry, Runner
 from .suite_parts import IN_CACHE, LARGE, Names, Tables, dimensions, run_contests, thread_count
-from .tables import (
-    Table,
-    baseline_table,
-    comparison_table,
-    number,
-    ratio,
-)
+from .tables import Table, baseline_table, comparison_table, number, ratio
 
 FORWARD_ROWS = (
     *("relu", "leaky_relu", "sigmoid", "tanh", "elu", "softplus"),

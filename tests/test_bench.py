@@ -3,6 +3,7 @@
 import importlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -13,10 +14,10 @@ from types import SimpleNamespace
 
 import pytest
 from isolation import SEARCH_PATH
+from pages import ROOT
 
 import fastact as fa
 
-ROOT = Path(__file__).parent.parent
 if not (ROOT / "bench").is_dir():
     pytest.skip("the benchmark is not here", allow_module_level=True)
 pytest.importorskip("scipy")
@@ -55,6 +56,11 @@ def report(bench, tmp_path):
 @pytest.fixture
 def module():
     return lambda name: importlib.import_module(f"bench.{name}")
+
+
+def needs(peer):
+    if importlib.import_module("bench.libraries").missing(peer):
+        pytest.skip(f"{peer} is not installed")
 
 
 @pytest.mark.filterwarnings("ignore:overflow encountered in exp")  # 1 / inf is the right 0
@@ -114,9 +120,8 @@ def test_every_installed_peer_agrees_with_the_reference(report, module):
 
 
 @pytest.mark.parametrize("peer", ["xnnpack", "onednn", "numba"])
-def test_a_kernel_library_agrees_with_the_reference(report, module, peer):
-    if module("libraries").missing(peer):
-        pytest.skip(f"{peer} is not installed")
+def test_a_kernel_library_agrees_with_the_reference(report, peer):
+    needs(peer)
     functions = "leaky_relu", "softplus", "gelu", "gelu_tanh", "silu", "softmax"
     options = "--dtype", "float32", "--size", "2K", "--peers", peer
     timings = report("--function", *functions, *options)["timings"]
@@ -168,8 +173,7 @@ def test_suite(report, arguments):
 
 @pytest.mark.parametrize("peer", ["numexpr", "torch"])
 def test_every_fused_formula_is_spelt_rightly(module, peer):
-    if module("libraries").missing(peer):
-        pytest.skip(f"{peer} is not installed")
+    needs(peer)
     # In a worker, which keeps the peer's threads out of this process.
     with closing(module("process").Worker(module("case").Setup(peer))) as worker:
         for problem in module("fused").PROBLEMS:
@@ -185,10 +189,10 @@ def test_every_fused_formula_is_spelt_rightly(module, peer):
     ],
 )
 def test_every_norm_and_loss_is_spelt_rightly(module, suite, peer):
-    if module("libraries").missing(peer):
-        pytest.skip(f"{peer} is not installed")
+    needs(peer)
     with closing(module("process").Worker(module("case").Setup(peer))) as worker:
         for problem in module(suite).PROBLEMS:
+            # With its RMS flag, oneDNN still takes the mean from dx.
             known_wrong = peer == "onednn" and problem.label.startswith("rms_norm, backward")
             if problem.row_length == 1024 and not known_wrong:
                 timing = worker.take_turn(replace(problem, rows=3))
@@ -285,7 +289,7 @@ def test_another_build_is_a_peer(report, tmp_path):
 
 def test_the_benchmark_uses_only_public_names():
     for path in (ROOT / "bench").rglob("*.py"):
-        assert "from fastact._" not in path.read_text("utf-8"), path
+        assert not re.search(r"\b(fastact|fa)\._[a-z]", path.read_text("utf-8")), path
 
 
 def test_chart(report, tmp_path):

@@ -233,9 +233,8 @@ def by_parameter(name: str, form: str, key: str, x: Array, params: Params) -> Bo
     if headers.promise(name).amplitude:  # the wave is proportional to its parameter
         size = np.where(x > 0, 0, eval(headers.promise(name).amplitude, {key: 1}))
     if (name, form) == ("softplus", "grad"):  # its terms are (f' + x f'' - f') / beta
-        size = size + abs(
-            oracle.evaluate(name, -abs(x) * np.sign(values[key]), values)[1] / values[key]
-        )
+        _, lesser_slope = oracle.evaluate(name, -abs(x) * np.sign(values[key]), values)
+        size = size + abs(lesser_slope / values[key])
     return _sensitive(of_terms(centre, size, x.dtype), 2, name, result, x, values)
 
 

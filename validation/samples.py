@@ -94,10 +94,8 @@ def _around(
     points = np.asarray(points).astype(dtype)
     found, below, above = [points], points, points
     for _ in range(neighbours):
-        below, above = (
-            np.nextafter(below, dtype.type(-np.inf)),
-            np.nextafter(above, dtype.type(np.inf)),
-        )
+        below = np.nextafter(below, dtype.type(-np.inf))
+        above = np.nextafter(above, dtype.type(np.inf))
         found += [below, above]
     shape = (scattered, len(points))
     offsets = rng.choice([-1, 1], shape) * 2 ** rng.uniform(-np.finfo(dtype).nmant, -2, shape)

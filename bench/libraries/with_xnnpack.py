@@ -76,10 +76,8 @@ def _model(formula: str, shape: tuple[int, ...]) -> bytes:
             settings = {word.arg: word.value.value for word in node.keywords}
             operator.builtinOptions = getattr(schema, f"{options}T")(**settings)
             operator.builtinOptionsType = getattr(schema.BuiltinOptions, options)
-        code, operator.opcodeIndex = (
-            getattr(schema.BuiltinOperator, node.func.id),
-            len(graph.operators),
-        )
+        code = getattr(schema.BuiltinOperator, node.func.id)
+        operator.opcodeIndex = len(graph.operators)
         model.operatorCodes.append(schema.OperatorCodeT(min(code, 127), builtinCode=code))
         graph.operators.append(operator)
         return int(operator.outputs[0])

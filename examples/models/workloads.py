@@ -58,10 +58,8 @@ def distilgpt2(source: str) -> Workload:
 
 def gpt() -> Workload:
     symbols, ids = encode(STORY.read_text("utf-8"))
-    model, rng = (
-        GPT(len(symbols), layers=4, width=128, heads=4, context=64),
-        np.random.default_rng(0),
-    )
+    model = GPT(len(symbols), layers=4, width=128, heads=4, context=64)
+    rng = np.random.default_rng(0)
     windows = sample_windows(ids, 32, 64, rng)
 
     def second_gradients() -> Array:
