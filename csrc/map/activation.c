@@ -38,15 +38,17 @@ INLINE void value(vec *f, vec x, const vec *p) { f[0] = FORMULA(value, x); }
 INLINE void slope(vec *f, vec x, const vec *p) { f[0] = FORMULA(slope, x); }
 
 #define OWN(word) FA_PASTE(NAME, _##word)
+#define HALVES(form)                                                                               \
+    (split_formula) { OWN(form##_opening), OWN(form##_closing) }
 #if OWN(value_in_halves)
-#define SPRINT_value(g) run_in_halves(*row, g, OWN(value_opening), OWN(value_closing))
+#define SPRINT_value(g) run_in_halves(*row, g, HALVES(value))
 #elif OWN(value_abreast) && OWN(value_abreast) <= REGISTERS / 4
 #define SPRINT_value(g) run_abreast(*row, g, value, OWN(value_abreast))
 #else
 #define SPRINT_value(g) 0
 #endif
 #if OWN(slope_in_halves)
-#define SPRINT_slope(g) run_in_halves(*row, g, OWN(slope_opening), OWN(slope_closing))
+#define SPRINT_slope(g) run_in_halves(*row, g, HALVES(slope))
 #elif OWN(slope_abreast) && OWN(slope_abreast) <= REGISTERS / 4
 #define SPRINT_slope(g) run_abreast(*row, g, slope, OWN(slope_abreast))
 #else

@@ -56,20 +56,35 @@ INLINE size_t run_abreast(stretch row, bool times_g, formula f, int count) {
     return i;
 }
 
-/* A CPU looks too few instructions ahead to overlap enough of a long formula's chains. So here the
- * opening runs LAG vectors before the closing, and each is a short chain that can start at once. */
-INLINE size_t run_in_halves(stretch row, bool times_g, halfway opening(vec),
-                            vec closing(vec, vec, vec)) {
-    if (row.stream) return 0; /* the ring's stores between them would slow the streaming ones */
+typedef struct {
+    halfway (*opening)(vec x);
+    vec (*closing)(vec x, vec first, vec second);
+} split_formula;
+
+/* Takes `count` vectors a pass, with the opening `lag` vectors ahead. If the two are equal, what it
+ * hands over stays in registers. */
+INLINE size_t run_lagged(stretch row, bool times_g, split_formula f, int count, int lag) {
     halfway ring[LAG];
+    for (int k = 0; k < lag; k++)
+        ring[k] = f.opening(row.x[k]);
     size_t i = 0;
-    for (size_t k = 0; k < LAG; k++)
-        ring[k] = opening(row.x[k]);
-    for (; i + LAG < row.vectors; i++) {
-        halfway *h = &ring[i % LAG];
-        vec y = closing(row.x[i], h->first, h->second);
-        *h = opening(row.x[i + LAG]);
-        deliver(row, i, &y, 1, times_g);
+    for (; i + lag + count <= row.vectors; i += count) {
+        halfway *h = &ring[count == lag ? 0 : i % lag];
+        vec y[LAG];
+        UNROLLED(k, count)
+            y[k] = f.closing(row.x[i + k], h[k].first, h[k].second);
+        UNROLLED(k, count)
+            h[k] = f.opening(row.x[i + k + lag]);
+        deliver(row, i, y, count, times_g);
     }
     return i;
+}
+
+/* A CPU looks too few instructions ahead to overlap enough of a long formula's chains. So here the
+ * opening runs some vectors before the closing, and each is a short chain that can start at once.
+ * Streaming has a loop of its own, in which whole lines go faster with no ring's stores between. */
+INLINE size_t run_in_halves(stretch row, bool times_g, split_formula f) {
+    bool whole_lines = sizeof(vec) == 64;
+    if (row.stream) return run_lagged(row, times_g, f, whole_lines ? 4 : 1, whole_lines ? 4 : LAG);
+    return run_lagged(row, times_g, f, 1, LAG);
 }

@@ -15,7 +15,7 @@ enum {
     STAGING_BYTES = 16 << 10,
     SMALL_SCRATCH = 8 << 10, /* bytes that a small thread's stack can spare */
     SHORT_ROW = 64,          /* elements; below it, staging beats starting a row */
-    LONG_ROW = 1024,         /* elements; from here on, aligning the stores pays */
+    LONG_ROW = 4096,         /* elements; from here on, aligning the stores pays */
     LONGEST_FLAT_ROW = 256,  /* elements of short axes that a tile takes whole */
     PLAIN_ROWS = 16,
     PLAIN_BLOCKS = 128,        /* of a tile whose terms are added without compensation */
@@ -196,6 +196,10 @@ static void choose_tiles(walk *w, int staged_bytes, ptrdiff_t elements, int thre
         w->tile_planes = fa_max(fa_min(room / (w->rows * w->columns), planes), 1);
         w->tiles = w->tiles / planes * fa_ceil_div(planes, w->tile_planes);
     }
+}
+
+static bool is_memory_bound(const fa_job *job, fa_loop loop) {
+    return job->cost <= MEMORY_BOUND && !loop.block;
 }
 
 /* A bit for each operand that runs on past an element, unless it is staged or streamed. */

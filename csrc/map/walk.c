@@ -131,8 +131,8 @@ static void run_tile(const walk *w, ptrdiff_t index, char *const *origins, char 
     fa_span spans[count];
     for (int k = 0; k < w->job->count; k++)
         places[k] = origins[k];
-    visit v = {.tile = w->tile, .places = places};
-    v.tile.scratch = scratch;
+    visit v;
+    v.tile = w->tile, v.tile.scratch = scratch, v.places = places, v.keep = NULL;
     locate(w, &v, index);
     if (w->masked && !read_mask(w, &v)) return;
     for (int k = 0; k < count; k++)
@@ -162,14 +162,16 @@ static bool is_contiguous(const fa_operand *operand, ptrdiff_t elements) {
     return step == elements * size;
 }
 
-/* A short call on clean arrays and plain numbers is a tile as it stands, and needs no plan. */
-static __attribute__((noinline)) bool run_as_one_tile(const fa_job *job, fa_loop loop,
-                                                      ptrdiff_t elements) {
+/* Clean arrays and plain numbers are one row as they stand. If that is work for one thread, and
+ * fits its cache, it needs no plan. */
+static __attribute__((noinline)) bool run_as_one_row(const fa_job *job, fa_loop loop,
+                                                     ptrdiff_t elements) {
     fa_span spans[job->count];
     _Alignas(FA_CACHE_LINE) char scratch[SMALL_SCRATCH];
-    fa_tile tile = {.rows = 1, .columns = elements, .dtype = job->real, .planes = 1, .fold = 1};
+    fa_tile tile = {.rows = 1, .dtype = job->real, .planes = 1, .fold = 1};
     tile.spans = spans, tile.context = job->context, tile.scratch = scratch;
-    if (loop.scratch_bytes > SMALL_SCRATCH) return false;
+    ptrdiff_t size = fa_size_of(job->real), head = 0;
+    if (loop.scratch_bytes > SMALL_SCRATCH || elements * size > CACHED_BYTES) return false;
     for (int k = 0; k < job->count; k++) {
         const fa_operand *operand = &job->operands[k];
         bool constant =
@@ -179,14 +181,25 @@ static __attribute__((noinline)) bool run_as_one_tile(const fa_job *job, fa_loop
         if (!(constant || dense) || !fa_stored_as(operand, job->real)) return false;
         spans[k] = (fa_span){operand->data}, tile.constants |= (uint64_t)constant << k;
     }
+    if (elements >= LONG_ROW) {
+        head = (ptrdiff_t)(-(uintptr_t)spans[0].data % FA_CACHE_LINE) / size;
+        if (is_memory_bound(job, loop)) tile.prefetch = ~tile.constants;
+    }
     float_mode mode = enter_standard_mode();
+    if (head) {
+        tile.columns = head;
+        loop.run(&tile);
+        for (int k = 0; k < job->count; k++)
+            spans[k].data += tile.constants >> k & 1 ? 0 : head * size;
+    }
+    tile.columns = elements - head;
     loop.run(&tile);
     leave_standard_mode(mode);
     return true;
 }
 
 static __attribute__((noinline)) bool run_in_tiles(const fa_job *job, fa_loop loop,
-                                                   ptrdiff_t elements) {
+                                                   ptrdiff_t elements, int threads) {
     FA_LAY_OUT(layout, job, UINT64_MAX, 2);
     feed feeds[job->count];
     walk w;
@@ -200,10 +213,8 @@ static __attribute__((noinline)) bool run_in_tiles(const fa_job *job, fa_loop lo
     if (!w.sums) face_forwards(&w);
     choose_rows(&w);
     int staged_bytes = choose_feeds(&w);
-    int threads = fa_threads_for(elements, job->cost * fa_size_of(job->real) / 4);
     choose_tiles(&w, staged_bytes, elements, threads);
-    if ((job->cost <= MEMORY_BOUND && !loop.block) ||
-        elements * fa_size_of(w.tile.dtype) > CACHED_BYTES)
+    if (is_memory_bound(job, loop) || elements * fa_size_of(w.tile.dtype) > CACHED_BYTES)
         w.tile.prefetch = worth_prefetching(&w);
 
     if ((staged_bytes || loop.scratch_bytes) && !allocate_scratch(&w, threads)) return false;
@@ -217,6 +228,8 @@ static __attribute__((noinline)) bool run_in_tiles(const fa_job *job, fa_loop lo
 
 bool fa_walk(const fa_job *job, fa_loop loop) {
     ptrdiff_t elements = fa_elements(job->shape, job->ndim);
-    if (elements == 0 || (elements < LONG_ROW && run_as_one_tile(job, loop, elements))) return true;
-    return run_in_tiles(job, loop, elements);
+    if (elements == 0) return true;
+    int threads = fa_threads_for(elements, job->cost * fa_size_of(job->real) / 4);
+    return (threads == 1 && run_as_one_row(job, loop, elements)) ||
+           run_in_tiles(job, loop, elements, threads);
 }

@@ -23,17 +23,17 @@ INLINE void end_streaming(void) { _mm_sfence(); }
 /* The permutation moves 32 bits, so a wider entry comes in halves. */
 INLINE bits look_up(const real_mask table[8], bits i) {
     typedef uint32_t __attribute__((vector_size(32))) words;
-#define HALVES(shift)                                                                              \
+#define TABLE_FROM_BIT(shift)                                                                      \
     (__m256i)(words) {                                                                             \
         table[0] >> shift, table[1] >> shift, table[2] >> shift, table[3] >> shift,                \
             table[4] >> shift, table[5] >> shift, table[6] >> shift, table[7] >> shift             \
     }
 #if FA_BITS == 32
-    return (bits)_mm256_permutevar8x32_epi32(HALVES(0), (__m256i)i);
+    return (bits)_mm256_permutevar8x32_epi32(TABLE_FROM_BIT(0), (__m256i)i);
 #else
     __m256i twice = _mm256_shuffle_epi32((__m256i)i, 0xa0);
-    return (bits)_mm256_blend_epi32(_mm256_permutevar8x32_epi32(HALVES(0), twice),
-                                    _mm256_permutevar8x32_epi32(HALVES(32), twice), 0xaa);
+    return (bits)_mm256_blend_epi32(_mm256_permutevar8x32_epi32(TABLE_FROM_BIT(0), twice),
+                                    _mm256_permutevar8x32_epi32(TABLE_FROM_BIT(32), twice), 0xaa);
 #endif
 }
 
