@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
+from formulas import rotate, snake
 from layouts import contiguous
 from marks import each_activation, each_gated_unit, each_precision
 
 import fastact
 from validation.bounds import assert_same_bits
-from validation.samples import F32, forms, normal, operands
+from validation.samples import forms, normal, operands
 
 PIECE = 48  # elements; too few for a sprint on any instruction set
 ROW_FUNCTIONS = {
@@ -52,12 +53,42 @@ def test_a_long_gated_row(isa, unit, dtype):
     assert_same_bits(function(gate, up), in_pieces(function, gate, up))
 
 
-@pytest.mark.parametrize("name", ["relu", "silu", "gelu"])
-def test_a_result_too_large_to_cache(isa, name):
-    function, x = getattr(fastact, name), normal(1001)
-    many = np.tile(x, 6_500)
-    out = np.zeros(len(many) + 1, F32)[1:]
-    assert_same_bits(function(many, out=out), np.tile(in_pieces(function, x), 6_500))
+# One call for each kind of loop. Each takes two arrays, and some take numbers as well.
+LOOPS = {
+    "abreast": lambda g, x, **out: fastact.leaky_relu(x, 0.2, **out),
+    "in halves": lambda g, x, **out: fastact.gelu.backward(g, x=x, **out),
+    "several inputs": lambda g, x, **out: fastact.logaddexp(g, x, **out),
+    "an input that is a number": lambda g, x, **out: fastact.logaddexp(0.5, x, **out),
+    "a program": lambda g, x, **out: snake.backward(g, x=x, alpha=0.7, **out),
+    "two results": lambda g, x, out=None: rotate(g, x, 0.3, out=(None, out))[1],
+}
+
+
+@each_precision
+@pytest.mark.parametrize("length", [4_096, 5_003, 140_001])  # the last outgrows a single tile
+@pytest.mark.parametrize("name", LOOPS)
+def test_a_row_may_start_anywhere_in_a_cache_line(isa, name, length, dtype):
+    function, g, x = LOOPS[name], normal(length, dtype, seed=1), normal(length, dtype)
+    expected = in_pieces(function, g, x)
+    for start in range(16):
+        room = np.full(length + 16, 7, dtype)
+        out = room[start : start + length]
+        assert_same_bits(function(contiguous(g), contiguous(x), out=out), expected)
+        assert (room[:start] == 7).all() and (room[start + length :] == 7).all()
+        out[:] = x
+        assert_same_bits(function(g, out, out=out), expected)
+
+
+@each_precision
+@pytest.mark.parametrize("name", ["relu", "silu", "gelu", "mish", "tanh_shrink"])
+def test_a_result_too_large_to_cache(isa, name, dtype):
+    g, x, copies = normal(1001, dtype, seed=1), normal(1001, dtype), 26_000 // dtype.itemsize
+    many_g, many_x = np.tile([g, x], copies)
+    out = np.zeros(len(many_x) + 1, dtype)[1:]
+    for form in ("value", "backward"):
+        function = forms(fastact.get(name))[form]
+        expected = np.tile(in_pieces(function, g, x), copies)
+        assert_same_bits(function(many_g, many_x, out=out), expected, form)
 
 
 def rows_with_surprises(length, dtype):

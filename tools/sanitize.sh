@@ -5,7 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 python=$PWD/.venv/bin/python
 site=$PWD/build/sanitized
-(($#)) || set -- tests/test_{layouts,overlap,bad_input,where,formula_calls,formula_fuzz}.py -k "not an_int_counts"
+(($#)) || set -- tests/test_{layouts,overlap,bad_input,where,formula_calls,formula_fuzz}.py \
+    -k "not an_int_counts"
 
 # Inlined and unrolled, the instrumented kernels would take thirty times as long to compile.
 flags="-O0 -Dalways_inline=unused -fsanitize=address,undefined -fno-sanitize-recover=all"
