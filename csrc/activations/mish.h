@@ -14,6 +14,7 @@
 #include "../math/exp.h"
 
 #define mish_value_in_halves 1
+#define mish_slope_abreast 7
 
 /* With e = e^x and d = e^2 + 2e + 2, the gate tanh(log(1 + e)) is e (e + 2) / d. That quotient
  * rounds too often, but a leading term less a correction does not. So the gate is

@@ -13,7 +13,7 @@
 
 #include "leaky_relu.h"
 
-#define prelu_value_abreast 4
+#define prelu_value_abreast 3
 
 INLINE vec prelu_value(vec x, vec alpha) { return leaky_relu_value(x, alpha); }
 #define prelu_slope leaky_relu_slope

@@ -13,7 +13,7 @@
 
 #include "../math/logistic.h"
 
-#define sigmoid_value_abreast 6
+#define sigmoid_value_abreast 8
 
 /* e^-x is scale / decay. At the ceiling that is infinite, and the result 0. */
 INLINE vec sigmoid_value(vec x) {

@@ -16,7 +16,7 @@
 
 #include "../math/logistic.h"
 
-#define silu_value_abreast 6
+#define silu_value_abreast 7
 #define silu_slope_abreast 8
 
 INLINE vec silu_value(vec x) {

@@ -17,6 +17,7 @@
 #include "sigmoid.h"
 
 #define softplus_value_abreast 8
+#define softplus_slope_abreast 8
 
 /* log(1 + e^-|x|): how far softplus lies above the ramp. */
 INLINE vec softplus_excess(vec x) {

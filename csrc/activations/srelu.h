@@ -14,7 +14,7 @@
 
 #include "../math/basics.h"
 
-#define srelu_value_abreast 8
+#define srelu_value_abreast 4
 
 /* The corner that x lies beyond, or x itself in the middle; and how far beyond. */
 INLINE vec srelu_corner(vec x, vec t_left, vec t_right) {

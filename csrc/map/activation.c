@@ -41,24 +41,25 @@ INLINE void slope(vec *f, vec x, const vec *p) { f[0] = FORMULA(slope, x); }
 #define HALVES(form)                                                                               \
     (split_formula) { OWN(form##_opening), OWN(form##_closing) }
 #if OWN(value_in_halves)
-#define SPRINT_value(g) run_in_halves(*row, g, HALVES(value))
+#define SPRINT_value(row, g) run_in_halves(row, g, HALVES(value))
 #elif OWN(value_abreast) && OWN(value_abreast) <= REGISTERS / 4
-#define SPRINT_value(g) run_abreast(*row, g, value, OWN(value_abreast))
+#define SPRINT_value(row, g) run_abreast(row, g, value, OWN(value_abreast))
 #else
-#define SPRINT_value(g) 0
+#define SPRINT_value(row, g) 0
 #endif
 #if OWN(slope_in_halves)
-#define SPRINT_slope(g) run_in_halves(*row, g, HALVES(slope))
+#define SPRINT_slope(row, g) run_in_halves(row, g, HALVES(slope))
 #elif OWN(slope_abreast) && OWN(slope_abreast) <= REGISTERS / 4
-#define SPRINT_slope(g) run_abreast(*row, g, slope, OWN(slope_abreast))
+#define SPRINT_slope(row, g) run_abreast(row, g, slope, OWN(slope_abreast))
 #else
-#define SPRINT_slope(g) 0
+#define SPRINT_slope(row, g) 0
 #endif
 
 /* The kernel that gives the value or the slope, times a second input if there is one. */
 #define PLAIN_KERNEL(form, formula, count)                                                         \
     static __attribute__((noinline)) size_t form##_sprint(const stretch *row) {                    \
-        return SPRINT_##formula(count > 1);                                                        \
+        return row->stream ? SPRINT_##formula(streaming(*row, true), count > 1)                    \
+                           : SPRINT_##formula(streaming(*row, false), count > 1);                  \
     }                                                                                              \
     KERNEL(form, formula, .outputs = 1, .inputs = count, .sprint = form##_sprint)
 

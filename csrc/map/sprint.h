@@ -25,10 +25,13 @@ typedef struct {
 /* Writes the factor, perhaps times g, for the first so many vectors, and returns their number. */
 typedef size_t sprint(const stretch *row);
 
+/* Streaming or not, as a constant. Each way is then a loop with no branch to split its schedule. */
+INLINE stretch streaming(stretch row, bool stream) { return row.stream = stream, row; }
+
 INLINE void deliver(stretch row, size_t i, vec *y, int count, bool times_g) {
     UNROLLED(k, times_g * count)
         y[k] *= row.g[i + k];
-    if (__builtin_expect(row.stream, 0))
+    if (row.stream)
         UNROLLED(k, count)
             store_streaming(row.out + i + k, y[k]);
     else
@@ -38,8 +41,7 @@ INLINE void deliver(stretch row, size_t i, vec *y, int count, bool times_g) {
         size_t ahead = i * sizeof(vec) + BYTES_AHEAD + line * 64;
         __builtin_prefetch((const char *)row.x + ahead);
         if (times_g) __builtin_prefetch((const char *)row.g + ahead);
-        /* Not behind a branch, which the compiler may ignore: fetching would undo the streaming. */
-        __builtin_prefetch((const char *)(row.stream ? row.x : row.out) + ahead);
+        if (!row.stream) __builtin_prefetch((const char *)row.out + ahead);
     }
 }
 
@@ -82,9 +84,8 @@ INLINE size_t run_lagged(stretch row, bool times_g, split_formula f, int count, 
 
 /* A CPU looks too few instructions ahead to overlap enough of a long formula's chains. So here the
  * opening runs some vectors before the closing, and each is a short chain that can start at once.
- * Streaming has a loop of its own, in which whole lines go faster with no ring's stores between. */
+ * Streaming stores of whole lines go faster with none of the ring's between them. */
 INLINE size_t run_in_halves(stretch row, bool times_g, split_formula f) {
-    bool whole_lines = sizeof(vec) == 64;
-    if (row.stream) return run_lagged(row, times_g, f, whole_lines ? 4 : 1, whole_lines ? 4 : LAG);
+    if (row.stream && sizeof(vec) == 64) return run_lagged(row, times_g, f, 4, 4);
     return run_lagged(row, times_g, f, 1, LAG);
 }
