@@ -81,7 +81,9 @@ def test_a_row_may_start_anywhere_in_a_cache_line(isa, name, length, dtype):
 
 @each_precision
 @pytest.mark.parametrize("name", ["relu", "silu", "gelu", "mish", "tanh_shrink"])
-def test_a_result_too_large_to_cache(isa, name, dtype):
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_result_too_large_to_cache(isa, set_threads, threads, name, dtype):
+    set_threads(threads)
     g, x, copies = normal(1001, dtype, seed=1), normal(1001, dtype), 26_000 // dtype.itemsize
     many_g, many_x = np.tile([g, x], copies)
     out = np.zeros(len(many_x) + 1, dtype)[1:]
@@ -89,6 +91,7 @@ def test_a_result_too_large_to_cache(isa, name, dtype):
         function = forms(fastact.get(name))[form]
         expected = np.tile(in_pieces(function, g, x), copies)
         assert_same_bits(function(many_g, many_x, out=out), expected, form)
+        assert_same_bits(function(many_g, many_x), expected, form)
 
 
 def rows_with_surprises(length, dtype):

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "../math/basics.h"
+#include "walk.h"
 
 enum { MOST_PARAMS = 4, MOST_ABREAST = 8 };
 enum { LAG = 8, SHORTEST_SPRINT = 4 * LAG }; /* vectors */
@@ -84,8 +85,9 @@ INLINE size_t run_lagged(stretch row, bool times_g, split_formula f, int count, 
 
 /* A CPU looks too few instructions ahead to overlap enough of a long formula's chains. So here the
  * opening runs some vectors before the closing, and each is a short chain that can start at once.
- * Streaming stores of whole lines go faster with none of the ring's between them. */
+ * Stores of whole lines that go out to memory are faster with none of the ring's between them. */
 INLINE size_t run_in_halves(stretch row, bool times_g, split_formula f) {
-    if (row.stream && sizeof(vec) == 64) return run_lagged(row, times_g, f, 4, 4);
+    bool to_memory = row.stream || row.vectors > UNCACHED_BYTES / sizeof(vec);
+    if (to_memory && sizeof(vec) == 64) return run_lagged(row, times_g, f, 4, 4);
     return run_lagged(row, times_g, f, 1, LAG);
 }

@@ -18,11 +18,10 @@ enum {
     LONG_ROW = 4096,         /* elements; from here on, aligning the stores pays */
     LONGEST_FLAT_ROW = 256,  /* elements of short axes that a tile takes whole */
     PLAIN_ROWS = 16,
-    PLAIN_BLOCKS = 128,        /* of a tile whose terms are added without compensation */
-    DIRECT_TILE = 1 << 14,     /* elements */
-    STREAMED_BYTES = 24 << 20, /* an output this large would not stay in a cache */
-    CACHED_BYTES = 512 << 10,  /* an operand this small may be in the core's own cache */
-    MEMORY_BOUND = 110,        /* the cost of a loop that keeps up with that cache */
+    PLAIN_BLOCKS = 128,       /* of a tile whose terms are added without compensation */
+    DIRECT_TILE = 1 << 14,    /* elements */
+    CACHED_BYTES = 512 << 10, /* an operand this small may be in the core's own cache */
+    MEMORY_BOUND = 110,       /* the cost of a loop that keeps up with that cache */
 };
 
 /* How the loop gets at one operand. */
@@ -164,7 +163,7 @@ static void align_tiles(walk *w, ptrdiff_t room) {
     if (job->operands[0].role != FA_OUTPUT || out % size) return;
     w->tile_columns = room;
     if (out % FA_CACHE_LINE) w->lead = room - (ptrdiff_t)(-out % FA_CACHE_LINE) / size;
-    w->tile.stream = w->columns * size >= STREAMED_BYTES && size > 2 && !job->fresh_output;
+    w->tile.stream = w->columns * size >= UNCACHED_BYTES && size > 2 && !job->fresh_output;
     for (int k = 1; k < job->count; k++)
         w->tile.stream &= is_read(&job->operands[k]) && w->feeds[k].data != w->feeds[0].data;
 }

@@ -3,6 +3,8 @@
 
 #include "../fastact.h"
 
+enum { UNCACHED_BYTES = 24 << 20 }; /* an output this large would not stay in a cache */
+
 /* Rows of adjacent elements. */
 typedef struct {
     char *data;
