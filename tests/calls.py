@@ -1,8 +1,4 @@
-"""Every public function as a call on two arrays of one shape, and what tests of calls share."""
-
-import pickle
-import tracemalloc
-from contextlib import contextmanager
+"""Every public function as a call on two arrays of one shape."""
 
 import pytest
 
@@ -39,19 +35,3 @@ SAME_SHAPE = ENTRYWISE | ROWS
 
 def each(calls):
     return pytest.mark.parametrize("call", calls.values(), ids=calls)
-
-
-def pickled(thing):
-    return pickle.loads(pickle.dumps(thing))
-
-
-@contextmanager
-def allocating_under(limit, note=""):
-    """Python and NumPy must never hold so many bytes more than they did before the block."""
-    tracemalloc.start()
-    try:
-        yield
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    assert peak < limit, f"{note} allocated {peak:,} bytes, and must stay under {limit:,.0f}"

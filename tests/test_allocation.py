@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from calls import allocating_under
 from formulas import outer, rotate, snake
 from isolation import linux_only, run_python
+from probes import allocating_under
 
 import fastact as fa
 from validation.samples import BF16

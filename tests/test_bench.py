@@ -289,7 +289,9 @@ def test_another_build_is_a_peer(report, tmp_path):
 
 def test_the_benchmark_uses_only_public_names():
     for path in (ROOT / "bench").rglob("*.py"):
-        assert not re.search(r"\b(fastact|fa)\._[a-z]", path.read_text("utf-8")), path
+        source = path.read_text("utf-8")
+        assert "from fastact._" not in source, path
+        assert not re.search(r"\b(fastact|fa)\._(?!_)", source), path
 
 
 def test_chart(report, tmp_path):

@@ -136,8 +136,7 @@ def test_every_name_that_get_accepts_is_on_the_page(library):
         assert name != name.strip("_") or re.search(rf"[`.]{name}[`(]", SECTIONS[library]), name
 
 
-def test_slopes_are_torchs_at_kinks_too():
-    torch = pytest.importorskip("torch")
+def test_slopes_are_torchs_at_kinks_too(torch):
     for name in same_names("torch"):
         x = torch.tensor(EIGHTHS, requires_grad=True)
         getattr(torch.nn.functional, name)(x).sum().backward()
@@ -167,8 +166,7 @@ def test_infinite_rows_give_them_nan(library):
     assert_array_equal(fa.softmax(INFINITE_ROWS), [[0, 0], [1, 0]])
 
 
-def test_torchs_causal_mask_aligns_the_first_query():
-    torch = pytest.importorskip("torch")
+def test_torchs_causal_mask_aligns_the_first_query(torch):
     weights = torch.nn.functional.scaled_dot_product_attention(
         torch.zeros(1, 2, 1), torch.zeros(1, 3, 1), torch.eye(3)[None], is_causal=True
     )

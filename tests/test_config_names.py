@@ -7,6 +7,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 from isolation import run_python
+from probes import pickled
 
 import fastact as fa
 from fastact._functions.names import NAMED_FORMULAS
@@ -76,8 +77,7 @@ def test_xielu_takes_its_parameters_as_stored(api):
         close(gradients[name], float(mp.diff(total, (2.5, -0.4), order)))
 
 
-def test_the_other_names_mean_what_they_do_in_torch(api):
-    torch = pytest.importorskip("torch")
+def test_the_other_names_mean_what_they_do_in_torch(api, torch):
     F = torch.nn.functional
     own = "celu elu hardsigmoid hardswish leaky_relu mish relu relu6 selu sigmoid silu tanh"
     meanings = {name: getattr(F, name) for name in own.split()} | {
@@ -145,7 +145,7 @@ def test_a_unit_is_made_once(api):
 def test_a_unit_follows_an_array_bound_to_a_users_activation(api):
     alpha = np.ones(37)
     unit = api.get_gated(api.get(api.activation(lambda x, a: np.sin(a * x)), a=alpha))
-    copies = [pickle.loads(pickle.dumps(unit)), copy.deepcopy(unit)]
+    copies = [pickled(unit), copy.deepcopy(unit)]
     alpha *= 2
     close(unit(GATE, UP), np.sin(2 * GATE) * UP)
     close(unit.backward(G, gate=GATE, up=UP)[0], 2 * np.cos(2 * GATE) * UP * G)
@@ -178,8 +178,8 @@ def test_a_unit_refuses_bad_input(api):
 
 def test_pickles_name_nothing_private(api):
     for each in api.get("xielu"), api.get_gated("laplace"), api.get_gated("relu2"):
-        assert pickle.loads(pickle.dumps(each)) is each
+        assert pickled(each) is each
         assert b"fastact._" not in pickle.dumps(each)
         assert eval(repr(each), {"fastact": fa}) is each
-    bound = pickle.loads(pickle.dumps(api.get("laplace", mu=0, sigma=1).grad))
+    bound = pickled(api.get("laplace", mu=0, sigma=1).grad)
     close(bound(0.0), (2 * np.pi) ** -0.5)

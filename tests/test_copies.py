@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from calls import pickled
+from probes import pickled
 
 import fastact
 from fastact._functions import DECLARATIONS

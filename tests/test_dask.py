@@ -6,9 +6,10 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from calls import ROWS, SAME_SHAPE, allocating_under, each, pickled
+from calls import ROWS, SAME_SHAPE, each
 from isolation import run_python
 from numpy.testing import assert_allclose, assert_array_equal
+from probes import allocating_under, pickled
 
 import fastact as fa
 from validation.bounds import assert_same_bits
@@ -59,8 +60,7 @@ def test_masked_blocks(da, call):
 
 
 @each(SAME_SHAPE)
-def test_a_data_array_of_dask(da, call):
-    xr = pytest.importorskip("xarray")
+def test_a_data_array_of_dask(da, call, xr):
     x, g = (xr.DataArray(a, {"row": LABELS}, ("row", "column")).chunk(3) for a in (X, G))
     result = call(x, g.T[:, ::-1])
     assert (result.name, result.chunks) == (None, x.chunks)

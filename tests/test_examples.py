@@ -226,8 +226,7 @@ def torch_gpt_loss(torch, weights, windows):
     return functional.cross_entropy(dense(norm(x, "ln_f"), "head").transpose(1, 2), labels)
 
 
-def test_gpt_has_torchs_loss_and_gradients(example, ops):
-    torch = pytest.importorskip("torch")
+def test_gpt_has_torchs_loss_and_gradients(example, ops, torch):
     rng = np.random.default_rng(0)
     model = example("gpt").GPT(symbols=11, layers=2, width=WIDTH, heads=HEADS, context=9)
     model.ops = ops
@@ -269,8 +268,7 @@ def test_gpt_learns_a_text_and_writes_it(run, tmp_path):
     assert printed.count("the ferry sails at noon.") >= 5
 
 
-def test_lstm_matches_torch(example, ops):
-    torch = pytest.importorskip("torch")
+def test_lstm_matches_torch(example, ops, torch):
     model, theirs = example("lstm").LSTM(features=5, units=7, steps=6, batch=3), torch.nn.LSTM(5, 7)
     model.ops = ops
     order = np.arange(28).reshape(4, 7)[[0, 1, 3, 2]].ravel()  # torch has the output gate last

@@ -278,8 +278,7 @@ def test_an_error_names_its_cause_and_writes_nothing(call, kind, cause):
 TABLE, ROW = normal((3, 4)), normal(4, seed=1)
 
 
-def test_pandas():
-    pd = pytest.importorskip("pandas")
+def test_pandas(pd):
     frame = pd.DataFrame(TABLE, [7, 8, 9], list("pqrs"))
     series = pd.Series(ROW, frame.columns)[::-1]
     for got, expected in zip(rotate(series, frame, 1), rotate(ROW, TABLE, 1), strict=True):
@@ -290,8 +289,7 @@ def test_pandas():
     assert_allclose(gradient[::-1], (TABLE * TABLE).sum(0), rtol=1e-6)
 
 
-def test_xarray():
-    xr = pytest.importorskip("xarray")
+def test_xarray(xr):
     table, column = xr.DataArray(TABLE, dims=("i", "j")), xr.DataArray(ROW[:3], dims="i")
     xr.testing.assert_equal(product(column, table), table * column)
     gradients = product.backward(table, a=column, b=table.T)

@@ -9,10 +9,10 @@ import sys
 
 import numpy as np
 import pytest
-from calls import pickled
 from formulas import rotate, snake, telu
 from isolation import run_python
 from numpy.testing import assert_allclose, assert_array_equal
+from probes import pickled
 
 import fastact as fa
 from validation.bounds import assert_same_bits

@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 import pytest
-from calls import pickled
 from marks import each_activation, each_case, each_dtype, each_half_type, each_precision
 from numpy.testing import assert_allclose, assert_array_equal
+from probes import pickled
 
 import fastact
 from fastact._binding import core

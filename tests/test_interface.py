@@ -5,10 +5,10 @@ import inspect
 
 import numpy as np
 import pytest
-from calls import pickled
 from isolation import run_python
 from marks import each_activation, each_dtype
 from numpy.testing import assert_array_equal
+from probes import pickled
 
 import fastact
 from fastact._functions.activations import ACTIVATIONS, DESCRIPTIONS

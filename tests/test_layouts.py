@@ -4,7 +4,6 @@ import os
 
 import numpy as np
 import pytest
-from calls import allocating_under
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from layouts import (
@@ -18,6 +17,7 @@ from layouts import (
     surroundings,
 )
 from marks import each_activation, each_dtype
+from probes import allocating_under
 
 import fastact
 from fastact._functions.gated import GATES

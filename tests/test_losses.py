@@ -3,12 +3,12 @@
 import mpmath
 import numpy as np
 import pytest
-from calls import allocating_under
 from exact_sums import assert_within_8_ulp, each_shape, exactly
 from layouts import rearranged
 from marks import each_half_type, each_precision
 from numpy import inf, nan
 from numpy.testing import assert_allclose, assert_array_equal
+from probes import allocating_under
 
 import fastact
 from validation.bounds import assert_same_bits
@@ -67,8 +67,7 @@ def test_targets_do_not_change_the_dtype(api, kind):
     assert_allclose(loss, np.log1p(np.exp([-2, -1])), rtol=1e-6)
 
 
-def test_binary_loss_is_torchs(fa):
-    torch = pytest.importorskip("torch")
+def test_binary_loss_is_torchs(fa, torch):
     x, t, options = problem((9, 67), 1, True)
     t, w, scale = t * 67, options["class_weight"], options["grad_scale"][:, None]
     leaf = torch.tensor(x, requires_grad=True)
@@ -141,8 +140,7 @@ def test_an_infinite_row_leaves_its_neighbours_bits(fa):
 
 @each_shape
 @each_kind
-def test_softmax_loss_is_torchs(fa, shape, axis, soft):
-    torch = pytest.importorskip("torch")
+def test_softmax_loss_is_torchs(fa, shape, axis, soft, torch):
     x, labels, options = problem(shape, axis, soft)
     ignored = {} if soft else {"ignore_index": int(labels.flat[0])}
     leaf = torch.tensor(x, requires_grad=True)

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from calls import allocating_under
 from layouts import REARRANGEMENTS, contiguous
 from marks import each_half_type, each_precision
 from mpmath import mp
 from numpy.testing import assert_allclose, assert_array_equal
+from probes import allocating_under
 
 import fastact
 from validation import row_oracle

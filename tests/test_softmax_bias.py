@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from calls import allocating_under
 from marks import each_half_type, each_precision
 from numpy.testing import assert_allclose, assert_array_equal
+from probes import allocating_under
 
 import fastact
 from validation import row_oracle

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from calls import allocating_under
 from numpy.lib.stride_tricks import as_strided
 from numpy.testing import assert_array_equal
+from probes import allocating_under
 
 import fastact as fa
 from fastact import reference

@@ -122,7 +122,7 @@ static bool can_stay(const plan *p, int k) {
 }
 
 /* An output must reach the cache anyway, so it may as well hold what is kept. But no input that is
- * read again may lie there, and a load stalls behind a partial store to the last row. */
+ * read again may lie there, and a load stalls behind a partial store to the row before. */
 static int output_to_keep_in(const plan *p) {
     if (!p->outputs || p->segments > 1 || p->side_by_side ||
         (p->length % LANES && p->batch_rows > 1))

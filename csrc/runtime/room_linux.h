@@ -1,5 +1,4 @@
-/* How many threads may start under Linux's limits: `ulimit -u`, and the control groups' pids.max.
- */
+/* How many threads may start under Linux's `ulimit -u` and its control groups' pids.max. */
 #pragma once
 
 #include <ctype.h>
