@@ -1,6 +1,7 @@
 """Pickles and copies treat a bound array as any object's attribute, and released pickles load."""
 
 import copy
+import inspect
 import io
 import pickle
 from pathlib import Path
@@ -15,7 +16,8 @@ from validation.bounds import assert_same_bits
 from validation.samples import normal
 
 # tools/store_pickles.py writes these. They are never rewritten or removed.
-STORED = sorted((Path(__file__).parent / "pickles").glob("*.pickle"))
+STORED = sorted((Path(__file__).parent / "pickles").glob("*[0-9].pickle"))
+STORED_FORMULAS = sorted((Path(__file__).parent / "pickles").glob("*-formulas.pickle"))
 X, G = normal((2, 4)), normal((2, 4), seed=1)
 
 each_stored = pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
@@ -27,10 +29,15 @@ def results(function):
     owner, method = function, "__call__"
     if hasattr(function, "__self__"):
         owner, method = function.__self__, function.__name__
-    gated = hasattr(owner, "name") and owner.name in ("swiglu", "geglu", "geglu_tanh", "reglu")
+    gated = isinstance(owner, fastact.GatedUnit)
+    if not isinstance(owner, fastact.Activation) and "formula" in repr(owner) and not gated:
+        y = owner(X, G)
+        if method == "__call__":
+            return y
+        return np.concatenate([*function(y, a=X, b=G).values()], None)
     if method == "backward_with_params":
         dx, gradients = function(G, x=X)
-        return np.append(dx, *gradients.values())
+        return np.concatenate([dx, *gradients.values()], None)
     if method != "backward":
         return function(X, G) if gated else function(X)
     if gated:
@@ -51,11 +58,11 @@ def assert_alike(got, expected, note):
         assert_same_bits(results(got), results(expected), note)
 
 
-def stored_and_fresh(path):
+def stored_and_fresh(path, **names):
     """Each stored expression, what was pickled of it, and what it evaluates to."""
     fa = fastact.reference if "reference" in path.name else fastact
     for text, loaded in pickle.loads(path.read_bytes()).items():
-        yield text, loaded, eval(text, {"fa": fa, "np": np})
+        yield text, loaded, eval(text, {"fa": fa, "np": np, **names})
 
 
 def modules_named(data):
@@ -70,8 +77,23 @@ def modules_named(data):
     return named
 
 
-def test_the_first_releases_pickles_are_here():
-    assert sum("-0.1.0-" in path.name for path in STORED) == 6
+def test_each_releases_pickles_are_here():
+    versions = [path.name.split("-")[1] for path in STORED + STORED_FORMULAS]
+    assert (versions.count("0.1.0"), versions.count("0.2.0")) == (6, 12)
+
+
+@pytest.mark.parametrize("path", STORED_FORMULAS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("duplicate", [lambda loaded: loaded, pickled], ids=["loaded", "again"])
+def test_a_released_formula_loads(path, duplicate):
+    """Its steps were simplified by that release's rules, which may change the last bits."""
+    for text, loaded, fresh in stored_and_fresh(path, special=pytest.importorskip("scipy.special")):
+        loaded = duplicate(loaded)
+        assert (type(loaded), repr(loaded)) == (type(fresh), repr(fresh)), text
+        assert (loaded.__doc__, str(inspect.signature(loaded))) == (
+            fresh.__doc__,
+            str(inspect.signature(fresh)),
+        )
+        np.testing.assert_allclose(results(loaded), results(fresh), 1e-5, 1e-6, err_msg=text)
 
 
 @each_stored
