@@ -80,7 +80,7 @@ typedef struct {
     volatile bool failed; /* only ever set, by whichever thread sees it */
 } fa_range;
 
-/* ---- Programs: the context of the kernel "interpret", which is elementwise ---- */
+/* ---- Programs, which the elementwise kernel "interpret" runs ---- */
 
 /* A step changes the running value. Its other operands are places: the job's operands, then the
  * constants, then the temporaries. */
@@ -94,8 +94,14 @@ typedef struct fa_program fa_program;
 int fa_find_word(const char *name); /* -1 if there is none */
 
 /* NULL if the steps are malformed, or memory ran out. */
-fa_program *fa_make_program(const fa_step *steps, int count, int operands, const double *constants,
-                            int constant_count, int temporaries, bool *malformed);
+fa_program *fa_make_program(const fa_step *steps, int count, int operands, int constants,
+                            int temporaries, bool *malformed);
+
+/* The kernel's context. The constants may differ from one run to the next. */
+typedef struct {
+    const fa_program *program;
+    const double *constants;
+} fa_program_run;
 
 /* Whether a job has the operands that a program reads and writes. Only then may it be run. */
 bool fa_program_fits(const fa_program *program, const fa_job *job);

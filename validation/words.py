@@ -48,6 +48,7 @@ def _power(x: mpf, y: mpf) -> mpf:
 
 
 WORDS = {
+    "exp": Word("exp", "gradual_exp", np.exp, _near(mp.exp), (0, math.inf)),
     "expm1": Word("expm1", "whole_expm1", np.expm1, _near(mp.expm1), (-1, math.inf)),
     "log": Word("logarithm", "whole_log", np.log, mp.log),
     "log1p": Word("logarithm", "whole_log1p", np.log1p, mp.log1p),

@@ -81,6 +81,26 @@ WORD(FA_PASTE(NAME, _grad), 0, LONG, slope_word, 1 + PARAMETERS)
 #ifdef STEEP
 INLINE void steep(vec *g, vec x, const vec *p) { *g = FORMULA(times_steep_slope, *g, x); }
 KERNEL(backward, slope, .outputs = 1, .inputs = 2, .steep = steep)
+
+/* a b f'(x) where f'(x) overflows. If a b is not normal, the least number goes in for it. */
+static __attribute__((noinline)) vec steep_times_both(vec x, const vec *p, vec a, vec b) {
+    const real least = SMALLEST_NORMAL - LARGEST_SUBNORMAL;
+    mask lost = (magnitude(a * b) < SMALLEST_NORMAL) & (a != 0) & (b != 0);
+    vec larger = where_less(magnitude(a), magnitude(b), b, a);
+    vec smaller = where_less(magnitude(a), magnitude(b), a, b), product = where(lost, least, a * b);
+    steep(&product, x, p);
+    return product * where(lost, smaller / least * larger, 1);
+}
+
+/* The word for a b f'(x), of x, the parameters, a and b. */
+INLINE vec slope_times_both_word(const vec *operands) {
+    vec x = operands[0], a = operands[PARAMETERS + 1], b = operands[PARAMETERS + 2];
+    vec f = slope_word(operands), product = times_both(f, a, b);
+    mask overflowed = (magnitude(f) == INF) & (magnitude(x) < INF);
+    if (__builtin_expect(!any(overflowed), 1)) return product;
+    return where(overflowed, steep_times_both(x, operands + 1, a, b), product);
+}
+WORD(FA_PASTE(NAME, _grad_times_both), 0, BRANCHING, slope_times_both_word, 3 + PARAMETERS)
 #else
 PLAIN_KERNEL(backward, slope, 2)
 #endif

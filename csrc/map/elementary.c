@@ -12,6 +12,7 @@
     WORD(name, 0, LONG, name##_formula, arity)
 
 /* clang-format off */
+ELEMENTARY(exp, 1, gradual_exp(x[0]))
 ELEMENTARY(expm1, 1, whole_expm1(x[0]))
 ELEMENTARY(log, 1, whole_log(x[0]))
 ELEMENTARY(log1p, 1, whole_log1p(x[0]))

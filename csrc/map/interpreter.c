@@ -137,7 +137,8 @@ INLINE uint64_t short_rows_with_gaps(const fa_tile *tile, int operands) {
 }
 
 static void run_tile(const fa_tile *tile) {
-    const fa_program *program = tile->context;
+    const fa_program_run *run = tile->context;
+    const fa_program *program = run->program;
     const step *steps = program->linked[fa_target(NATIVE)];
     int operands = program->operands, count = places_of(program), fold = tile->fold;
     vec *blocks = (vec *)tile->scratch;
@@ -147,7 +148,7 @@ static void run_tile(const fa_tile *tile) {
         vec *own = blocks + (ptrdiff_t)k * BLOCK;
         places[k] = k < operands ? operand_place(tile, k, fold, own) : dense_place((char *)own, 0);
         if (k >= operands && k - operands < program->constant_count)
-            fill(&places[k], (real)program->constants[k - operands]);
+            fill(&places[k], (real)run->constants[k - operands]);
     }
 
     ptrdiff_t whole = (size_t)tile->columns / (BLOCK * LANES);
@@ -179,6 +180,7 @@ static void run_tile(const fa_tile *tile) {
 }
 
 bool PER_TARGET(fa_interpret)(const fa_job *job) {
-    ptrdiff_t scratch = places_of(job->context) * (ptrdiff_t)(BLOCK_BYTES + sizeof(place));
+    const fa_program_run *run = job->context;
+    ptrdiff_t scratch = places_of(run->program) * (ptrdiff_t)(BLOCK_BYTES + sizeof(place));
     return fa_walk(job, (fa_loop){run_tile, BLOCK * LANES, scratch, .takes_blocks_apart = true});
 }

@@ -1,6 +1,7 @@
 /* The elementwise loop. Inlined with a formula and a shape, it becomes a kernel. */
 #pragma once
 
+#include "../math/products.h"
 #include "../simd/storage.h"
 #include "sprint.h"
 #include "walk.h"
@@ -50,16 +51,6 @@ INLINE void write_span(const vec *v, int count, char *p, ptrdiff_t lanes, fa_dty
             store_streaming(p + i * sizeof(vec), v[i]);
     else
         store(p, v, count, dtype);
-}
-
-/* The larger goes first, or a small factor's product with it could underflow before the whole. If
- * that overflows instead, the factor is above 1, and can go last. */
-INLINE vec times_both(vec factor, vec a, vec b) {
-    vec a_size = magnitude(a), b_size = magnitude(b);
-    vec part = factor * where_less(a_size, b_size, b, a);
-    vec whole = part * where_less(a_size, b_size, a, b);
-    mask overflowed = magnitude(part) == INF;
-    return __builtin_expect(any(overflowed), 0) ? where(overflowed, a * b * factor, whole) : whole;
 }
 
 /* g times each slope, which may have overflowed where the product does not. One branch serves the

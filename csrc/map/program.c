@@ -46,17 +46,16 @@ static bool check_steps(fa_program *program, const fa_step *steps, int count) {
     return !(program->read & program->written);
 }
 
-fa_program *fa_make_program(const fa_step *steps, int count, int operands, const double *constants,
-                            int constant_count, int temporaries, bool *malformed) {
+fa_program *fa_make_program(const fa_step *steps, int count, int operands, int constant_count,
+                            int temporaries, bool *malformed) {
     static fa_linker *const LINKERS[] = FA_LIST_TARGETS(fa_link);
     *malformed = (unsigned)count > MOST_STEPS || operands < 1 || operands > FA_MAX_OPERANDS ||
                  (unsigned)constant_count > MOST_PLACES || (unsigned)temporaries > MOST_PLACES;
     if (*malformed) return NULL;
-    fa_program *program = calloc(1, sizeof *program + constant_count * sizeof(double));
+    fa_program *program = calloc(1, sizeof *program);
     if (!program) return NULL;
     program->operands = operands, program->temporaries = temporaries;
     program->constant_count = constant_count;
-    memcpy(program->constants, constants, constant_count * sizeof(double));
     bool ready = check_steps(program, steps, count);
     *malformed = !ready;
     for (int target = 0; ready && target < 2 * fa_isa_count(); target++)

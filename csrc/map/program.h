@@ -7,7 +7,6 @@ struct fa_program {
     int operands, constant_count, temporaries, last_output;
     uint64_t read, written; /* a bit for each operand */
     void *linked[FA_MOST_TARGETS];
-    double constants[];
 };
 
 /* The steps as one target runs them; NULL if memory ran out. */

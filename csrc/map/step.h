@@ -121,9 +121,10 @@ INLINE void apply_in_parts(word_formula f, int arity, int running, const step *s
     }
 }
 
-/* The parts for a short formula and for a long one: with uniform operands, and otherwise. */
+/* The parts for each kind of formula: with uniform operands, and otherwise. */
 #define SHORT_FORMULA BLOCK, BLOCK
 #define LONG_FORMULA sizeof(vec) == 64 ? BLOCK : BLOCK / 2, 2
+#define BRANCHING_FORMULA 2, 2
 
 INLINE void apply(word_formula f, int arity, int running, const step *s, const place *places,
                   ptrdiff_t index, vec *v, int uniform_part, int part) {

@@ -1,5 +1,5 @@
 /* The cheap words of programs. A condition is a mask, held as a vector. */
-#include "../math/basics.h"
+#include "../math/products.h"
 #include "step.h"
 
 #define FORMULA(name, expression)                                                                  \
@@ -27,11 +27,21 @@ FIRST(sqrt, 1, vec_sqrt(x[0]))
 FIRST(add, 2, x[0] + x[1])
 EITHER(subtract, x[0] - x[1])
 FIRST(multiply, 2, x[0] * x[1])
-FIRST(chain, 2, product_or_zero(x[0], x[1]))
 EITHER(divide, x[0] / x[1])
-FACTOR_OR_TERM(multiply_add, mul_add(x[0], x[1], x[2]))
-FACTOR_OR_TERM(multiply_subtract, mul_add(x[0], x[1], -x[2]))
-FACTOR_OR_TERM(subtract_product, mul_add(-x[0], x[1], x[2]))
+
+/* Two steps in one: each rounds, as in NumPy, unless they are fused. */
+FACTOR_OR_TERM(multiply_add, x[0] * x[1] + x[2])
+FACTOR_OR_TERM(multiply_subtract, x[0] * x[1] - x[2])
+FACTOR_OR_TERM(subtract_product, x[2] - x[0] * x[1])
+FACTOR_OR_TERM(fused_multiply_add, mul_add(x[0], x[1], x[2]))
+FACTOR_OR_TERM(fused_multiply_subtract, mul_add(x[0], x[1], -x[2]))
+FACTOR_OR_TERM(fused_subtract_product, mul_add(-x[0], x[1], x[2]))
+
+FIRST(chain, 2, product_or_zero(x[0], x[1]))
+EITHER(weighted, weighted(x[0], x[1]))
+EITHER(quotient, quotient_or_zero(x[0], x[1]))
+EITHER(share_of_maximum, share_of_maximum(x[0], x[1]))
+FIRST(times_both, 3, times_both(x[0], x[1], x[2]))
 
 /* The first two keep a NaN from either side. The bound of the others is a number. */
 FIRST(maximum, 2, keep_nan(x[1], vec_max(x[1], x[0])))

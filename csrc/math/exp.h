@@ -144,6 +144,17 @@ INLINE vec whole_exp(vec x) {
     return power_from_biased(biased) * mul_add(r, polynomial(r, WIDE_EXP_P), 1);
 }
 
+/* e^x for any x, with subnormal results too. The power of two comes in halves, which a shift of
+ * the biased n gives, so that only the last product rounds into that range.
+ * Bound: 4 ULP */
+INLINE vec gradual_exp(vec x) {
+    real rounder = ROUNDER + 2 * EXPONENT_BIAS;
+    x = clip(nudged(x), 2 * EXP_FLOOR(0), EXP_CEILING + 1);
+    vec biased = mul_add(x, LOG2_E, rounder), r = less_octaves(x, biased - rounder);
+    bits half = (bits)biased >> 1 << FRACTION_BITS, rest = ((bits)biased << FRACTION_BITS) - half;
+    return mul_add(r, mul_add(r, polynomial(r, EXP_P), 1), 1) * (vec)half * (vec)rest;
+}
+
 /* factor * e^x for any x. The power of two comes in halves, as it may not itself be finite. At the
  * upper clamp both halves still are, and even the least normal factor overflows.
  * Error: 1.6 ULP. */

@@ -70,14 +70,15 @@ cdef int read_data_together(Call *call, Form form) except -1:
     call.dtype, call.like = NOWHERE, NULL
     for k in range(form.count):
         argument, value = &form.arguments[k], <object>call.values[k]
-        if argument.role > Role.GRADIENT or is_python_number(value):
+        if argument.role > Role.PARAMETER or is_python_number(value):
             continue
         hold(call, argument.place, numbers_in(value, form.names[k]), c.FA_INPUT)
         operand = &call.operands[argument.place]
-        if is_floating(operand.dtype):
-            call.dtype = promoted(call.dtype, operand.dtype)
-        integers = max(integers, <int>operand.dtype)
-        if argument.role == Role.DATA:
+        if argument.role != Role.PARAMETER:
+            if is_floating(operand.dtype):
+                call.dtype = promoted(call.dtype, operand.dtype)
+            integers = max(integers, <int>operand.dtype)
+        if argument.role != Role.GRADIENT:
             ndim = arrays.broadcast(&call.lengths[0], ndim, Shape(operand.ndim, operand.shape))
     if call.dtype == NOWHERE or integers >= c.FA_INT16:
         narrow = call.dtype != NOWHERE and integers < c.FA_INT32
@@ -242,6 +243,24 @@ cdef int check_order(Call *call, Form form, int k) except -1:
         ordered = <double><object>call.values[k] <= <double><object>call.values[other]
     if not ordered:
         raise ValueError(f"{form.owner}'s {form.names[k]} must not exceed {form.names[other]}")
+    return 0
+
+
+cdef int check_integers(Call *call, Form form) except -1:
+    """A formula may take their differences, so rounding them would lose everything."""
+    cdef double limit = 2.0**53 - 1
+    for k in range(form.count):
+        if form.arguments[k].role != Role.DATA and form.arguments[k].role != Role.PARAMETER:
+            continue
+        place, value = form.arguments[k].place, <object>call.values[k]
+        if not call.held[place]:
+            if isinstance(value, int):
+                arrays.exact_float(value, form.names[k])
+        elif (
+            call.operands[place].dtype >= c.FA_INT64
+            and not all_between(&call.operands[place], c.FA_FLOAT64, -limit, limit, 0, NAN)
+        ):
+            arrays.check_exact(<ndarray>call.held[place], form.names[k])
     return 0
 
 
@@ -421,4 +440,4 @@ cdef int read(Call *call, Form form) except -1:
     for k in range(form.count):
         if form.arguments[k].at_most != NOWHERE:
             check_order(call, form, k)
-    return 0
+    return form.exact_integers and check_integers(call, form)

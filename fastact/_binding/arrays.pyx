@@ -83,6 +83,27 @@ cpdef ndarray as_numbers(value, str name):
     return array.astype(np.float64, copy=False) if isinstance(value, (list, tuple)) else array
 
 
+cpdef double exact_float(integer, str name) except? -1:
+    """Raises if float64 cannot hold the Python integer."""
+    if integer.bit_length() <= 1023 and float(integer) == integer:
+        return integer
+    spelled = integer if integer.bit_length() < 256 else f"of {integer.bit_length()} bits"
+    raise ValueError(
+        f"{name} has the integer {spelled}, which float64 cannot hold exactly; subtract an offset "
+        "first, or convert it with float() or .astype(float) to accept the rounding"
+    )
+
+
+cdef int check_exact(ndarray integers, str name) except -1:
+    """The same for 64-bit integers. One fits if its bits, less the trailing zeros, do."""
+    for piece in np.nditer(compact(integers), ["external_loop", "buffered", "zerosize_ok"]):
+        size = np.abs(piece).astype(np.uint64)
+        lowest_bit = size & -size
+        for integer in piece[size >> np.uint64(53) >= np.maximum(lowest_bit, np.uint64(1))][:1]:
+            exact_float(int(integer), name)
+    return 0
+
+
 cdef bint fits(Shape shape, Shape target, bint exactly) noexcept:
     """Whether one shape is another, or else broadcasts to it."""
     cdef int extra = target.ndim - shape.ndim

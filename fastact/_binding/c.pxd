@@ -56,13 +56,16 @@ cdef extern from "fastact.h" nogil:
     ctypedef struct fa_program
     ctypedef unsigned char c_bool "bool"
 
+    ctypedef struct fa_program_run:
+        const fa_program *program
+        const double *constants
+
     int fa_find_word(const char *name)
     fa_program *fa_make_program(
         const fa_step *steps,
         int count,
         int operands,
-        const double *constants,
-        int constant_count,
+        int constants,
         int temporaries,
         c_bool *malformed,
     )

@@ -1,4 +1,5 @@
 cimport cython
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 
 from . cimport c
 
@@ -7,9 +8,32 @@ cdef const c.fa_kernel *find_kernel(str name) except NULL
 cdef int run(const c.fa_kernel *kernel, const c.fa_job *job) except -1
 
 
+cdef enum:
+    FEW_NUMBERS = 32  # fit on the stack
+
+
+cdef inline double *room_for(Py_ssize_t count, double *few) except NULL:
+    cdef double *room = few if count <= FEW_NUMBERS else <double *>PyMem_Malloc(8 * count)
+    if not room:
+        raise MemoryError
+    return room
+
+
+cdef inline void release(double *room, double *few) noexcept:
+    if room != few:
+        PyMem_Free(room)
+
+
+cdef struct Constant:
+    double value
+    Py_ssize_t position  # or -1
+
+
 @cython.final
 cdef class Program:
     cdef c.fa_program *program
+    cdef Constant *constants
+    cdef Py_ssize_t constant_count, numbers_needed
     cdef int cost
 
-    cdef int run(self, c.fa_job *job) except -1
+    cdef int run(self, c.fa_job *job, const double *numbers, Py_ssize_t count) except -1

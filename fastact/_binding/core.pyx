@@ -36,16 +36,20 @@ cdef const c.fa_kernel *INTERPRET = find_kernel("interpret")
 
 @cython.final
 cdef class Program:
-    """Steps, each a word and its places, which the core has checked."""
+    """Steps, each a word and its places, which the core has checked.
+
+    A constant is a float, or the int that is its position among the numbers of a run.
+    """
 
     def __cinit__(
         self, list steps not None, int operands, list constants not None, int temporaries, int cost
     ):
         cdef c.fa_step *listed = <c.fa_step *>PyMem_Calloc(len(steps) + 1, sizeof(c.fa_step))
-        cdef double *numbers = <double *>PyMem_Calloc(len(constants) + 1, sizeof(double))
         cdef c.c_bool malformed = False
+        self.constant_count = len(constants)
+        self.constants = <Constant *>PyMem_Calloc(len(constants) + 1, sizeof(Constant))
         try:
-            if not listed or not numbers:
+            if not listed or not self.constants:
                 raise MemoryError
             found = {word: c.fa_find_word(word) for word, _ in dict(steps).items()}
             for i in range(len(steps)):
@@ -53,26 +57,39 @@ cdef class Program:
                 listed[i].word = found[word]
                 for k in range(min(len(places), 4)):
                     listed[i].places[k] = places[k]
-            for i in range(len(constants)):
-                numbers[i] = constants[i]
+            for i, constant in enumerate(constants):
+                if type(constant) is int:
+                    self.constants[i].position = <unsigned int>constant
+                    self.numbers_needed = max(self.numbers_needed, constant + 1)
+                else:
+                    self.constants[i] = Constant(constant, -1)
             self.cost = min(max(cost, 0), 1 << 24)  # any more changes nothing, and could overflow
             self.program = c.fa_make_program(
-                listed, len(steps), operands, numbers, len(constants), temporaries, &malformed
+                listed, len(steps), operands, len(constants), temporaries, &malformed
             )
         finally:
             PyMem_Free(listed)
-            PyMem_Free(numbers)
         if not self.program:
             raise ValueError("the program is malformed") if malformed else MemoryError()
 
     def __dealloc__(self):
         c.fa_free_program(self.program)
+        PyMem_Free(self.constants)
 
-    cdef int run(self, c.fa_job *job) except -1:
-        if not c.fa_program_fits(self.program, job):
+    cdef int run(self, c.fa_job *job, const double *numbers, Py_ssize_t count) except -1:
+        cdef double few[FEW_NUMBERS]
+        if count < self.numbers_needed or not c.fa_program_fits(self.program, job):
             raise ValueError("the program does not fit its operands")
-        job.context, job.cost = self.program, self.cost
-        return run(INTERPRET, job)
+        cdef double *constants = room_for(self.constant_count, few)
+        for i in range(self.constant_count):
+            position = self.constants[i].position
+            constants[i] = self.constants[i].value if position < 0 else numbers[position]
+        cdef c.fa_program_run context = c.fa_program_run(self.program, constants)
+        job.context, job.cost = &context, self.cost
+        try:
+            return run(INTERPRET, job)
+        finally:
+            release(constants, few)
 
 
 def supported_isas():

@@ -12,7 +12,7 @@ cdef enum:
 # fastact._functions.vocabulary has their meanings. The import checks that the two agree.
 cpdef enum Role:
     DATA, GRADIENT, PARAMETER, TARGET, MASK, LABELS, SETTING, IGNORED_LABEL
-    AXIS, AXES, CAUSAL, KEEPDIMS, FLAG, OUT, UNUSED
+    AXIS, AXES, CAUSAL, KEEPDIMS, FLAG, NUMBERS, OUT, UNUSED
 
 cpdef enum Extent:
     WHOLE, HALF, ROW, ENTRY
@@ -44,7 +44,7 @@ cdef class Form:
     cdef readonly Form instead
     cdef const c.fa_kernel *kernel
     cdef int count, positional, result_count, places, first, axis, instead_if, parts, cost
-    cdef bint rows, halves, single, together
+    cdef bint rows, halves, single, together, exact_integers
     cdef bint chooses  # it takes an elementwise `where`
     cdef tuple programs  # for a traced function: those out of place, and those in place
     cdef double hidden

@@ -36,7 +36,7 @@ cdef class Form:
         if max(self.count, self.result_count) > MOST_ARGUMENTS or self.places > c.FA_MAX_OPERANDS:
             raise ValueError(f"{owner} has too many arguments and results")
         self.rows, self.halves = signature.source is not None, signature.halves
-        self.together = signature.together
+        self.together, self.exact_integers = signature.together, signature.exact_integers
         self.programs = ({}, {}) if signature.kernel == "interpret" else None
         self.cost, self.hidden = signature.cost, signature.hidden
         if not signature.refusal:
@@ -220,7 +220,9 @@ cdef unknown(Form form, keyword):
     from .._functions.guesses import for_keyword
 
     hint = for_keyword(form.owner, form.signature, keyword)
-    return TypeError(f"{form.owner} has no parameter {keyword!r}; {usage(form)}{hint}")
+    return TypeError(  # in CPython's words, which polars looks for
+        f"{form.owner} got an unexpected keyword argument {keyword!r}; {usage(form)}{hint}"
+    )
 
 
 cdef misuse(Form form, int k):

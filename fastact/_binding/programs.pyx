@@ -74,7 +74,7 @@ cdef hoist(Call *call, tuple places, Program program):
     describe(&operands[0], result, job.real)
     operands[0].role, operands[0].precision = c.FA_OUTPUT, job.real
     job.shape, job.operands = &lengths[0], &operands[0]
-    program.run(&job)
+    program.run(&job, NULL, 0)
     call.operands[call.job.count] = operands[0]
     call.operands[call.job.count].role = c.FA_PARAMETER
     call.job.count += 1
@@ -90,4 +90,4 @@ cdef int run(Call *call, Form form) except -1:
     if last.role == c.FA_MASK:
         call.operands[call.job.count] = last
         call.job.count += 1
-    return (<Program>programs[1]).run(&call.job)
+    return (<Program>programs[1]).run(&call.job, NULL, 0)

@@ -35,6 +35,11 @@ WORDS: dict[str, words.Word] = {
         for name, entry in DESCRIPTIONS.items()
         for form in ("value", "grad")
     },
+    **{
+        f"{name}_grad_times_both": words.Word(3 + len(entry.parameters), entry.cost)
+        for name, entry in DESCRIPTIONS.items()
+        if entry.steep
+    },
 }
 
 

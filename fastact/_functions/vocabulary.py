@@ -23,8 +23,9 @@ class Role(IntEnum):
     CAUSAL = 10  # a flag: row i of the last two axes, Q by K, ends after entry i + K - Q
     KEEPDIMS = 11  # a flag: results for each row keep the axes, with length 1
     FLAG = 12  # asks for a result
-    OUT = 13
-    UNUSED = 14  # must be None in this signature
+    NUMBERS = 13  # a tuple of those that a formula read from outside
+    OUT = 14
+    UNUSED = 15  # must be None in this signature
 
 
 class Extent(IntEnum):
@@ -102,7 +103,8 @@ class Signature(NamedTuple):
     second_of: str | None = None  # a method whose formula is differentiated to give this one's
     traced: Any = None  # the formula, if the kernel is the interpreter
     refusal: str | None = None  # why this one cannot be computed
-    together: bool = False  # the DATA operands broadcast together, and that is the call's shape
+    together: bool = False  # data and parameters broadcast together, and that is the call's shape
+    exact_integers: bool = False  # one that float64 cannot hold is refused, not rounded
 
     @property
     def chooses(self) -> bool:

@@ -22,16 +22,22 @@ ARITHMETIC = {
     **dict.fromkeys(("negative", "absolute", "sign", "square", "invert"), Word(1)),
     **dict.fromkeys(("add", "multiply", "maximum", "minimum", "chain"), _COMMUTING),
     **dict.fromkeys(("equal", "both", "either"), _COMMUTING),
-    **dict.fromkeys(("subtract", "less", "less_equal"), _EITHER),
+    **dict.fromkeys(("subtract", "less", "less_equal", "weighted", "share_of_maximum"), _EITHER),
     **dict.fromkeys(("at_least", "at_most"), Word(2)),
-    **dict.fromkeys(("multiply_add", "multiply_subtract", "subtract_product"), _PRODUCT_AND_TERM),
+    **{
+        f"{fused}{name}": _PRODUCT_AND_TERM
+        for name in ("multiply_add", "multiply_subtract", "subtract_product")
+        for fused in ("", "fused_")
+    },
     **dict.fromkeys(("where_less", "where_less_equal"), _CHOICE_BY_COMPARISON),
     "where": Word(3, running=(0, 1, 2)),
-    "divide": Word(2, 80, (0, 1)),
+    **dict.fromkeys(("divide", "quotient"), Word(2, 80, (0, 1))),
+    "times_both": Word(3, 30),
     "sqrt": Word(1, 100),
 }
 
 ELEMENTARY = {
+    "exp": Word(1, 90),
     **dict.fromkeys(("expm1", "log", "log1p", "sin", "cos", "arctan"), Word(1, 250)),
     **dict.fromkeys(("erf", "erfc", "ndtr"), Word(1, 350)),
     "logaddexp": Word(2, 400, commutes=True),

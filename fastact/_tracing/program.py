@@ -134,7 +134,7 @@ def _listing(
             listed.append((word, named))
             free += {places[k] for k in read if last_use[k] == i and places[k] >= first_temporary}
     cost = 20 * operands + sum(WORDS[nodes[k].word].cost for k in order)
-    return Listing(listed, operands, [nodes[k].value for k in constants], temporaries, cost)
+    return Listing(listed, operands, [float(nodes[k].value) for k in constants], temporaries, cost)
 
 
 def _part(formula: Formula, inputs: Sequence[int], results: Sequence[int]) -> Formula:
