@@ -92,10 +92,49 @@ def test_a_tensor_in_place(torch):
 @pytest.mark.parametrize("dtype", [F32, BF16], ids=str)
 def test_a_tensor_that_requires_gradients(torch, dtype):
     weight = torch.tensor(G).to(getattr(torch, dtype.name)).requires_grad_()
-    with pytest.raises(TypeError, match=r"alpha.*requires gradients.*detach"):
+    with pytest.raises(
+        TypeError, match=r'alpha.*requires gradients.*"torch".*other-libraries.*detach'
+    ):
         fa.prelu(X, weight)
     with torch.no_grad():
         assert_same_bits(fa.prelu(X, weight), fa.prelu(X, G.astype(dtype)))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # torch's own
+def test_a_tensors_tangent_is_not_dropped(torch):
+    forward = torch.autograd.forward_ad
+    with forward.dual_level():
+        dual = forward.make_dual(torch.tensor(X), torch.tensor(G))
+        with pytest.raises(TypeError, match="other-libraries"):
+            fa.gelu(dual)
+        assert_same_bits(fa.gelu(dual.detach()), fa.gelu(X))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "eps"),
+    [("float16", 2**-23), ("bfloat16", 2**-23), ("float32", 2**-23), ("float64", 2**-52)],
+)
+def test_the_default_eps_of_torchs_rms_norm(torch, dtype, eps):
+    x = torch.full((4,), eps**0.5, dtype=getattr(torch, dtype))
+    theirs = torch.nn.functional.rms_norm(x, (4,)).double().numpy()
+    assert np.allclose(fa.rms_norm(x.double(), eps=eps), theirs, rtol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("call", "traced"),
+    [
+        (fa.gelu, X),
+        (fa.gelu, [1.0, 2.0]),
+        (lambda a: fa.softmax([a, a]), 1.0),
+        (lambda a: fa.softmax(X, scale=a), 1.0),
+        (lambda a: fa.prelu(X, a), G),
+        (lambda a: fa.gelu.backward(a, x=X), G),
+    ],
+)
+def test_an_autograd_box_is_pointed_to_its_recipe(call, traced):
+    autograd = pytest.importorskip("autograd")
+    with pytest.raises(TypeError, match=r'keep the gradient.*"autograd".*other-libraries'):
+        autograd.grad(lambda a: call(a).sum())(traced)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
@@ -140,8 +179,9 @@ for dtype in (jnp.float32, jnp.float16, jnp.bfloat16):
     for function in (fa.gelu, fa.softmax):
         y = function(x)
         assert (type(y), y.dtype, y.tobytes()) == (np.ndarray, dtype, function(values).tobytes())
-with pytest.raises(TypeError, match="cannot read x.*[Tt]race"):
-    jax.jit(lambda x: fa.gelu(x))(x)
+for transform in (jax.jit, jax.vmap, jax.grad):
+    with pytest.raises(TypeError, match='cannot read x.*Tracer.*"JAX".*other-libraries'):
+        transform(lambda x: fa.gelu(x).sum())(x)
 with pytest.raises(TypeError, match="cannot read x.*sparse"):
     fa.gelu(BCOO((jnp.ones(1), jnp.zeros((1, 1), int)), shape=(3,)))
 """)

@@ -32,6 +32,7 @@ _MISSING = (
     "some entries are masked or missing, and would be read as numbers; "
     "fill them, or pass the operand as one masked array (see np.ma.stack)"
 )
+_RECIPE = 'wrap the call as under "{}" in the manual\'s docs/other-libraries.md'
 
 
 def _is_a(cls: type, module: str, name: str) -> bool:
@@ -48,6 +49,10 @@ def _refusal(cls: type) -> str | None:
         return "it is sparse; pass its .todense()"
     if _is_a(cls, "dask.dataframe", "DataFrame") or _is_a(cls, "dask.dataframe", "Series"):
         return "it would be computed whole; use its .map_partitions()"
+    if _is_a(cls, "autograd.tracer", "Box"):
+        return f"autograd is tracing it; to keep the gradient, {_RECIPE.format('autograd')}"
+    if _is_a(cls, "jax.core", "Tracer"):
+        return f"JAX is tracing it; for jit, vmap and gradients, {_RECIPE.format('JAX')}"
     return None
 
 
@@ -194,8 +199,12 @@ def base_of(value: NDArray[Any]) -> NDArray[Any]:
 
 def _tensor_as_array(tensor: Any) -> Any:
     torch = sys.modules["torch"]
-    if tensor.requires_grad and torch.is_grad_enabled():
-        raise TypeError("it requires gradients, which fastact does not track; pass its .detach()")
+    is_dual = torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
+    if is_dual or (tensor.requires_grad and torch.is_grad_enabled()):
+        raise TypeError(
+            f"it requires gradients, which fastact does not track; to keep them, "
+            f"{_RECIPE.format('torch')}, and only if you want none, pass its .detach()"
+        )
     if tensor.dtype is not torch.bfloat16:
         return tensor.numpy()
     try:
