@@ -126,7 +126,8 @@ def test_a_masked_entry_adds_nothing_whatever_the_slope_there(d):
     assert_allclose(d_a, np.where(HIDDEN, 0, d * X / (G[0] - 1)).sum(0))
     a = np.where(HIDDEN, np.nan, X)
     _, d_a, d_b = POLE(a=a, b=G[0], d=np.ma.MaskedArray(d + 0 * X, HIDDEN))
-    assert np.isfinite(d_b).all() and not d_a[HIDDEN].any()
+    assert np.isfinite(d_b).all() and not d_a.data[HIDDEN].any()
+    assert_array_equal(d_a.mask, HIDDEN)
 
 
 @pytest.mark.parametrize("kept", [False, True])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from importlib import import_module
 from itertools import zip_longest
 from math import isnan
@@ -148,6 +148,13 @@ class Call:
         masks = self.named(Role.MASK)
         return next((name for name in masks if self.signature.source or name[0] == "_"), None)
 
+    def is_summed(self, name: str) -> bool:
+        """Whether an operand's gradient is a sum, as it always is in a function with an axis."""
+        shape = shape_of(self.operands[name])
+        if self.axis_name or len(shape) != len(self.shape):
+            return True
+        return any(own == 1 != whole for own, whole in zip(shape, self.shape, strict=True))
+
     def named(self, role: Role) -> list[str]:
         return [name for name, argument in self.declared.items() if argument.role is role]
 
@@ -225,14 +232,19 @@ class Call:
         values: list[Any],
         result: Callable[[Any, Span], Any],
         gradient: Callable[[Any, str], Any],
+        unwrapped: Container[str],
     ) -> list[Any]:
-        """Each out as it was given, and each new value through one of the two functions."""
+        """Each out as it was given, and each new value through one of the two functions.
+
+        A gradient that is not summed passes for a result, unless its operand is one of `unwrapped`
+        and so has a container of its own.
+        """
         wrapped = []
         for made, out, data in zip(self.signature.results, self.outs, values, strict=True):
             if out is not None or data is None:
                 wrapped.append(out if data is not None else None)
-            elif made.gradient_of:
-                wrapped.append(gradient(data, made.gradient_of))
+            elif (name := made.gradient_of) and (name in unwrapped or self.is_summed(name)):
+                wrapped.append(gradient(data, name))
             else:
                 wrapped.append(result(data, self.extent_made(made)))
         return wrapped

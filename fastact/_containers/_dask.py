@@ -33,7 +33,7 @@ def _rehearsal(call: Call) -> list[Any]:
         if _is_array(operand):
             halved = call.signature.halves and call.extent_of(name) is Extent.WHOLE
             shape = [2 if halved and axis in call.axes else 1 for axis in call.axes_of(name)]
-            if call.signature.together:  # a gradient's dtype depends on whether it is a sum
+            if not call.axis_name:  # a gradient's dtype and mask depend on whether it is a sum
                 shape = [1 if length == 1 else 2 for length in operand.shape]
             blank = harmless(call, name, np.zeros(shape, operand.dtype), True)
             block: Any = getattr(operand, "_meta", operand)
@@ -42,7 +42,7 @@ def _rehearsal(call: Call) -> list[Any]:
             blanks[name] = np.ma.asarray(blank) if np.ma.isMA(block) else blank
     # A scalar result does not show that it may be masked.
     like = np.ma.asarray if any(map(np.ma.isMA, blanks.values())) else np.asarray
-    return call.wrap(call.on(blanks).run(), lambda data, _: like(data), lambda data, _: data)
+    return call.wrap(call.on(blanks).run(), lambda data, _: like(data), lambda data, _: data, ())
 
 
 def _chunks(call: Call) -> _Chunks:
@@ -100,12 +100,21 @@ def _causal_as_mask(call: Call, chunks: _Chunks) -> Call:
     return call.on({call.mask_name: seen} | dict.fromkeys(call.named(Role.CAUSAL), False))
 
 
+def _as_a_sum(term: Any, operand: Any) -> Any:
+    """A block with one term of a sum gives it the call's mask, but a sum has its operand's."""
+    if not np.ma.isMA(term):
+        return term
+    filled = term.filled(0)
+    return np.ma.MaskedArray(filled, np.ma.getmask(operand)) if np.ma.isMA(operand) else filled
+
+
 def _run_block(
     function: Function,
     instead: bool,
     others: Operands,
     names: tuple[str, ...],
     dtypes: list[Any],
+    summed: tuple[str, ...],
     *blocks: Any,
 ) -> list[Any]:
     """The results for one block, each as an array with all of x's axes."""
@@ -119,6 +128,8 @@ def _run_block(
             continue
         shape = call.shape_at(KEPT if result.extent is Extent.ROW else result.extent)
         if name := result.gradient_of:
+            if name in summed and not call.is_summed(name):
+                values[k] = _as_a_sum(values[k], call.operands[name])
             lengths = dict(zip(call.axes_of(name), np.shape(values[k]), strict=True))
             shape = tuple(lengths.get(axis, 1) for axis in range(len(call.shape)))
         if values[k] is np.ma.masked:  # which is float64, whatever it came from
@@ -148,8 +159,9 @@ def run(call: Call) -> list[Any]:
     others = {name: value for name, value in call.arguments.items() if name not in names}
     dtypes = [getattr(like, "dtype", None) for like in likes]
     instead, every = call.form is not call.function._form, tuple(range(len(chunks)))
+    sums = tuple(filter(call.is_summed, call.operands))
     blocks = da.blockwise(
-        partial(_run_block, call.function, instead, others, names, dtypes),
+        partial(_run_block, call.function, instead, others, names, dtypes, sums),
         every,
         *(each for name in names for each in (_split_like(call, name, chunks), call.axes_of(name))),
         align_arrays=False,
@@ -179,4 +191,4 @@ def run(call: Call) -> list[Any]:
         return only(total, call.axes_of(name)).astype(dtypes[position])
 
     positions = [None if like is None else position for position, like in enumerate(likes)]
-    return call.wrap(positions, result_of, gradient_of)
+    return call.wrap(positions, result_of, gradient_of, call.operands)

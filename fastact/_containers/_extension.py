@@ -21,8 +21,10 @@ def _wrapped(data: Any, series: list[Any]) -> Any:
 
 def run(call: Call) -> list[Any]:
     series = {name: pd.Series(a, copy=False) for name, a in call.of_kind("extension").items()}
+    every = list(series.values())
     return call.wrap(
         run_on_values(call, series),
-        lambda data, _: _wrapped(data, list(series.values())),
+        lambda data, _: _wrapped(data, every),
         lambda data, name: _wrapped(data, [series[name]]) if name in series else data,
+        (),  # without labels, one Series serves as well as another
     )

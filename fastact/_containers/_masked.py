@@ -176,9 +176,17 @@ def run(call: Call) -> list[Any]:
     if (labels := plain.setting(Role.LABELS)) is not None:
         hidden |= _without_a_loss(call, hidden, labels)
     touched = _touched(call)  # before any write, as it may be an out's own mask
+
+    def gradient_mask(name: str) -> _Mask:
+        if not call.is_summed(name):
+            return hidden.copy()
+        return (
+            masks[name].copy() if name in masks else np.zeros(np.shape(plain.operands[name]), bool)
+        )
+
     for result, out, data in zip(call.signature.results, call.outs, values, strict=True):
         if np.ma.isMA(out) and result.gradient_of:
-            _store(out, data, masks.get(result.gradient_of, np.zeros(out.shape, bool)), touched)
+            _store(out, data, gradient_mask(result.gradient_of), touched)
         elif np.ma.isMA(out) and data is not None:
             _store(out, data, _mask_at(call, call.extent_made(result), hidden), touched)
 
@@ -187,6 +195,6 @@ def run(call: Call) -> list[Any]:
         return _wrapped(data, _mask_at(call, extent, hidden), x) if masks else data
 
     def gradient_of(data: Any, name: str) -> Any:
-        return _wrapped(data, masks[name].copy(), call.operands[name]) if name in masks else data
+        return _wrapped(data, gradient_mask(name), call.operands[name]) if name in masks else data
 
-    return call.wrap(values, result_of, gradient_of)
+    return call.wrap(values, result_of, gradient_of, masks)

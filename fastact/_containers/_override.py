@@ -57,8 +57,11 @@ def run(call: Call) -> list[Any]:
 
     # A ufunc's way back is good only for results that were computed entry by entry.
     likes = [] if call.axis_name else list(given.values())
-    return call.wrap(
-        call.on(arrays, outs).run(),
-        lambda data, _: _wrapped(data, likes),
-        lambda data, name: _wrapped(data, [given[name]]) if name in given else data,
-    )
+
+    def gradient_of(data: Any, name: str) -> Any:
+        if name not in given:
+            return data
+        return _wrapped(data, [given[name], *([] if call.is_summed(name) else likes)])
+
+    values = call.on(arrays, outs).run()
+    return call.wrap(values, lambda data, _: _wrapped(data, likes), gradient_of, given)

@@ -71,6 +71,18 @@ def values_of(table: Any, name: str) -> Any:
     return np.ma.stack([values_of(column, name).astype(dtype) for _, column in table.items()]).T
 
 
+def _in_the_manner_of(like: Any, table: Any) -> Any:
+    """With the subclass, metadata and flags of `like` and a copy of its attrs, as from a ufunc."""
+    if type(like) not in (pd.Series, pd.DataFrame):
+        if table.ndim == like.ndim:
+            table = like._constructor(table)
+        else:
+            table = (like._constructor_sliced if like.ndim == 2 else like._constructor_expanddim)(
+                table
+            )
+    return table.__finalize__(like)
+
+
 def wrapped(data: Any, indexes: list[Any], tables: list[Any]) -> Any:
     """A Series or DataFrame like the first of `tables`, or just `data` if an axis is unlabelled."""
     if data is np.ma.masked:
@@ -78,6 +90,7 @@ def wrapped(data: Any, indexes: list[Any], tables: list[Any]) -> Any:
     if not indexes or any(index is None for index in indexes):
         return data
     like, values = tables[0], np.ma.getdata(data)
+    indexes = [index.view() for index in indexes]  # an Index's name can be set in place
     if len(indexes) == 1:
         result = pd.Series(values, *indexes, name=like.name if like.ndim == 1 else None, copy=False)
     else:
@@ -88,8 +101,7 @@ def wrapped(data: Any, indexes: list[Any], tables: list[Any]) -> Any:
         # From pandas 3, this also turns a NaN result into pd.NA.
         result = result.astype(f"float{bits}[pyarrow]" if arrow else f"Float{bits}")
         result = result.mask(np.ma.getmaskarray(data))
-    result.attrs = like.attrs
-    return result
+    return _in_the_manner_of(like, result)
 
 
 def run_on_values(call: Call, tables: Operands) -> list[Any]:
@@ -159,8 +171,13 @@ def run(call: Call) -> list[Any]:
             for group in groups
         ]
         order, columns = np.argsort(np.concatenate(groups)), labels.at(Extent.WHOLE, 1)
-        joined = (a[0] if a[0] is None else pd.concat(a, axis=1) for a in zip(*parts, strict=True))
-        return [a if a is None else a.take(order, axis=1).set_axis(columns, axis=1) for a in joined]
+
+        def joined(pieces: tuple[Any, ...]) -> Any:
+            frame = pd.concat(pieces, axis=1).take(order, axis=1)
+            frame.columns = columns.view()
+            return _in_the_manner_of(next(iter(tables.values())), frame)
+
+        return [None if each[0] is None else joined(each) for each in zip(*parts, strict=True)]
 
     def result_of(data: Any, extent: Span) -> Any:
         indexes = [
@@ -172,6 +189,10 @@ def run(call: Call) -> list[Any]:
     def gradient_of(data: Any, name: str) -> Any:
         if name not in tables:
             return data
-        return wrapped(data, tables[name].axes, [tables[name]]).reindex_like(given[name])
+        own = given[name]
+        for axis, (lined_up, index) in enumerate(zip(tables[name].axes, own.axes, strict=True)):
+            if not index.equals(lined_up):
+                data = data.take(lined_up.get_indexer(index), axis)
+        return wrapped(data, own.axes, [own, *([] if call.is_summed(name) else tables.values())])
 
-    return call.wrap(run_on_values(call, tables), result_of, gradient_of)
+    return call.wrap(run_on_values(call, tables), result_of, gradient_of, tables)

@@ -34,4 +34,5 @@ def run(call: Call) -> list[Any]:
         # A subclass may insist on its shape.
         lambda k, extent: _wrapped(values[k], inputs, k) if extent is Extent.WHOLE else values[k],
         lambda k, name: _wrapped(values[k], [call.operands[name]], 0),
+        arrays,
     )

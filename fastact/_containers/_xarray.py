@@ -1,5 +1,6 @@
 """xarray DataArrays, whose axes line up by name."""
 
+# mypy: allow-untyped-calls
 from __future__ import annotations
 
 from collections.abc import Hashable
@@ -7,7 +8,7 @@ from typing import Any
 
 import xarray as xr
 
-from .._functions.vocabulary import Extent
+from .._functions.vocabulary import Extent, Role
 from ._call import Call, Operands, Span
 from ._labels import Labels
 
@@ -41,46 +42,84 @@ def _data(call: Call, name: str, array: xr.DataArray, dims: dict[int, Hashable])
     return array.data[tuple(slice(None) if dims.get(a) in array.dims else None for a in axes)]
 
 
-def _wrapped(
-    call: Call, extent: Span, data: Any, arrays: Operands, dims: dict[int, Hashable]
-) -> Any:
-    axes = call.axes_at(extent)
-    if not dims.keys() >= set(axes):
-        return data
-    shared = {dim for axis, dim in dims.items() if axis not in call.axes}
-    whole = [name for name in arrays if call.extent_of(name) is Extent.WHOLE]
-    leader = max(arrays, key=lambda name: arrays[name].ndim)
-    like, coords = arrays[leader], arrays[leader].coords.to_dataset()
-    if leader not in whole:
-        coords = coords.drop_dims(set(coords.dims) - shared)
+def _merged_coords(call: Call, arrays: Operands, dims: dict[int, Hashable]) -> xr.Dataset:
+    """As in xarray's arithmetic, those of every operand, but for any on which two disagree."""
+    along, options = {dims.get(axis) for axis in call.axes}, xr.get_options()
+    compat = {"compat": options["arithmetic_compat"]} if "arithmetic_compat" in options else {}
+    each = []
     for name, array in arrays.items():
-        spanned = set(array.dims) if name in whole else shared & set(array.dims)
-        for dim in array.indexes.keys() & spanned - coords.indexes.keys():
-            coords = coords.assign_coords(array[dim].reset_coords(drop=True).coords)
+        # An operand that was picked from a dimension has a scalar coordinate of that name.
+        picked = [dim for dim in dims.values() if dim in array.coords and dim not in array.dims]
+        coords = (array.drop_vars(picked) if picked else array).coords.to_dataset()
+        is_whole = call.extent_of(name) is Extent.WHOLE
+        each.append(coords if is_whole else coords.drop_dims(along, errors="ignore"))
+    merged: xr.Dataset = each[0]
+    disputed: set[Hashable] = set()
+    for other in each[1:]:
+        offered = {*merged.coords, *other.coords}
+        merged = merged.coords.merge(other.coords, **compat)
+        disputed |= offered - set(merged.coords)
+    return (
+        merged.drop_vars(disputed - set(merged.xindexes), errors="ignore") if disputed else merged
+    )
+
+
+def _described(result: xr.DataArray, sources: list[Any]) -> xr.DataArray:
+    """With the name and the attributes that its sources agree on, if xarray is to keep those."""
+    names = {source.name for source in sources if hasattr(source, "name")}
+    result.name = names.pop() if len(names) == 1 else None  # else it would be a dask array's key
+    if xr.get_options()["keep_attrs"] is False:
+        if len(sources) == 1:  # a ufunc drops these too, and arithmetic does not
+            for coordinate in result.coords.variables.values():
+                coordinate.attrs = {}
+    elif any(source.attrs for source in sources[1:]):
+        holders = [xr.Dataset(attrs=source.attrs) for source in sources]
+        result.attrs = xr.merge(holders, combine_attrs="drop_conflicts").attrs
+    else:
+        result.attrs = sources[0].attrs
+    return result
+
+
+def _labelled(
+    call: Call, extent: Span, data: Any, coords: xr.Dataset, dims: dict[int, Hashable]
+) -> xr.DataArray:
     along = [dims[axis] for axis in call.axes if dims.get(axis) in coords.dims]
     if extent is Extent.HALF:
         coords = coords.isel({dim: slice(coords.sizes[dim] // 2) for dim in along})
     elif extent is not Extent.WHOLE:
         coords = coords.drop_dims(along)
-    result = xr.DataArray(data, coords.coords, [dims[axis] for axis in axes], attrs=like.attrs)
-    result.name = like.name  # left to itself, xarray would take a dask array's key
-    return result
+    return xr.DataArray(data, coords.coords, [dims[axis] for axis in call.axes_at(extent)])
 
 
 def run(call: Call) -> list[Any]:
-    given, labels = call.of_kind("xarray"), Labels(call)
-    if variables := {k: xr.DataArray(a) for k, a in given.items() if isinstance(a, xr.Variable)}:
-        bare = len(variables) == len(given)
-        wrapped = call.on(variables).run()
-        return [a.variable if bare and isinstance(a, xr.DataArray) else a for a in wrapped]
+    originals, labels = call.of_kind("xarray"), Labels(call)
+    variables = {k: xr.DataArray(a) for k, a in originals.items() if isinstance(a, xr.Variable)}
+    given = originals | variables
+    call = call.on(variables) if variables else call
     dims = _dimensions(call, given)
     arrays = {name: _lined_up(call, name, dims, labels) for name in given}
     values = call.on({name: _data(call, name, a, dims) for name, a in arrays.items()}).run()
+    coords = _merged_coords(call, arrays, dims)
+
+    def result_of(data: Any, extent: Span) -> Any:
+        if not dims.keys() >= set(call.axes_at(extent)):
+            return data
+        leader = max(arrays, key=lambda name: arrays[name].ndim)
+        data_names = [name for name in call.named(Role.DATA) if name in arrays]
+        sources = [originals[name] for name in (data_names if leader in data_names else [leader])]
+        return _described(_labelled(call, extent, data, coords, dims), sources)
 
     def gradient_of(data: Any, name: str) -> Any:
         if name not in arrays:
             return data
-        gradient = arrays[name].copy(deep=False, data=data.reshape(arrays[name].shape))
-        return gradient.transpose(*given[name].dims).reindex_like(given[name])
+        own = arrays[name]
+        if call.on(arrays).is_summed(name):
+            gradient = xr.DataArray(data.reshape(own.shape), own.coords, own.dims)
+        else:
+            gradient = _labelled(call, Extent.WHOLE, data, coords, dims)
+        gradient = gradient.transpose(*given[name].dims).reindex_like(given[name], copy=False)
+        return _described(gradient, [originals[name]])
 
-    return call.wrap(values, lambda data, at: _wrapped(call, at, data, arrays, dims), gradient_of)
+    wrapped = call.wrap(values, result_of, gradient_of, arrays)
+    bare = len(variables) == len(given)
+    return [a.variable if bare and isinstance(a, xr.DataArray) else a for a in wrapped]
