@@ -5,6 +5,7 @@ Compiled code names what it calls by symbols, never by addresses, so that it can
 
 from __future__ import annotations
 
+from functools import partial
 from importlib import import_module
 from inspect import signature
 from typing import Any
@@ -16,21 +17,23 @@ import fastact
 from ._binding import direct
 from ._functions.activations import DESCRIPTIONS
 from ._functions.vocabulary import Argument, Extent, Role
-from ._objects import Activation, Method, PublicFunction
+from ._objects import Method, PublicFunction
 from ._runtime.caching import cached
 
 # By name, so that type checks give one answer with Numba and without it.
 binding, ir = import_module("llvmlite.binding"), import_module("llvmlite.ir")
 cgutils, types = import_module("numba.core.cgutils"), import_module("numba.core.types")
 extending = import_module("numba.extending")
+numba_ir, ir_utils = import_module("numba.core.ir"), import_module("numba.core.ir_utils")
 templates = import_module("numba.core.typing.templates")
 TypingError = import_module("numba.core.errors").TypingError
 
 _ROWS = ("softmax", "log_softmax", "logsumexp")
 _CALL = "fastact.call.1"  # the number changes with direct.call's arguments
 _NUMBERS = (types.Float, types.Integer, types.Boolean)
-_BUILT_IN: dict[Any, Any] = {}  # the functions that work here, by their forms
-_OWNERS: dict[Any, Activation] = {}  # of Numba's types, for `grad`
+_BUILT_IN: dict[str, Any] = {}  # the functions that work here, by name
+# It is 0 in a thread that Python does not know, such as a worker of prange, and needs no GIL.
+_thread_state = types.ExternalFunction("PyGILState_GetThisThreadState", types.intp())
 
 
 def init() -> None:
@@ -38,12 +41,34 @@ def init() -> None:
     rows = [getattr(fastact, name) for name in _ROWS]
     binding.add_symbol(_CALL, direct.call_address())
     for function in (*activations, *(each.grad for each in activations), *rows):
-        _BUILT_IN[function._form] = function
+        _BUILT_IN[function._form.owner] = function
         binding.add_symbol(_symbol(function._form), direct.form_address(function._form))
     for kind in (PublicFunction, Method):
         extending.typeof_impl.register(kind)(lambda function, _: _type_of(function))
+    extending.register_model(_Function)(extending.models.OpaqueModel)
+    extending.unbox(_Function)(
+        lambda kind, _, c: extending.NativeValue(c.context.get_dummy_value())
+    )
     templates.infer_getattr(_Methods)
-    extending.lower_getattr(types.Function, "grad")(lambda context, *_: context.get_dummy_value())
+    extending.lower_getattr(_Function, "grad")(lambda context, *_: context.get_dummy_value())
+    # The hook for calls sees no keywords, and finds a function only by a global's name.
+    hooks = ir_utils.alias_analysis_extensions
+    hooks[numba_ir.Assign] = partial(_note_alias, hooks.get(numba_ir.Assign))
+
+
+def _note_alias(
+    earlier_hook: Any, statement: Any, args: Any, typemap: Any, code: Any, *aliases: Any
+) -> None:
+    """Tells Numba that a result is `out`, or it would remove a write to either as unused."""
+    if earlier_hook:
+        earlier_hook(statement, args, typemap, code, *aliases)
+    call = statement.value
+    if not (isinstance(call, numba_ir.Expr) and call.op == "call"):
+        return
+    out = dict(call.kws).get("out")
+    # Some passes run before types are known, and an alias too many does no harm.
+    if out is not None and (not typemap or isinstance(typemap.get(call.func.name), _Function)):
+        ir_utils._add_alias(statement.target.name, out.name, *aliases)
 
 
 def _symbol(form: Any) -> str:
@@ -54,32 +79,51 @@ def _is_number(argument: Argument) -> bool:
     return argument.role in (Role.PARAMETER, Role.SETTING) and argument.default is not None
 
 
+class _Function(types.Function):  # type: ignore[misc, name-defined]
+    """A function and its bound numbers. The type says it all, so a value of it holds nothing."""
+
+    def __init__(self, owner: str, bound: tuple[str, ...], refusal: str | None = None) -> None:
+        self.owner, self.bound, self.refusal = owner, bound, refusal
+        super().__init__(_refusing(refusal) if refusal else _overloaded(owner, bound))
+        self.name = f"fastact.{owner}({', '.join(bound)})"
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        return self.owner, self.bound, self.refusal
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Numba's cache holds the types of a function's arguments."""
+        return _Function, self.key
+
+
 class _Methods(templates.AttributeTemplate):  # type: ignore[misc, name-defined]
-    key = types.Function
+    key = _Function
 
-    def generic_resolve(self, kind: Any, name: str) -> Any:
-        if kind not in _OWNERS or name == "__call__":
+    def generic_resolve(self, kind: _Function, name: str) -> Any:
+        if name == "__call__":
             return None
-        if name == "grad":
-            return _type_of(_OWNERS[kind].grad)
-        raise TypingError(f"of an activation's attributes, only grad works in Numba, not {name}")
-
-
-def _type_of(function: Any) -> Any:
-    if function._form not in _BUILT_IN:
-        return _refusing(
-            f"{function!r} does not work in Numba; "
-            f"the built-in activations, their grad, {', '.join(_ROWS)} do"
+        if kind.refusal:
+            raise TypingError(kind.refusal)
+        if name == "grad" and kind.owner in DESCRIPTIONS:
+            return _Function(f"{kind.owner}.grad", kind.bound)
+        raise TypingError(
+            f"{kind.owner}.{name} does not work in Numba; of the attributes, only grad of an "
+            "activation does"
         )
-    arguments = function._form.signature.arguments
+
+
+def _type_of(function: Any) -> _Function:
+    form = function._form
+    if form.owner not in _BUILT_IN or _BUILT_IN[form.owner]._form is not form:
+        working = f"the built-in activations, their grad, {', '.join(_ROWS)} do"
+        return _Function(form.owner, (), f"{function!r} does not work in Numba; {working}")
+    arguments = form.signature.arguments
     bound = [v for a, v in zip(arguments, function._defaults, strict=True) if _is_number(a)]
     if not all(isinstance(v, int | float | np.integer | np.floating) for v in bound):
-        return _refusing(f"in Numba, {function._form.owner}'s bound parameters must be numbers")
+        refusal = f"in Numba, {form.owner}'s bound parameters must be numbers"
+        return _Function(form.owner, (), refusal)
     # As text, since -0.0 == 0.0.
-    kind = _overloaded(function._form, tuple(repr(float(v)) for v in bound))
-    if isinstance(function, Activation):
-        _OWNERS.setdefault(kind, function)
-    return kind
+    return _Function(form.owner, tuple(repr(float(v)) for v in bound))
 
 
 @cached
@@ -87,23 +131,23 @@ def _refusing(message: str) -> Any:
     def generic(*_: Any) -> None:
         raise TypingError(message)
 
-    members = {"key": message, "generic": generic}
-    return types.Function(type("Refusal", (templates.AbstractTemplate,), members))
+    return type("Refusal", (templates.AbstractTemplate,), {"key": message, "generic": generic})
 
 
 @cached
-def _overloaded(form: Any, bound: tuple[str, ...]) -> Any:
+def _overloaded(owner: str, bound: tuple[str, ...]) -> Any:
     def choose(*args: Any, **keywords: Any) -> Any:
+        function = _BUILT_IN[owner]
         try:
-            given = signature(_BUILT_IN[form]).bind(*args, **keywords).arguments
+            given = signature(function).bind(*args, **keywords).arguments
         except TypeError as error:
-            raise TypingError(f"{form.owner}: {error}") from None
+            raise TypingError(f"{owner}: {error}") from None
         given = {name: types.unliteral(kind) for name, kind in given.items()}
-        _check(form, given)
-        return _implementation(form, given, bound)
+        _check(function._form, given)
+        return _implementation(function._form, given, bound)
 
-    choose.__name__ = choose.__qualname__ = form.owner
-    return types.Function(templates.make_overload_template(choose, choose, {}, False, "never"))
+    choose.__name__ = choose.__qualname__ = owner
+    return templates.make_overload_template(choose, choose, {}, False, "never")
 
 
 def _real(x: Any) -> Any:
@@ -153,33 +197,45 @@ def _implementation(form: Any, given: dict[str, Any], bound: tuple[str, ...]) ->
     fresh = given.get("out", types.none) == types.none
     scalar = not is_array or form.signature.results[0].extent is Extent.ROW
 
-    lines = [f"def call(x, {header}):"]
-
-    def refuse(condition: str, message: str) -> None:
-        lines.append(f"if {condition}: raise ValueError({f'{form.owner}{message}'!r})")
-
+    misfits = {}  # the message for each condition
     if "axis" in given:
-        refuse("axis != 0 and axis != -1", "'s axis must be 0 or -1 for a 1-D array")
+        misfits["axis != 0 and axis != -1"] = "axis must be 0 or -1 for a 1-D array"
     if not fresh:
-        refuse("out.shape != x.shape", "'s out must have the shape of x")
+        misfits["out.shape != x.shape"] = "out must have the shape of x"
         flag = f"out.flags.{_order(x).lower()}_contiguous"
-        refuse(f"out.size and not {flag}", f"'s out must be {_order(x)}-contiguous in Numba")
-    if not is_array:
-        lines.append(f"data = {real}(x)")
-    elif x.dtype != _real(x):
-        lines.append(f"data = x.astype({real})")
-    else:  # Numba does not know that the rows of `for row in matrix` are contiguous
-        lines.append("data = np.ascontiguousarray(x)" if x.layout == "A" else "data = x")
-    lines.append(f"y = {'None' if scalar else 'np.empty_like(data)' if fresh else 'out'}")
-    lines.append(f"status, number = run(data, y, ({values}))")
+        misfits[f"out.size and not {flag}"] = f"out must be {_order(x)}-contiguous in Numba"
+    faults = dict(misfits)
     for k, argument in enumerate(arguments):
         if _is_number(argument):
             wanted = [argument.domain.words] if argument.domain else []
             wanted += [f"at most {argument.at_most}"] if argument.at_most else []
-            message = f"'s {argument.name} must be {', and '.join(wanted)}, in {_real(x)}"
-            refuse(f"status == {k}", message)
-    lines += ["if status: raise MemoryError()", f"return {'number' if scalar else 'y'}"]
-    names = {"__name__": __name__, "np": np, "inf": np.inf, "run": _runner(_symbol(form), fresh)}
+            faults[f"status == {k}"] = (
+                f"{argument.name} must be {', and '.join(wanted)}, in {_real(x)}"
+            )
+
+    if not is_array:
+        data = f"{real}(x)"
+    elif x.dtype != _real(x):
+        data = f"x.astype({real})"
+    else:  # Numba does not know that the rows of `for row in matrix` are contiguous
+        data = "np.ascontiguousarray(x)" if x.layout == "A" else "x"
+    lines = [
+        f"def call(x, {header}):",
+        f"data, status = {data}, -1",
+        f"y = {'None' if scalar else 'np.empty_like(data)' if fresh else 'out'}",
+        f"if not ({' or '.join(misfits) or False}):",
+        f"    status, number = run(data, y, ({values}))",
+        f"    if not status: return {'number' if scalar else 'y'}",
+        # Numba would drop an exception here, and skip the rest of this thread's iterations.
+        "if not thread_state():",
+        f"    return {real}(np.nan)" if scalar else "    y.fill(np.nan); return y",
+    ]
+    for condition, fault in faults.items():
+        message = f"{form.owner}'s {fault}"
+        lines.append(f"if {condition}: raise ValueError({message!r})")
+    lines.append("raise MemoryError()")
+    names = {"__name__": __name__, "np": np, "inf": np.inf, "thread_state": _thread_state}
+    names["run"] = _runner(_symbol(form), fresh)
     exec("\n    ".join(lines), names)
     call: Any = names["call"]
     # Numba links by name, and two processes' caches must not give one name to different code.

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -97,6 +98,146 @@ def test_other_uses_are_refused(function, message):
         numba.njit(function)(X)
 
 
+@numba.njit
+def apply(function, x):
+    return function(x)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [fa.relu, fa.relu.grad, LEAKY, fa.get("leaky_relu", negative_slope=0.4), fa.softmax],
+    ids=repr,
+)
+def test_a_function_may_be_an_argument(function):
+    assert_same([apply(function, X[:50])], [function(X[:50])])
+
+
+def test_an_argument_has_its_grad():
+    slope = numba.njit(lambda activation, x: activation.grad(x))
+    assert_same([slope(LEAKY, X)], [LEAKY.grad(X)])
+
+
+@pytest.mark.parametrize("function", [fa.rms_norm, fa.gelu.backward, fa.reference.relu], ids=repr)
+def test_an_argument_that_does_not_work_says_which_do(function):
+    with pytest.raises(numba.TypingError, match="does not work in Numba; the built-in"):
+        apply(function, X)
+
+
+def test_a_write_to_the_result_is_kept_beside_a_closure():
+    @numba.njit
+    def shifted(row):
+        def one():  # inlining it makes Numba remove dead code before it knows any types
+            return 1
+
+        p = fa.relu(row, out=row)
+        p[0] = one()
+
+    row = np.zeros(2)
+    shifted(row)
+    assert row.tolist() == [1, 0]
+
+
+def run_script(tmp_path, text):
+    """Numba's threads stay in a process of their own, since other tests fork."""
+    script = tmp_path / "script.py"
+    if not script.exists():  # a newer file would void Numba's cache
+        script.write_text(text)
+    done = subprocess.run([sys.executable, "-W", "error", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+WRITTEN_AGAIN = """
+import numba, numpy as np, fastact as fa
+
+@numba.njit(parallel=True)
+def each_row(activation, a, b, c):
+    for i in numba.prange(len(a)):
+        row = a[i]
+        p = fa.softmax(row, out=row)
+        p[0] -= 1
+        q = activation.grad(a[i], out=b[i])
+        q[1] = 7
+        scratch = np.empty(2)
+        r = activation(a[i], out=scratch)
+        scratch[0] = 5
+        c[i] = r.sum()
+
+a, b, c = np.zeros((4, 2)), np.zeros((4, 2)), np.zeros(4)
+each_row(fa.get("leaky_relu", negative_slope=0.25), a, b, c)
+print(np.unique(np.c_[a, b, c], axis=0).tolist())
+"""
+
+
+def test_the_result_is_out_in_a_parallel_loop(tmp_path):
+    assert run_script(tmp_path, WRITTEN_AGAIN) == "[[-0.5, 0.5, 0.25, 7.0, 5.5]]"
+
+
+ONE_BAD_ROW = """
+import numba, numpy as np, fastact as fa
+
+@numba.njit
+def helper(row, scale):
+    return fa.logsumexp(row, scale=scale)
+
+@numba.njit(parallel=True)
+def each_row(x, scales, kind):
+    for i in numba.prange(len(x)):
+        if kind == 0:
+            fa.softmax(x[i], scale=scales[i], out=x[i])
+        elif kind == 1:
+            x[i] = fa.elu(x[i], scales[i])
+        elif kind == 2:
+            x[i] = helper(x[i], scales[i])
+        else:
+            fa.sigmoid(x[i, : 1 if np.isnan(scales[i]) else 2], out=x[i])
+
+outcomes = set()
+for kind, good in enumerate([0.5, -1 + np.exp(-1), -1 + np.log(2), 1 / (1 + np.e)]):
+    for bad in range(8):
+        x, scales = np.full((8, 2), -1.0), np.where(np.arange(8) == bad, np.nan, 1)
+        try:
+            each_row(x, scales, kind)
+        except (ValueError, SystemError) as error:
+            assert isinstance(error.__cause__ or error, ValueError) and (x[bad] == -1).all()
+        else:
+            assert np.isnan(x[bad]).all() and np.allclose(np.delete(x, bad, 0), good)
+            outcomes.add("NaN")
+print(*outcomes)
+"""
+
+
+@pytest.mark.parametrize("layer", ["default", "workqueue"])
+def test_a_bad_row_in_a_parallel_loop_raises_or_is_nan(tmp_path, monkeypatch, layer):
+    monkeypatch.setenv("NUMBA_THREADING_LAYER", layer)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
+    assert run_script(tmp_path, ONE_BAD_ROW) == "NaN"
+
+
+def test_any_python_thread_gets_the_error_and_no_write():
+    out = np.zeros(4)
+    with ThreadPoolExecutor(1) as pool, pytest.raises(ValueError, match="min_val"):
+        pool.submit(clip, X[:4], np.nan, out).result()
+    assert not out.any()
+
+
+CACHED_ARGUMENT = """
+import numba, fastact as fa
+
+@numba.njit(cache=True)
+def apply(function, x):
+    return function(x)
+
+slopes = [apply(fa.get("leaky_relu", negative_slope=slope), -1.0) for slope in (0.25, 0.5)]
+print(slopes, len(apply.stats.cache_hits))
+"""
+
+
+def test_the_cache_tells_bound_arguments_apart(tmp_path):
+    for hits in "02":
+        assert run_script(tmp_path, CACHED_ARGUMENT) == f"[-0.25, -0.5] {hits}"
+
+
 CACHED = """
 import sys, numpy as np, fastact as fa
 assert "numba" not in sys.modules
@@ -116,10 +257,5 @@ print(len(each_row.stats.cache_hits))
 
 
 def test_a_parallel_loop_runs_from_the_cache_in_another_process(tmp_path):
-    script = tmp_path / "cached.py"
-    script.write_text(CACHED)
     for hits in "01":
-        done = subprocess.run(
-            [sys.executable, "-W", "error", script], capture_output=True, text=True
-        )
-        assert (done.returncode, done.stdout.strip()) == (0, hits), done.stderr
+        assert run_script(tmp_path, CACHED) == hits
