@@ -377,6 +377,19 @@ def test_an_index_and_a_polars_series_come_back(pd, pl, dtype):
         assert_same_bits(fa.softmax(x), fa.softmax(values))
 
 
+@pytest.mark.parametrize("told", [False, True], ids=["inferred", "return_dtype"])
+@pytest.mark.parametrize(
+    "function",
+    [fa.gelu, fa.gelu.grad, fa.get("elu", alpha=2), fa.softmax, fa.fuse(lambda a: a * a)],
+    ids=repr,
+)
+def test_polars_maps_a_function_over_a_column(pl, function, told):
+    table = pl.DataFrame({"a": pl.Series(X).scatter(np.flatnonzero(HIDDEN), None)})
+    mapped = pl.col("a").map_batches(function, return_dtype=table["a"].dtype if told else None)
+    for result in (table.select(mapped), table.lazy().select(mapped).collect()):
+        assert result["a"].to_list() == function(masked(X)).tolist()
+
+
 def test_what_polars_stores_as_integers_is_not_numbers(pl):
     for x in (pl.Series([1, None]).cast(pl.Date), pl.Series(["a", None], dtype=pl.Categorical)):
         with pytest.raises(TypeError, match="x has dtype"):
