@@ -23,10 +23,10 @@ __all__ = [
     'hard_shrink', 'hard_sigmoid', 'hard_swish', 'hard_tanh', 'hardmax', 'identity', 'info',
     'inverse_softplus', 'layer_norm', 'leaky_relu', 'linear', 'log1mexp', 'log_sigmoid',
     'log_softmax', 'logaddexp', 'logit', 'logsumexp', 'mish', 'prelu', 'reglu', 'relu', 'relu2',
-    'relu6', 'rms_norm', 'selu', 'set_num_threads', 'sigmoid', 'sigmoid_cross_entropy', 'silu',
-    'sine_relu', 'soft_shrink', 'softmax', 'softmax_cross_entropy', 'softplus', 'softsign',
-    'sparse_plus', 'sparse_sigmoid', 'sparsemax', 'squareplus', 'srelu', 'step', 'swiglu', 'swish',
-    'tanh', 'tanh_shrink', 'threshold'
+    'relu6', 'restore_formula', 'rms_norm', 'selu', 'set_num_threads', 'sigmoid',
+    'sigmoid_cross_entropy', 'silu', 'sine_relu', 'soft_shrink', 'softmax', 'softmax_cross_entropy',
+    'softplus', 'softsign', 'sparse_plus', 'sparse_sigmoid', 'sparsemax', 'squareplus', 'srelu',
+    'step', 'swiglu', 'swish', 'tanh', 'tanh_shrink', 'threshold'
 ]
 
 _Axis: TypeAlias = SupportsIndex | str
@@ -70,13 +70,13 @@ def activation(function: Callable[..., Any], /) -> Activation:
 
 @type_check_only
 class _Fused(PublicFunction, Generic[_Results]):
-    def __call__(self, *inputs: ArrayLike, out: _Outs = None, where: ArrayLike | None = None, **named: ArrayLike) -> _Results: ...
-    def backward(self, g: _Gradients, /, *, out: Mapping[str, _Out] | None = None, wrt: Iterable[str] | None = None, **inputs: ArrayLike) -> dict[str, Any]:
+    def __call__(self, *inputs: Any, out: _Outs = None, where: ArrayLike | None = None, **named: Any) -> _Results: ...
+    def backward(self, g: _Gradients, /, *, out: Mapping[str, _Out] | None = None, wrt: Iterable[str] | None = None, **inputs: Any) -> dict[str, Any]:
         """The gradient of each input, in that input's shape, from `g`, those of the results.
 
         With several results, `g` is a tuple, with None for any that the loss does not depend on.
-        `wrt` names the inputs whose gradients are wanted; the default is all of them. `out` has an
-        array to receive any of those, by name."""
+        `wrt` names the inputs whose gradients are wanted; the default is all that have one. `out`
+        has an array to receive any of those, by name."""
 
 def fuse(function: Callable[..., _Results], /) -> _Fused[_Results]:
     """Makes a formula of several arrays, with one result or a tuple of them, a single pass.
@@ -92,6 +92,9 @@ def fuse(function: Callable[..., _Results], /) -> _Fused[_Results]:
     >>> a, b = np.ones((2, 4))
     >>> a, b = rotate(a, b, 0.6, 0.8, out=(a, b))
     >>> gradients = rotate.backward((a, b), a=a, b=b, cos=0.6, sin=0.8, wrt=("a", "b"))"""
+
+def restore_formula(stored: dict[str, Any], /) -> Any:
+    """Makes a formula again from what its pickle holds. Only pickle needs to call this."""
 
 @type_check_only
 class _ActivationGrad:

@@ -1,66 +1,41 @@
-"""A gated unit for any activation. One without a kernel is traced."""
+"""A gated unit for any activation. One without a kernel runs as a program."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from importlib import import_module
-from math import inf
 from typing import Any
 
-from ._functions import DECLARATIONS
+from ._formula.traced import activation_methods, built_in
 from ._functions.gated import GATES
-from ._functions.vocabulary import Declaration, Role, Signature
+from ._functions.vocabulary import Declaration
 from ._objects import Activation, GatedUnit
-from ._tracing.graph import Formula
-from ._tracing.symbol import Symbol, Trace
-from ._tracing.traced import interpreted
+
+_METHODS = {"__call__": "gated", "backward": "gated.backward"}
 
 
 def _declare(activation: Activation) -> Declaration:
     """The signatures of a built-in unit, with the activation's parameters as keywords."""
-    parameters = [a for a in activation._form.signature.arguments if a.role is Role.PARAMETER]
-    names = [a.name for a in parameters]
-    if taken := {"gate", "up"}.intersection(names):
+    name, entrance = activation.name, activation._form.signature.entrance
+    if entrance is None:
+        methods = {ours: built_in(name, method) for ours, method in _METHODS.items()}
+    elif taken := {"gate", "up"}.intersection(entrance.definition.names[1:]):
         raise ValueError(
-            f"to be gated, {activation.name} cannot have a parameter called {min(taken)!r}; "
-            f"rename it"
+            f"to be gated, {name} cannot have a parameter called {min(taken)!r}; rename it"
         )
-
-    def forward(gate: Symbol, up: Symbol, **params: Symbol) -> list[Symbol]:
-        return [activation(gate, **params) * up]
-
-    def backward(gate: Symbol, up: Symbol, g: Symbol, **params: Symbol) -> list[Symbol]:
-        # Not derived, because the chain rule makes 0 * inf 0, where the kernels give NaN.
-        return [activation.grad(gate, **params) * g * up, activation(gate, **params) * g]
-
-    def signature(method: str, data: list[str], body: Callable[..., list[Symbol]]) -> Signature:
-        inputs = data + names
-
-        def derive() -> Formula:
-            graph = Trace(len(inputs), inf)
-            results = body(**{name: Symbol(graph, k) for k, name in enumerate(inputs)})
-            return graph.formula([graph.number(each) for each in results])
-
-        model = DECLARATIONS["swiglu"].methods[method]
-        before, after = model.arguments[: len(data)], model.arguments[len(data) :]
-        return interpreted(model._replace(arguments=(*before, *parameters, *after)), inputs, derive)
-
-    return Declaration(
-        f"{activation.name}_gated",
-        f"{activation.name}(gate) * up, in one pass.",
-        "",
-        {
-            "__call__": signature("__call__", ["gate", "up"], forward),
-            "backward": signature("backward", ["gate", "up", "g"], backward),
-        },
-    )
+    else:
+        model = activation_methods(name, entrance.definition.parameters())
+        methods = {
+            ours: entrance.definition.entered(model[method], method, "gate")
+            for ours, method in _METHODS.items()
+        }
+    return Declaration(f"{name}_gated", f"{name}(gate) * up, in one pass.", "", methods)
 
 
 class TracedUnit(GatedUnit):
     """It prints, pickles and is copied by way of its activation."""
 
     def __init__(self, activation: Activation, unbound: TracedUnit | None = None) -> None:
-        self._activation = activation
+        self._activation, self._instance = activation, activation._instance
         if unbound:
             self._unbound = unbound
         super().__init__(
@@ -83,10 +58,12 @@ def unit_of(activation: Activation) -> Any:
     for unit, gate in GATES.items():
         if activation is getattr(package, gate):
             return getattr(package, unit)
+    unbound: Any = getattr(activation, "_template", activation)._unbound
+    if activation._instance is not None:
+        return TracedUnit(activation, unit_of(unbound))
     # The activation keeps its unit, so that programs are planned once and freed along with it.
     kept = vars(activation)
     if "_unit" not in kept:
-        unbound: Any = activation._unbound
         made = TracedUnit(activation, None if unbound is activation else unit_of(unbound))
         kept.setdefault("_unit", made)
     return kept["_unit"]

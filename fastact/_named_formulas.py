@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from . import gelu, softplus
+from ._api.definition import Definition, arguments_of, text_of
+from ._binding.tape import apply_word
+from ._formula.recording import Header
 from ._objects import Activation, Runner
-from ._tracing.traced import declare_activation, trace
 
 _UNTRAINED_P, _UNTRAINED_N = math.log(math.expm1(0.8)), math.log(math.expm1(0.3))
 
@@ -24,7 +26,7 @@ def gelu_10(x: Any) -> Any:
 
 def laplace(x: Any, mu: Any = 0.707107, sigma: Any = 0.282095) -> Any:
     """The distribution function of a normal variable with mean `mu` and deviation `sigma`."""
-    return x.trace.word("ndtr", (x - mu) / sigma)  # NumPy lacks the word, and SciPy is optional
+    return apply_word("ndtr", (x - mu) / sigma)  # NumPy lacks the word, and SciPy is optional
 
 
 def sqrtsoftplus(x: Any) -> Any:
@@ -59,9 +61,6 @@ def xielu(
 class NamedFormula(Activation):
     """It is no attribute of its package, so it prints and pickles as a call to `get`."""
 
-    def _handle(self) -> str:
-        return self.name
-
     def __repr__(self) -> str:
         return super().__repr__() if self._bound else f"{self._package}.get({self.name!r})"
 
@@ -72,4 +71,8 @@ class NamedFormula(Activation):
 
 
 def make(name: str, package: str, runner: Runner | None) -> Activation:
-    return NamedFormula(declare_activation(trace(globals()[name], ())), package, runner)
+    function = globals()[name]
+    defaults, positional = arguments_of(function, False)
+    header = Header(name, tuple(defaults), True)
+    definition = Definition(function, header, defaults, positional, False, package, runner)
+    return NamedFormula(definition.declaration(text_of(function)), package, runner)

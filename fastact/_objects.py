@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -41,10 +40,10 @@ class _Callable(Function):
         return self
 
     def _call_on_others(self, form: Form, arguments: dict[str, Any], outs: tuple[Any, ...]) -> Any:
-        tracing = sys.modules.get("fastact._tracing.traced")
-        if tracing and tracing.Symbol in map(type, arguments.values()):
-            return form.pack(tracing.call_on_symbols(self, form, arguments, outs))
         return form.pack(_on_demand("_containers").run(self._unbound, form, arguments, outs))
+
+    def _as_callee(self, form: Form) -> Any:
+        return _on_demand("_formula.traced").callee_of(form)
 
     @property
     def __signature__(self) -> inspect.Signature:
@@ -66,11 +65,15 @@ class Method(_Callable):
 
     def __init__(self, owner: PublicFunction, name: str) -> None:
         super().__init__(owner._form_of(name), owner._bound, owner._runner)
-        self.__self__, self.__name__ = owner, name
+        self._owner, self.__name__, self._instance = owner, name, owner._instance
         self.__module__, self.__qualname__ = owner.__module__, f"{owner.name}.{name}"
         self.__doc__ = docstring(self.__qualname__, self._form.signature)
         if owner._bound:
             self._unbound = getattr(owner._unbound, name)
+
+    @property
+    def __self__(self) -> PublicFunction:
+        return self._owner if self._instance is None else self._owner._bound_to(self._instance)
 
     def __repr__(self) -> str:
         return f"{self.__self__!r}.{self.__name__}"
@@ -104,9 +107,7 @@ class PublicFunction(_Callable):
             owner = self.name if method == "__call__" else f"{self.name}.{method}"
             signature = self._declaration.methods[method]
             if signature.second_of:
-                from ._tracing.traced import second_derivative
-
-                signature = second_derivative(self._declaration, signature)
+                signature = _on_demand("_formula.traced").built_in(self.name, method)
             self._forms[method] = Form(owner, signature)
         return self._forms[method]
 
@@ -165,7 +166,7 @@ class Activation(PublicFunction):
     @property
     def accepts_y(self) -> bool:
         """Whether `backward` can work from the output, with the parameters that are bound."""
-        if self._form.signature.traced:
+        if self._form.signature.is_formula:
             return False
         entry = DESCRIPTIONS[self.name]
         if name := entry.from_y_unless_negative:
@@ -175,7 +176,7 @@ class Activation(PublicFunction):
             return not np.any(np.less(slope, 0))
         return entry.from_y
 
-    def _with(self, params: Mapping[str, Any]) -> Activation:
+    def _rebound(self, params: Mapping[str, Any]) -> Self:
         """This activation with more parameters bound."""
         names = [a.name for a in self._form.signature.arguments if a.role is Role.PARAMETER]
         for name in params.keys() - names:
@@ -186,14 +187,19 @@ class Activation(PublicFunction):
             self._declaration, self._package, self._runner, self._bound | dict(params), self._forms
         )
         bound._unbound = self._unbound
+        return bound
+
+    def _with(self, params: Mapping[str, Any]) -> Activation:
+        """The same, once they have been checked."""
+        bound = self._rebound(params)
         # A container may be lazy, or hide anything under a mask: each call checks it instead.
-        if all(map(is_plain, values := bound.params.values())) and len(values) == len(names):
+        if all(map(is_plain, values := bound.params.values())):
             bound(np.empty((0, *np.broadcast_shapes(*map(np.shape, values)))))
         return bound
 
     def _handle(self) -> Any:
         """What `get` finds it by."""
-        return self._unbound if self._form.signature.traced else self.name
+        return self.name
 
     def __repr__(self) -> str:
         if not self._bound:
@@ -264,7 +270,7 @@ def build(package: str, runner: Runner | None = None) -> dict[str, Any]:
         >>> x = np.linspace(-3, 3, 7)
         >>> dx, d_params = snake.backward_with_params(np.ones(7), x=x, alpha=0.5)
         """
-        made: Activation = _on_demand("_fusing").make("activation", function, package, runner)
+        made: Activation = _on_demand("_api.formulas").make("activation", function, package, runner)
         return made
 
     def fuse(function: Callable[..., Any], /) -> Any:
@@ -282,9 +288,13 @@ def build(package: str, runner: Runner | None = None) -> dict[str, Any]:
         >>> a, b = rotate(a, b, 0.6, 0.8, out=(a, b))
         >>> gradients = rotate.backward((a, b), a=a, b=b, cos=0.6, sin=0.8, wrt=("a", "b"))
         """
-        return _on_demand("_fusing").make("fuse", function, package, runner)
+        return _on_demand("_api.formulas").make("fuse", function, package, runner)
 
-    makers = get, get_gated, activation, fuse
+    def restore_formula(stored: dict[str, Any], /) -> Any:
+        """Makes a formula again from what its pickle holds. Only pickle needs to call this."""
+        return _on_demand("_api.formulas").restore(stored, package, runner)
+
+    makers = get, get_gated, activation, fuse, restore_formula
     for each in makers:  # a pickle finds each in its package
         each.__module__, each.__qualname__ = package, each.__name__
     named = {each.__name__: each for each in (Activation, GatedUnit, *makers)}

@@ -1,4 +1,4 @@
-"""The private names in pickles from 0.1.0. No real module may take one of these paths."""
+"""The private names in pickles of formats 1 and 2. No real module may take one of these paths."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ _ROWS = ("hardmax", "logsumexp", "softmax_cross_entropy")
 
 # The names that each module's package now holds.
 _MOVED = {
+    "fastact._fusing": (),
     "fastact._elementwise": ("get",),
     "fastact._gated": ("get_gated",),
     "fastact._rows": _ROWS,
@@ -55,7 +56,12 @@ class _StandIn:
         return resolve_name, (repr(self),)
 
 
+def _restore_format_2(*stored: Any) -> Any:
+    return import_module("fastact._api.formulas").restore_format_2(*stored)
+
+
 _GONE: dict[str, dict[str, Any]] = {
+    "fastact._fusing": {"restore": _restore_format_2},
     "fastact.reference._activation": {
         "_activation": lambda name, bound: _public("fastact.reference", "get")(name, **bound)
     },

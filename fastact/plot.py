@@ -97,7 +97,7 @@ def _resolve(given: str | Activation) -> Activation:
 def _description(activation: Activation) -> Description:
     """A user's formula has the default window, even if it has a built-in's name."""
     own = Description(activation.name, "", "", "")
-    return own if activation._form.signature.traced else DESCRIPTIONS[activation.name]
+    return own if activation._form.signature.is_formula else DESCRIPTIONS[activation.name]
 
 
 def _label(activation: Activation) -> str:

@@ -7,16 +7,12 @@ from functools import partial
 
 import numpy as np
 from mpmath import mp
+from scipy import special
 
 import fastact as fa
 from fastact._functions.gated import GATES
 from validation import oracle
 from validation.oracle import Dual, lift, primitive
-
-try:
-    from scipy import special
-except ModuleNotFoundError:
-    special = None
 
 
 @fa.activation
@@ -68,7 +64,7 @@ def built_in(name):
     """fastact's function on symbols, and the reference's on arrays."""
 
     def apply(*values):
-        plain = all(isinstance(value, np.ndarray | np.generic) for value in values)
+        plain = all(issubclass(type(value), np.ndarray | np.generic) for value in values)
         return operator.attrgetter(name)(fa.reference if plain else fa)(*values)
 
     return apply
@@ -128,14 +124,11 @@ NUMPY_WORDS = {
         )
         for test in (operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne)
     },
+    "erf": (1, special.erf, erf),
+    "erfc": (1, special.erfc, erfc),
+    "ndtr": (1, special.ndtr, oracle.normal_cdf),
+    "expit": (1, special.expit, oracle.sigmoid),
 }
-if special:
-    NUMPY_WORDS |= {
-        "erf": (1, special.erf, erf),
-        "erfc": (1, special.erfc, erfc),
-        "ndtr": (1, special.ndtr, oracle.normal_cdf),
-        "expit": (1, special.expit, oracle.sigmoid),
-    }
 DIFFERENTIABLE = {
     **NUMPY_WORDS,
     **{f"fa.{name}": (1, built_in(name), definition(name)) for name in fa.ACTIVATIONS},

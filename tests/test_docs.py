@@ -19,8 +19,18 @@ if not DOCS.is_dir():
 
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 OPTIONAL = {
-    *("dask", "distributed", "jax", "matplotlib", "ml_dtypes", "numba", "onnx", "onnxruntime"),
-    *("pandas", "pint", "polars", "scipy", "sklearn", "threadpoolctl", "torch", "xarray"),
+    *("autograd", "dask", "distributed", "jax", "matplotlib", "ml_dtypes", "numba", "onnx"),
+    *(
+        "onnxruntime",
+        "pandas",
+        "pint",
+        "polars",
+        "scipy",
+        "sklearn",
+        "threadpoolctl",
+        "torch",
+        "xarray",
+    ),
 }
 DOCUMENTED = {
     "fastact": fa,

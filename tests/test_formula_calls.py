@@ -88,7 +88,7 @@ def test_hoisting_keeps_the_bits(isa, dtype):
     formulas = [lambda a, b, c: (a + b * c, b * c - np.exp(b) * a), lambda a, b, c: (b, b / c)]
     for formula in formulas + [RandomFormula(seed, DIFFERENTIABLE) for seed in range(60)]:
         fused = fa.fuse(formula)
-        for b, c in [parameters, (parameters[0], 0.7), (0.3, 1.7)]:
+        for b, c in [parameters, (parameters[0], dtype.type(0.7)), dtype.type([0.3, 1.7])]:
             assert_all_same([y[:3] for y in fused(x, b, c)], fused(x[:3], b, c), repr(formula))
             large, small = (fused.backward((a, a), a=a, b=b, c=c, wrt="a")["a"] for a in (x, x[:3]))
             assert_same_bits(large[:3], small, repr(formula))
@@ -255,7 +255,7 @@ MISTAKES = [
     (lambda out: rotate.backward(X, a=X, b=X, angle=1, out={"a": out}), TypeError, "tuple of 2"),
     (lambda out: product.backward(None, a=X, b=X, out={"a": out}), TypeError, "at least one"),
     (lambda out: product.backward(X, a=X, out={"a": out}), TypeError, "needs b; it takes g, and"),
-    (lambda out: product.backward(X, a=X, b=X, c=X, out={"a": out}), TypeError, "parameter 'c'"),
+    (lambda out: product.backward(X, a=X, b=X, c=X, out={"a": out}), TypeError, "argument 'c'"),
     (lambda out: product.backward(X, a=X, b=X, out=out), TypeError, "must be a dict"),
     (lambda out: product.backward(X, a=X, b=X, out={"a": out}, wrt="b"), ValueError, "has 'a'"),
     (lambda out: product.backward(X, a=X, b=X, wrt="c"), ValueError, "wrt is"),

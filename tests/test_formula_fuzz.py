@@ -70,20 +70,21 @@ def test_the_most_arguments_and_results(isa):
 
 def running(main, hoisted=()):
     """A function of x and a that runs these listings. Its places are out, x and a."""
-    traced = SimpleNamespace(plan=lambda *_: (hoisted, main))
+    traced = SimpleNamespace(plan=lambda *_: ([], [], [], hoisted, main, None))
     arguments = (X, Argument("a", Role.PARAMETER), OUT)
     signature = Signature("interpret", arguments, 2, (RESULT,), 0, traced=traced)
     return Function(Form("made up", signature), {}, None)
 
 
 COPY = [("load", (1,)), ("store", (0,))]
+LARGE = 2048.0  # elements, from which work is hoisted
 HOISTED = (COPY, 2, [], 0, 1)
 
 
 def test_a_made_up_program_runs():
     steps = [("load", (1,)), ("add_0", (3,)), ("multiply_0", (4,)), ("store", (0,))]
     function = running((steps, 4, [2.0], 0, 1), [((2,), HOISTED)])
-    assert_array_equal(function(np.arange(3.0), 1), [2, 4, 6])
+    assert_array_equal(function(np.arange(LARGE), 1), 2 * np.arange(LARGE) + 2)
 
 
 @pytest.mark.parametrize(
@@ -101,6 +102,7 @@ def test_a_made_up_program_runs():
         (([*COPY, ("save", (1,)), *COPY], 3, [], 1, 1), []),
         (([*COPY, ("save", (3,)), *COPY], 3, [1.0], 1, 1), []),
         (([*COPY, ("save", (4,)), *COPY], 3, [], 1, 1), []),
+        (([("load", (3,)), *COPY], 3, [0], 0, 1), []),
         ((COPY, 2, [], 0, 1), []),
         ((COPY, 4, [], 0, 1), []),
         ((COPY, 65, [], 0, 1), []),
@@ -115,9 +117,9 @@ def test_a_made_up_program_runs():
     ],
 )
 def test_a_malformed_program_is_refused(main, hoisted):
-    out = np.zeros(5)
+    out = np.zeros(int(LARGE))
     with pytest.raises(ValueError, match=r"malformed|does not fit"):
-        running(main, hoisted)(np.ones(5), 1.0, out=out)
+        running(main, hoisted)(np.arange(LARGE), 1.0, out=out)
     assert not out.any()
 
 

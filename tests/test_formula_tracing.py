@@ -28,21 +28,13 @@ def test_it_is_an_activation():
     assert str(inspect.signature(rotate)) == "(a, b, angle, *, out=None, where=None)"
 
 
-def test_it_is_traced_once_and_fixes_outside_numbers(api):
-    calls, scale = [], 2
-
+def test_it_keeps_its_docstring(api):
     @api.activation
-    def scaled(x, *, shift=0.0):
+    def doubled(x):
         """Twice x."""
-        calls.append(x)
-        return scale * x + shift
+        return 2 * x
 
-    scale = 3
-    for shift in (0.0, 1, np.ones(7)):
-        assert_allclose(scaled(X, shift=shift), 2 * X + shift, rtol=1e-6)
-        assert_array_equal(scaled.grad(X, shift=shift), 2)
-    assert len(calls) == 1
-    assert "Twice x." in scaled.__doc__
+    assert "Twice x." in doubled.__doc__
 
 
 def test_get_binds_parameters_by_reference():
@@ -83,6 +75,10 @@ SAME_ON_ARRAYS = [
     lambda x: fa.hard_tanh(x, 2, abs(x) + 2) + fa.gelu.backward(x, x=x) + fa.swiglu(x, x),
     lambda x: telu(x) + snake.grad(x, 2) + fa.get(snake, alpha=3).backward(x, x=x),
     lambda x: sum(rotate(x, 1, x * x)),
+    lambda x: x * X + X * x + [1, 2, 3, 4, 5, 6, 7],
+    lambda x: fa.prelu(x, X) + fa.get(snake, alpha=X)(x),
+    lambda x, a=None: x if a is None else a * x,
+    lambda x: np.exp(y := x * 2, out=y) + fa.gelu(z := x.copy(), out=z) + y + z,
 ]
 
 
@@ -96,14 +92,9 @@ REFUSED = [
     (lambda x: max(x, 0), TypeError, "np.maximum"),
     (lambda x: 0 < x < 1, TypeError, "&"),
     (lambda x: x & 1, TypeError, "take conditions"),
-    (lambda x: x * X, TypeError, "outside ndarray; pass it as an argument"),
-    (lambda x: X * x, TypeError, "outside ndarray"),
-    (lambda x: x + [1, 2], TypeError, "outside list"),  # noqa: RUF005
-    (lambda x: fa.prelu(x, X), TypeError, "outside ndarray"),
-    (lambda x: fa.get(snake, alpha=X)(x), TypeError, "outside ndarray"),
     (lambda x: x * 1j, TypeError, "not complex"),
     (lambda x: x * np.complex64(1), TypeError, "not complex64"),
-    (lambda x: np.cosh(x), TypeError, "cosh; docs/formulas.md"),
+    (lambda x: np.cosh(x), TypeError, "cosh; .* docs/formulas.md"),
     (lambda x: x // 2, TypeError, "floor_divide"),
     (lambda x: np.emath.sqrt(x), TypeError, "math.sqrt"),
     (lambda x: np.sum(x), TypeError, "sum"),
@@ -130,7 +121,6 @@ REFUSED = [
     (lambda: 1, ValueError, "from 1 to 20"),
     (lambda *x: 1, TypeError, "name each"),
     (lambda x, out: x, ValueError, "'out'"),
-    (lambda x, a=None: x, TypeError, "a=None"),
     ("gelu", TypeError, "not str"),
 ]
 
@@ -147,13 +137,9 @@ def test_other_refusals():
         fa.activation(lambda x: (x, x))
     with pytest.raises(ValueError, match="'g'"):
         fa.activation(lambda x, g: x)
-    kept = []
-    fa.activation(lambda x: kept.append(x) or x)
-    with pytest.raises(TypeError, match="another trace"):
-        fa.activation(lambda x: x + kept[0])
     series = pytest.importorskip("pandas").Series([1.0])
     with pytest.raises(TypeError, match="outside Series"):
-        fa.activation(lambda x: series * x)
+        fa.activation(lambda x: series * x)(X)
 
 
 # ---- Size ----

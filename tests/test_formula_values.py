@@ -142,7 +142,7 @@ def test_powers(fa):
         lambda x: np.where(x > 0, np.sqrt(x), 0),
         lambda x: np.where(x <= 0, 1, np.log(x) / x),
         lambda x: np.where(x > 0, np.exp(1 / x + np.log(x)), 0) * 3,
-        lambda x: np.sqrt(np.maximum(x, 0)),
+        lambda x: np.sqrt(np.maximum(x - 0.5, 0)),
         lambda x: np.log(np.clip(x, 0.5, 2)),
         lambda x: np.minimum(1 / (x * (x + 1)) ** 2, 5),
     ],

@@ -251,7 +251,7 @@ def test_pickling(activation):
         ("sigmoid", lambda x: 1 / (1 + np.exp(-x))),
         ("softplus", lambda x: np.logaddexp(x, 0)),
         ("elu", lambda x: np.where(x > 0, x, np.expm1(x))),
-        ("relu2", lambda x: np.maximum(x, 0) ** 2),
+        ("relu2", lambda x: np.where(x > 0, x, 0) ** 2),
         ("relu", lambda x: np.maximum(x, 0)),
         ("identity", lambda x: x),
         ("gelu", lambda x: fastact.gelu(x)),

@@ -9,12 +9,12 @@ from pathlib import Path
 from types import ModuleType
 
 import fastact
+from fastact._api.formulas import Fused
 from fastact._functions import DECLARATIONS
 from fastact._functions.activations import DESCRIPTIONS
 from fastact._functions.gated import GATES
 from fastact._functions.text import public_arguments
 from fastact._functions.vocabulary import REQUIRED, Argument, Extent, Role, Signature
-from fastact._fusing import Fused
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -68,14 +68,17 @@ def activation(function: Callable[..., Any], /) -> Activation:
 
 @type_check_only
 class _Fused(PublicFunction, Generic[_Results]):
-    def __call__(self, *inputs: ArrayLike, out: _Outs = None, where: ArrayLike | None = None, \
-**named: ArrayLike) -> _Results: ...
+    def __call__(self, *inputs: Any, out: _Outs = None, where: ArrayLike | None = None, \
+**named: Any) -> _Results: ...
     def backward(self, g: _Gradients, /, *, out: Mapping[str, _Out] | None = None, \
-wrt: Iterable[str] | None = None, **inputs: ArrayLike) -> dict[str, Any]:
+wrt: Iterable[str] | None = None, **inputs: Any) -> dict[str, Any]:
 {backward}
 
 def fuse(function: Callable[..., _Results], /) -> _Fused[_Results]:
 {fuse}
+
+def restore_formula(stored: dict[str, Any], /) -> Any:
+{restore_formula}
 """
 
 TYPES = {
@@ -211,7 +214,7 @@ def base_class(kind: type, declared: dict[str, Signature], any_parameters: bool)
 
 
 def package_stub() -> str:
-    names = ("info", "get", "get_gated", "activation", "fuse")
+    names = ("info", "get", "get_gated", "activation", "fuse", "restore_formula")
     functions = {name: documented(getattr(fastact, name)) for name in names}
     functions["backward"] = indented([documented(Fused.backward)])
     every_method = DESCRIPTIONS["prelu"]._replace(from_y=True).declaration().methods

@@ -440,4 +440,4 @@ cdef int read(Call *call, Form form) except -1:
     for k in range(form.count):
         if form.arguments[k].at_most != NOWHERE:
             check_order(call, form, k)
-    return form.exact_integers and check_integers(call, form)
+    return form.checks_values and check_integers(call, form)

@@ -45,6 +45,7 @@ cdef tuple as_tuple(Shape shape)
 cpdef bint is_plain(value) except -1
 cpdef ndarray as_array(value, str name)
 cpdef ndarray as_numbers(value, str name)
+cdef ndarray as_operand(value, str name)
 cpdef double exact_float(integer, str name) except? -1
 cdef int check_exact(ndarray integers, str name) except -1
 cdef bint fits(Shape shape, Shape target, bint exactly) noexcept

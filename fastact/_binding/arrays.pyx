@@ -60,7 +60,7 @@ cpdef bint is_plain(value) except -1:
         return True
     if isinstance(value, (list, tuple)):
         return holds_plain_items(value, 1)
-    return isinstance(value, SCALAR)
+    return issubclass(type(value), SCALAR)  # a symbol passes for one with isinstance
 
 
 cpdef ndarray as_array(value, str name):
@@ -81,6 +81,18 @@ cpdef ndarray as_numbers(value, str name):
             "integers and booleans"
         )
     return array.astype(np.float64, copy=False) if isinstance(value, (list, tuple)) else array
+
+
+cdef ndarray as_operand(value, str name):
+    """The same for a formula, in which booleans are conditions and integers must be exact."""
+    cdef ndarray array = as_array(value, name)
+    if not isinstance(value, (list, tuple)) or array.dtype.kind in "biu" and array.size:
+        wide = array.dtype.kind in "iu" and array.itemsize < 8 and not isinstance(value, ndarray)
+        return array.astype(np.float64) if wide else as_numbers(array, name)
+    if array.dtype == object and all([type(item) in (int, float) for item in array.flat]):
+        floats = [a if type(a) is float else exact_float(a, name) for a in array.flat]
+        return np.reshape(floats, (<object>array).shape)
+    return as_numbers(array, name).astype(np.float64, copy=False)
 
 
 cpdef double exact_float(integer, str name) except? -1:

@@ -18,7 +18,7 @@ class Program:
         cls,
         steps: list[tuple[str, tuple[int, ...]]],
         operands: int,
-        constants: list[float],
+        constants: list[float | int],
         temporaries: int,
         cost: int,
     ) -> Self: ...

@@ -44,9 +44,13 @@ cdef class Form:
     cdef readonly Form instead
     cdef const c.fa_kernel *kernel
     cdef int count, positional, result_count, places, first, axis, instead_if, parts, cost
-    cdef bint rows, halves, single, together, exact_integers
+    cdef bint rows, halves, single, together, checks_values, gives_dict, refuses
     cdef bint chooses  # it takes an elementwise `where`
-    cdef tuple programs  # for a traced function: those out of place, and those in place
+    cdef dict plans  # of a traced function, by the kind of call
+    cdef object last_plan
+    cdef object entrance  # of a user's function, whose recordings have the forms that compute
+    cdef object alias  # another name for the first operand
+    cdef public object callee  # what stands for it among the steps of a formula
     cdef double hidden
     cdef Argument *arguments
     cdef Result *results

@@ -6,6 +6,7 @@ from .._functions.vocabulary import Signature
 
 @final
 class Form:
+    callee: Any
     def __new__(cls, owner: str, signature: Signature) -> Self: ...
     @property
     def owner(self) -> str: ...

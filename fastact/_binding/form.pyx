@@ -36,10 +36,12 @@ cdef class Form:
         if max(self.count, self.result_count) > MOST_ARGUMENTS or self.places > c.FA_MAX_OPERANDS:
             raise ValueError(f"{owner} has too many arguments and results")
         self.rows, self.halves = signature.source is not None, signature.halves
-        self.together, self.exact_integers = signature.together, signature.exact_integers
-        self.programs = ({}, {}) if signature.kernel == "interpret" else None
+        self.together, self.checks_values = signature.together, signature.checks_values
+        self.plans = {} if signature.kernel == "interpret" else None
+        self.entrance, self.alias = signature.entrance, signature.alias
+        self.gives_dict, self.refuses = signature.gives_dict, signature.refusal is not None
         self.cost, self.hidden = signature.cost, signature.hidden
-        if not signature.refusal:
+        if not self.refuses and self.entrance is None:
             self.kernel = find_kernel(kernel_name(signature))
         if signature.instead:
             self.instead_if = self.names.index(signature.instead[0])
@@ -91,7 +93,9 @@ cdef class Form:
             )
         self.out_names = tuple(out_names)
         self.single = not (
-            signature.results[0].gradient_of or any([r.returned for r in signature.results[1:]])
+            self.gives_dict
+            or signature.results[0].gradient_of
+            or any([r.returned for r in signature.results[1:]])
         )
 
     def __dealloc__(self):
@@ -117,7 +121,7 @@ cdef class Form:
                 if <PyObject *>self.names[k] == <PyObject *>keywords[i]:
                     break
             else:
-                k = index_in(self.names, keywords[i])
+                k = self.first if keywords[i] == self.alias else index_in(self.names, keywords[i])
             if k == NOWHERE:
                 raise unknown(self, keywords[i])
             if k < count:
@@ -135,10 +139,10 @@ cdef class Form:
                     raise misuse(self, k)
             elif (
                 values[k] == <PyObject *>REQUIRED
-                or (k == form.first and values[k] == <PyObject *>None)
+                or (k == form.first and values[k] == <PyObject *>None and not form.together)
             ):
                 raise misuse(self, k)
-        if not form.kernel:
+        if form.refuses:
             raise ValueError(form.signature.refusal)
         return form
 
@@ -170,6 +174,8 @@ cdef class Form:
                 returned.append(gradients)
             if results[k] is not None:
                 gradients[self.names[self.results[k].gradient_of]] = results[k]
+        if gradients is None and self.gives_dict:
+            returned.append({})
         return returned[0] if len(returned) == 1 else tuple(returned)
 
 

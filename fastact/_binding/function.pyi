@@ -1,12 +1,14 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 from typing_extensions import disjoint_base
 
+from .definition import Found, Route
 from .form import Form
 
 @disjoint_base
 class Function:
+    _instance: Any
     def __init__(
         self, form: Form, bound: dict[str, Any], runner: Callable[..., None] | None
     ) -> None: ...
@@ -20,3 +22,11 @@ class Function:
     def _compute(
         self, form: Form, arguments: dict[str, Any], outs: tuple[Any, ...]
     ) -> list[Any]: ...
+    def _bound_to(self, instance: Any) -> Self: ...
+
+@disjoint_base
+class Bindable(Function):
+    _binds_class: bool
+    def __get__(self, instance: Any, owner: type | None = None, /) -> Self: ...
+
+def run_route(found: Found, route: Route, arguments: tuple[Any, ...]) -> Any: ...

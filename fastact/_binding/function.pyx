@@ -4,8 +4,12 @@ from cpython.object cimport PyObject
 from numpy cimport ndarray
 
 from .arrays cimport is_plain
+from .definition cimport Entrance, Found, Route
 from .form cimport MOST_ARGUMENTS, MOST_RESULTS, Form, Role
 from .job cimport compute
+from .tape cimport Symbol, innermost
+
+from .tape import unknown_word
 
 cdef extern from "Python.h":
     """
@@ -16,6 +20,8 @@ cdef extern from "Python.h":
     ctypedef object (*vectorcallfunc)(object, PyObject *const *, size_t, PyObject *)
     Py_ssize_t PyVectorcall_NARGS(size_t flagged_count)
     object PyVectorcall_Call(object, object, object)
+    object PyObject_GenericGetDict(object, void *)
+    int PyObject_GenericSetDict(object, object, void *) except -1
     void fa_enable_vectorcall(object instance, vectorcallfunc *slot)
 
 
@@ -35,39 +41,89 @@ cdef inline bint any_foreign(Form form, PyObject **values, PyObject **outs) exce
     return False
 
 
-cdef call(callable, PyObject *const *args, size_t flagged_count, PyObject *keywords):
-    """Python calls this with no tuple and no dict, which would take a third of a short call."""
-    cdef Function self = <Function>callable
-    cdef PyObject *values[MOST_ARGUMENTS]
+cdef on_symbols(Function function, Form form, PyObject **values, PyObject **outs, newest):
+    """A call from inside a traced function becomes one of its steps."""
+    if form.callee is None:
+        form.callee = function._as_callee(form)
+    last = <object>values[form.count - 1]
+    if form.chooses and last is not None and last is not True:
+        raise unknown_word("where=")
+    operands = tuple([<object>values[<int>k] for k in form.callee.positions])
+    if form.arguments[0].role == Role.NUMBERS:
+        operands += <tuple>values[0]
+    receivers = [<object>outs[k] for k in range(form.result_count)]
+    return form.pack(innermost((newest,)).call(form.callee, operands, receivers))
+
+
+cdef inline run(Function function, Form form, PyObject **values):
     cdef PyObject *outs[MOST_RESULTS]
-    cdef Py_ssize_t count = PyVectorcall_NARGS(flagged_count)
-    cdef Form form = self._form.match(
-        values, self._defaults, args, count, <tuple>keywords if keywords else None
-    )
     form.find_outs(values, outs)
     if not any_foreign(form, values, outs):
-        return compute(form, values, outs, self._runner, True)
+        return compute(form, values, outs, function._runner, True)
+    newest = None
+    for k in range(form.count + form.result_count):
+        value = <object>(values[k] if k < form.count else outs[k - form.count])
+        if type(value) is Symbol:
+            if newest is None or (<Symbol>value).tape.serial > (<Symbol>newest).tape.serial:
+                newest = value
+    if newest is not None:
+        return on_symbols(function, form, values, outs, newest)
     arguments = {
         form.names[k]: <object>values[k]
         for k in range(form.count) if form.arguments[k].role < Role.OUT
     }
-    return self._call_on_others(
+    return function._call_on_others(
         form, arguments, tuple([<object>outs[k] for k in range(form.result_count)])
     )
+
+
+cdef run_recording(Found found, Route route, PyObject **given):
+    cdef PyObject *values[MOST_ARGUMENTS]
+    _alive = found.fill(route, given, values)
+    return run(<Function>route.function, route.form, values)
+
+
+def run_route(Found found not None, Route route not None, tuple arguments not None):
+    """With an argument for each of the names that the route was made for."""
+    cdef PyObject *given[MOST_ARGUMENTS]
+    for k in range(min(len(arguments), MOST_ARGUMENTS)):
+        given[k] = <PyObject *>arguments[k]
+    return run_recording(found, route, given)
+
+
+cdef call(callable, PyObject *const *args, size_t flagged_count, PyObject *keywords):
+    """Python calls this with no tuple and no dict, which would take a third of a short call."""
+    cdef Function self = <Function>callable
+    cdef PyObject *values[MOST_ARGUMENTS]
+    cdef Py_ssize_t count = PyVectorcall_NARGS(flagged_count)
+    cdef Entrance entrance = <Entrance>self._form.entrance
+    instance = self._instance
+    if entrance is not None and instance is None and entrance.definition.takes_instance:
+        if not count:
+            raise TypeError(f"{self._form.owner} is a method, and needs its object")
+        instance, args, count = <object>args[0], args + 1, count - 1
+    cdef Form form = self._form.match(
+        values, self._defaults, args, count, <tuple>keywords if keywords else None
+    )
+    if entrance is None:
+        return run(self, form, values)
+    cdef Found found = entrance.find(instance, values, entrance.differentiated)
+    return run_recording(found, found.route, values)
 
 
 cdef class Function:
     """Calls its form's kernel, or else its runner.
 
-    A subclass supplies `_call_on_others(form, arguments, outs)`, for operands that are not plain.
+    A subclass supplies `_call_on_others(form, arguments, outs)`, for operands that are not plain,
+    and `_as_callee(form)`, for symbols.
     """
 
     cdef vectorcallfunc vectorcall
-    cdef dict __dict__
     cdef object __weakref__
     cdef readonly Form _form
     cdef readonly tuple _defaults
     cdef readonly object _runner
+    cdef public object _instance  # that a method is bound to
 
     def __cinit__(self):
         self.vectorcall = call
@@ -79,6 +135,9 @@ cdef class Function:
 
     def __call__(self, *args, **keywords):
         return PyVectorcall_Call(self, args, keywords)
+
+    def _bound_to(self, instance):
+        return bound_to(self, instance)
 
     def _compute(self, Form form not None, dict arguments not None, tuple outs not None):
         """Each declared result, or None, for plain arguments by name and an out for each result."""
@@ -94,3 +153,28 @@ cdef class Function:
             if form.results[k].when == form.results[k].out >= 0:
                 values[form.results[k].out] = receivers[k]
         return compute(form, values, receivers, self._runner, False)
+
+
+cdef Function bound_to(Function function, instance):
+    """It shares the attributes, since one is made at each call of a user's method."""
+    cdef Function bound = Function.__new__(type(function))
+    bound._form, bound._defaults = function._form, function._defaults
+    bound._runner, bound._instance = function._runner, instance
+    PyObject_GenericSetDict(bound, PyObject_GenericGetDict(function, NULL), NULL)
+    return bound
+
+
+cdef class Bindable(Function):
+    """A user's function. A subclass supplies `_as_method()`, for one that was not declared so."""
+
+    cdef public bint _binds_class
+
+    def __get__(self, instance, owner):
+        if self._binds_class:
+            instance = owner or type(instance)
+        if instance is None or self._instance is not None:
+            return self
+        if (<Entrance>self._form.entrance).definition.takes_instance:
+            return bound_to(self, instance)
+        method = self._as_method()
+        return self if method is None else bound_to(method, instance)

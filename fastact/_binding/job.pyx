@@ -216,7 +216,7 @@ cdef inline int run(Call *call, Form form) except -1:
     call.job.count, call.job.operands = form.places, call.operands
     call.job.count -= form.chooses and not where_of(call, form)
     call.job.cost, call.job.hidden, call.job.context = form.cost, form.hidden, NULL
-    return core.run(form.kernel, &call.job) if form.programs is None else programs.run(call, form)
+    return core.run(form.kernel, &call.job) if form.plans is None else programs.run(call, form)
 
 
 cdef int run_in_python(Call *call, Form form, runner) except -1:

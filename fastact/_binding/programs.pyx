@@ -1,17 +1,29 @@
-"""Runs a traced function: first the work on its small operands alone, and then the rest."""
+"""Runs a traced function: first the work on its numbers and small operands, and then the rest."""
 
+cimport cython
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport uint64_t
 
-from . cimport arrays, c
+from . cimport arrays, c, core
 from .arrays cimport Shape, describe
-from .core cimport Program
+from .core cimport FEW_NUMBERS, Program, release, room_for
+from .definition cimport remember
+from .domain cimport in_domain
+from .form cimport NOWHERE, Role
+
+from .._functions import kernel_name
 
 cdef enum:
     WORTH_HOISTING = 2048  # elements
     SMALL_SHARE = 32  # an operand is small if the call has so many times its elements
     MOST_HOISTED = 12  # so that together they stay well below the size of the call
-    MOST_OPERANDS_HOISTED = 30  # each input and gradient, and a result; they are on the stack
+    MOST_OPERANDS_HOISTED = 41  # each input and gradient, and a result; they are on the stack
+    MOST_RESULTS_OF_A_PRELUDE = 16
+
+
+cdef struct Kind:
+    uint64_t small, booleans, numbers  # a bit for each operand
+    bint large, single, in_place
 
 
 cdef ptrdiff_t elements_in(int ndim, const ptrdiff_t *shape) noexcept:
@@ -21,12 +33,12 @@ cdef ptrdiff_t elements_in(int ndim, const ptrdiff_t *shape) noexcept:
     return elements
 
 
-cdef uint64_t small_operands(Call *call, Form form) noexcept:
-    """A bit for each. They must be small together: a row and a column make a whole array."""
-    cdef ptrdiff_t elements = elements_in(call.job.ndim, call.job.shape), size
+cdef uint64_t small_operands(Call *call, Form form, ptrdiff_t elements) noexcept:
+    """They must be small together: a row and a column make a whole array."""
+    cdef ptrdiff_t size
     cdef uint64_t small = 0, axes = 0, more  # counted from the last
     cdef c.fa_operand *operand
-    for k in range(form.places if elements >= WORTH_HOISTING else 0):
+    for k in range(form.places):
         operand, more, size = &call.operands[k], axes, 1
         for d in range(operand.ndim):
             more |= <uint64_t>(operand.shape[operand.ndim - 1 - d] != 1) << d
@@ -37,30 +49,98 @@ cdef uint64_t small_operands(Call *call, Form form) noexcept:
     return small
 
 
-cdef check_hoisted(Form form, hoisted):
+cdef inline void find_kind(Kind *kind, Call *call, Form form) noexcept:
+    cdef ptrdiff_t elements = elements_in(call.job.ndim, call.job.shape)
+    cdef bint large = elements >= WORTH_HOISTING, single = call.job.real == c.FA_FLOAT32
+    cdef uint64_t booleans = 0, numbers = 0
+    cdef c.fa_operand *operand
+    for k in range(form.places):
+        operand = &call.operands[k]
+        if operand.role == c.FA_INPUT or operand.role == c.FA_PARAMETER:
+            booleans |= <uint64_t>(operand.dtype == c.FA_BOOL) << k
+            if single and not operand.ndim and operand.data:
+                wide = operand.dtype == c.FA_FLOAT64 or operand.dtype > c.FA_BOOL
+                numbers |= <uint64_t>(wide or not call.held[k]) << k
+    kind.small = small_operands(call, form, elements) if large else 0
+    kind.booleans, kind.numbers = booleans, numbers
+    kind.large, kind.single, kind.in_place = large, single, call.in_place
+
+
+@cython.final
+cdef class Planned:
+    """The programs for one kind of call. _formula/plan.py says what each is for."""
+
+    cdef Kind kind
+    cdef list scalars, preludes, checks, hoisted
+    cdef Py_ssize_t made  # numbers
+    cdef Program main
+    cdef const c.fa_kernel *kernel  # or NULL, if no built-in has the same loop
+
+
+cdef tuple hoisting(Form form, places, listing):
     """The core checks each program, but these places index our own arrays."""
-    fits = form.places + len(hoisted) <= c.FA_MAX_OPERANDS
-    for places, _ in hoisted:
-        fits &= len(places) < MOST_OPERANDS_HOISTED and set(places) <= set(range(form.places))
-    if not fits:
+    if len(places) >= MOST_OPERANDS_HOISTED or not set(places) <= set(range(form.places)):
         raise ValueError("the program is malformed")
+    return places, listing and Program(*listing)
 
 
-cdef tuple programs_for(Call *call, Form form):
-    """They depend on which operands are small, and on whether an output is an input."""
-    cdef dict known = form.programs[call.in_place]
-    key = <object>small_operands(call, form)
-    found = known.get(key)
-    if found is None:
-        room = min(c.FA_MAX_OPERANDS - form.places, MOST_HOISTED)
-        hoisted, main = form.signature.traced.plan(form.signature, key, call.in_place, room)
-        check_hoisted(form, hoisted)
-        before = [(places, Program(*each)) for places, each in hoisted]
-        found = known[key] = before, Program(*main)
-    return <tuple>found
+cdef Planned plan(Form form, Kind kind):
+    cdef Planned planned = Planned()
+    room = min(c.FA_MAX_OPERANDS - form.places, MOST_HOISTED)
+    scalars, preludes, checks, hoisted, main, kernel = form.signature.traced.plan(
+        form.signature, kind, room if kind.large else 0
+    )
+    if len(hoisted) > room or any([each[1] > MOST_RESULTS_OF_A_PRELUDE for each in preludes]):
+        raise ValueError("the program is malformed")
+    places = [form.arguments[k].place for k in range(form.count)]
+    planned.kind, planned.main = kind, Program(*main)
+    planned.scalars = [places.index(place) for place in scalars]
+    planned.preludes = [(each[1], Program(*each)) for each in preludes]
+    planned.made = len(scalars) + sum([each[1] for each in preludes])
+    planned.hoisted = [hoisting(form, each[0], each[1]) for each in hoisted]
+    planned.checks = [
+        (check, [hoisting(form, p[0], p[1]) if isinstance(p, tuple) else p for p in parameters])
+        for check, parameters in checks
+    ]
+    planned.kernel = core.find_kernel(kernel_name(kernel)) if kernel else NULL
+    return planned
 
 
-cdef hoist(Call *call, tuple places, Program program):
+cdef inline bint same_kind(Kind *a, Kind *b) noexcept:
+    return (
+        a.small == b.small and a.booleans == b.booleans and a.numbers == b.numbers
+        and a.large == b.large and a.single == b.single and a.in_place == b.in_place
+    )
+
+
+cdef inline Planned planned_for(Call *call, Form form):
+    cdef Kind kind
+    cdef Planned planned
+    find_kind(&kind, call, form)
+    with cython.critical_section(form):
+        planned = <Planned>form.last_plan
+    if planned is None or not same_kind(&planned.kind, &kind):
+        key = kind.small, kind.booleans, kind.numbers, kind.large, kind.single, kind.in_place
+        planned = form.plans.get(key) or remember(form.plans, key, plan(form, kind))
+        with cython.critical_section(form):
+            form.last_plan = planned
+    return planned
+
+
+cdef int run_prelude(Program program, int results, double *numbers, Py_ssize_t count) except -1:
+    """Its results follow the numbers that it is given."""
+    cdef c.fa_operand operands[MOST_RESULTS_OF_A_PRELUDE]
+    for k in range(results):
+        operands[k] = c.fa_operand(
+            <char *>&numbers[count + k], NULL, NULL, 0, c.FA_OUTPUT, c.FA_FLOAT64, c.FA_FLOAT64, 0
+        )
+    cdef c.fa_job job = c.fa_job(c.FA_FLOAT64, 0, results, NULL, &operands[0], 0, 0, 0, 0, NULL)
+    return program.run(&job, numbers, count)
+
+
+cdef hoist(
+    Call *call, tuple places, Program program, const double *numbers, Py_ssize_t count
+):
     cdef c.fa_operand operands[MOST_OPERANDS_HOISTED]
     cdef c.fa_operand operand
     cdef ptrdiff_t lengths[64]
@@ -74,20 +154,69 @@ cdef hoist(Call *call, tuple places, Program program):
     describe(&operands[0], result, job.real)
     operands[0].role, operands[0].precision = c.FA_OUTPUT, job.real
     job.shape, job.operands = &lengths[0], &operands[0]
-    program.run(&job, NULL, 0)
-    call.operands[call.job.count] = operands[0]
-    call.operands[call.job.count].role = c.FA_PARAMETER
-    call.job.count += 1
+    program.run(&job, numbers, count)
     return result
 
 
+cdef parameter_of(Call *call, source, const double *numbers, Py_ssize_t count):
+    if type(source) is not tuple:
+        return numbers[<Py_ssize_t>source] if type(source) is int else source
+    places, program = <tuple>source
+    if program is not None:
+        return hoist(call, places, program, numbers, count)
+    cdef int k = places[0]
+    if call.held[k]:
+        return <object>call.held[k]
+    return call.numbers[k].single if call.job.real == c.FA_FLOAT32 else call.numbers[k].double_
+
+
+cdef bint are_allowed(Form built_in, list parameters, bint wide) except -1:
+    """False too if any is an array, which the built-in must look at itself."""
+    for k in range(len(parameters)):
+        value, argument = parameters[k], &built_in.arguments[k + 1]
+        if type(value) is not float or not in_domain(value, argument, wide):
+            return False
+        if argument.at_most != NOWHERE and (value <= parameters[argument.at_most - 1]) is not True:
+            return False
+    return True
+
+
 cdef int run(Call *call, Form form) except -1:
-    cdef tuple programs = programs_for(call, form)
+    cdef Planned planned = planned_for(call, form)
+    cdef tuple given = <tuple>call.values[0] if form.arguments[0].role == Role.NUMBERS else ()
+    cdef Py_ssize_t count = len(given)
+    cdef double few[FEW_NUMBERS]
+    cdef double *numbers = room_for(count + planned.made, few)
     cdef c.fa_operand last = call.operands[call.job.count - 1]
-    call.job.count -= last.role == c.FA_MASK  # it must follow the hoisted operands
-    if programs[0]:
-        _alive = [hoist(call, places, program) for places, program in programs[0]]
-    if last.role == c.FA_MASK:
-        call.operands[call.job.count] = last
-        call.job.count += 1
-    return (<Program>programs[1]).run(&call.job, NULL, 0)
+    cdef c.fa_operand *added
+    try:
+        for k in range(count):
+            numbers[k] = given[k]
+        for position in planned.scalars:
+            numbers[count] = <object>call.values[<int>position]
+            count += 1
+        for results, program in planned.preludes:
+            run_prelude(program, results, numbers, count)
+            count += <int>results
+        for check, sources in planned.checks:
+            parameters = [parameter_of(call, source, numbers, count) for source in sources]
+            if not are_allowed(check.form, parameters, call.job.real == c.FA_FLOAT64):
+                check(parameters, "f8" if call.job.real == c.FA_FLOAT64 else "f4")
+        if planned.kernel:
+            call.job.cost = planned.main.cost
+            return core.run(planned.kernel, &call.job)
+
+        call.job.count -= last.role == c.FA_MASK  # it must follow the hoisted operands
+        alive = [] if planned.hoisted else None
+        for places, program in planned.hoisted:
+            alive.append(result := hoist(call, places, program, numbers, count))
+            added = &call.operands[call.job.count]
+            describe(added, result, call.job.real)
+            added.role, added.precision = c.FA_PARAMETER, call.job.real
+            call.job.count += 1
+        if last.role == c.FA_MASK:
+            call.operands[call.job.count] = last
+            call.job.count += 1
+        return planned.main.run(&call.job, numbers, count)
+    finally:
+        release(numbers, few)

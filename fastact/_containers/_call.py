@@ -42,6 +42,13 @@ def _declared(form: Form) -> tuple[dict[str, Argument], tuple[str, ...], str | N
 
 
 @cached
+def _unchecked(form: Form) -> Form:
+    if not form.signature.checks_values:
+        return form
+    return Form(form.owner, form.signature._replace(checks_values=False))
+
+
+@cached
 def _runner(kinds: frozenset[Any]) -> Callable[[Call], list[Any]]:
     if {"pandas", "xarray"} <= kinds:
         raise TypeError("pandas and xarray operands cannot be lined up; convert one of them")
@@ -127,7 +134,7 @@ class Call:
         if not self.signature.together:
             return shape_of(self.operands[self.x_name])
         by_name = list(self.of_kind("xarray"))[1:]  # their axes may be in any order
-        data = [name for name in self.named(Role.DATA) if name not in by_name]
+        data = [n for n in self.named(Role.DATA) + self.named(Role.PARAMETER) if n not in by_name]
         backwards = (shape_of(self.arguments[name])[::-1] for name in data)
         columns = zip_longest(*backwards, fillvalue=1)
         return tuple(next((n for n in lengths if n != 1), 1) for lengths in columns)[::-1]
@@ -220,6 +227,10 @@ class Call:
     def on(self, arguments: Operands, outs: Outs | None = None) -> Call:
         """The same call, with some arguments replaced."""
         return Call(self.function, self.form, self.arguments | arguments, outs or self.outs)
+
+    def unchecked(self) -> Call:
+        """The same call, for values that only stand in for a formula's."""
+        return Call(self.function, _unchecked(self.form), self.arguments, self.outs)
 
     def run(self) -> list[Any]:
         kinds = frozenset(map(kind_of, (*self.operands.values(), *self.outs))) - {None}

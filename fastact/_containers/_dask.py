@@ -42,7 +42,8 @@ def _rehearsal(call: Call) -> list[Any]:
             blanks[name] = np.ma.asarray(blank) if np.ma.isMA(block) else blank
     # A scalar result does not show that it may be masked.
     like = np.ma.asarray if any(map(np.ma.isMA, blanks.values())) else np.asarray
-    return call.wrap(call.on(blanks).run(), lambda data, _: like(data), lambda data, _: data, ())
+    rehearsed = call.on(blanks).unchecked().run()
+    return call.wrap(rehearsed, lambda data, _: like(data), lambda data, _: data, ())
 
 
 def _chunks(call: Call) -> _Chunks:

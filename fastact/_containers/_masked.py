@@ -18,7 +18,7 @@ _Mask = NDArray[np.bool_]
 
 def _blanked(array: Any, hidden: Any, value: float, name: str) -> NDArray[Any]:
     array = np.asarray(array)
-    if value and as_numbers(array, name).dtype.kind in "biu":
+    if value not in (0, 1) and as_numbers(array, name).dtype.kind in "biu":
         array = array.astype(np.float64)
     return np.where(hidden, np.array(value, array.dtype), array)
 
@@ -90,6 +90,15 @@ def _mend_gradients(call: Call, hidden: _Mask, values: list[Any]) -> None:
         with np.errstate(all="ignore"):
             total = np.sum(terms[k], axes, np.float64, where=~hidden).astype(values[k].dtype)
         values[k] = total.reshape(values[k].shape)[()]
+
+
+def _checked_where_shown(call: Call, shown: _Mask) -> Call:
+    """No one value is harmless to every formula, so only the other entries are checked."""
+    if shown.any() and call.signature.traced.may_refuse(call.operands.values()):
+        arrays = {name: a for name, a in call.operands.items() if np.ndim(a)}
+        entries = {name: np.broadcast_to(a, call.shape)[shown] for name, a in arrays.items()}
+        call.on(entries | dict.fromkeys(call.named(Role.MASK)), (None,) * len(call.outs)).run()
+    return call.unchecked()
 
 
 def _without_a_loss(call: Call, hidden: _Mask, labels: Any) -> _Mask:
@@ -170,6 +179,8 @@ def run(call: Call) -> list[Any]:
         for out in call.outs
     )
     plain = call.on(_without(call, hidden, masks) if masks else {}, outs)
+    if call.signature.checks_values and hidden.any():
+        plain = _checked_where_shown(plain, ~hidden)
     values = plain.run()
     if call.has_gradients and not call.mask_name and hidden.any():
         _mend_gradients(plain, hidden, values)

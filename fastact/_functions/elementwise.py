@@ -45,6 +45,7 @@ class Description(NamedTuple):
     second: Rule = flat  # f''(x); the default suits straight pieces only
     partials: tuple[Rule, ...] = ()  # the value's derivative by each parameter
     steep: bool = False  # its slope can overflow where the product with g does not
+    poles: tuple[float, ...] = ()  # the inputs at which it is infinite
     window: tuple[float, float] = (-4.0, 4.0)  # the inputs that show its shape in a plot
     framed: tuple[float, float] | None = None  # beyond these it may leave a plot's frame
 

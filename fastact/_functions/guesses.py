@@ -134,7 +134,7 @@ def way_out(entry: Keyword, owner: str, signature: Signature) -> str | None:
         outs = [result for result in signature.results if result.out == "out"]
         fits = len(outs) == 1 and outs[0].extent is Extent.WHOLE and not signature.halves
         return f"out={names[0]}" if fits and signature.arguments[0].extent is Extent.WHOLE else None
-    built_in = not signature.traced or (method == "grad2" and function in DECLARATIONS)
+    built_in = not signature.is_formula or (method == "grad2" and function in DECLARATIONS)
     if not built_in:  # a user's words may mean anything
         return None
     if entry.functions and function not in entry.functions.split():

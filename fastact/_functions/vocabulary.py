@@ -102,9 +102,17 @@ class Signature(NamedTuple):
     instead: tuple[str, Signature] | None = None
     second_of: str | None = None  # a method whose formula is differentiated to give this one's
     traced: Any = None  # the formula, if the kernel is the interpreter
+    entrance: Any = None  # the way to a user's function, whose recordings do the computing
+    alias: str | None = None  # another name for the first operand
+    gives_dict: bool = False  # of gradients, even if there are none
     refusal: str | None = None  # why this one cannot be computed
     together: bool = False  # data and parameters broadcast together, and that is the call's shape
-    exact_integers: bool = False  # one that float64 cannot hold is refused, not rounded
+    # Of a formula: integers that float64 cannot hold are refused, as is what a built-in inside would.
+    checks_values: bool = False
+
+    @property
+    def is_formula(self) -> bool:
+        return self.traced is not None or self.entrance is not None
 
     @property
     def chooses(self) -> bool:

@@ -46,3 +46,6 @@ ELEMENTARY = {
 
 # These three move the running value: from any place, to a temporary one, and to an output.
 MOVES = ("load", "save", "store")
+
+MOST_STEPS, MOST_INPUTS, MOST_OUTSIDE_ARRAYS, MOST_RESULTS = 10_000, 20, 12, 8
+SHORT_POWERS = frozenset((0, 1, 2, 3, 4, -1, -2, 0.5))  # exponents that need no logarithm

@@ -24,15 +24,16 @@ def run(
 ) -> None:
     data = [arguments[a.name] for a in signature.arguments if a.role is Role.DATA]
     first = np.asarray(data[0])
-    shape = np.broadcast_shapes(*map(np.shape, data)) if signature.together else first.shape
+    parameters = [arguments[a.name] for a in signature.arguments if a.role is Role.PARAMETER]
+    shapes = map(np.shape, data + parameters) if signature.together else [first.shape]
+    shape = np.broadcast_shapes(*shapes)
     axes = next((arguments[a.name] for a in signature.arguments if a.role in _AXIS_ROLES), ())
     with np.errstate(all="ignore"):  # np.where evaluates the branch that it discards, too
         operands = _widened(signature, arguments, first, shape, dtype)
         written = operands.pop("keep") if signature.chooses else True
         values: Sequence[Any]
         if signature.traced:
-            inputs = [operands[name] for name in signature.traced.inputs]
-            values = evaluate(signature.traced.formula, inputs, _computed_in(dtype))
+            values = evaluate(signature, arguments, operands, _computed_in(dtype))
         elif signature.source:
             values = _along_rows(signature, operands, first.shape, axes)
         elif signature.halves:

@@ -3,35 +3,89 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
+from .._formula.graph import CONDITIONS, CONSTANT, NARROWED, NUMBER, needed
+from .._formula.lowering import Kinds
+from .._formula.traced import parameter_check
+from .._functions.vocabulary import Signature
 from ._formulas import KERNELS
 from ._math import Array, normal_cdf
-
-if TYPE_CHECKING:
-    from .._tracing.graph import Formula
 
 # The others are NumPy's own, or the activations'.
 _WORDS: dict[str, Callable[..., Any]] = {
     "chain": lambda a, b: np.where((a == 0) | (b == 0), 0.0, a * b),
+    "weighted": lambda a, b: np.where(a == 0, 0.0, a * b),
+    "quotient": lambda a, b: np.where((a == 0) | np.isinf(b), 0.0, a / b),
+    "share_of_maximum": lambda a, b: np.select([a > b, a < b, a == b], [1, 0, 0.5], np.nan),
+    "times_both": lambda a, b, c: a * b * c,
     "both": np.logical_and,
     "either": np.logical_or,
     "erf": np.vectorize(math.erf, otypes=[np.float64]),
     "erfc": np.vectorize(math.erfc, otypes=[np.float64]),
     "ndtr": normal_cdf,
 }
+_ROUNDING = ("add", "subtract", "multiply", "divide", "square", "sqrt")
+_LOSSLESS = ("negative", "absolute", "sign", "maximum", "minimum", "where", *CONDITIONS)
 
 
-def evaluate(formula: Formula, inputs: Sequence[Array], real: np.dtype[Any]) -> list[Any]:
-    """Constants are rounded to `real`, the type computed in, as parameters are."""
-    values = list(inputs)
-    for word, operands, value in formula.nodes[formula.arity :]:
-        if operands:
-            function = _WORDS.get(word) or KERNELS.get(word) or getattr(np, word)
-            values.append(function(*(values[k] for k in operands)))
+def _apply(word: str, *operands: Any) -> Any:
+    if word.endswith("_grad_times_both"):
+        x, *parameters, a, b = operands
+        return KERNELS[word.replace("grad_times_both", "backward")](a * b, x, *parameters)
+    return (_WORDS.get(word) or KERNELS.get(word) or getattr(np, word))(*operands)
+
+
+def evaluate(
+    signature: Signature,
+    given: Mapping[str, Any],
+    operands: Mapping[str, Array],
+    real: np.dtype[Any],
+) -> list[Any]:
+    """In float64, but what the user computes by arithmetic alone is rounded to `real`, the type
+    computed in, at each step. So a formula takes the branches that it takes in NumPy."""
+    originals = [np.asarray(given[name]) for name in signature.traced.inputs]
+    single = real == np.float32
+    kinds = Kinds(
+        frozenset(k for k, a in enumerate(originals) if a.dtype == bool),
+        frozenset(
+            k
+            for k, a in enumerate(originals)
+            if single and not a.ndim and (a.dtype == np.float64 or a.dtype.kind in "iuO")
+        ),
+        single,
+    )
+    formula = signature.traced.formula(kinds)
+    nodes = formula.nodes
+
+    def rounded(value: Any) -> Array:
+        return np.asarray(value).astype(real).astype(np.float64)
+
+    wide: dict[int, Any] = {}
+    for k in sorted(needed(nodes, [k for k, node in enumerate(nodes) if node.word == NARROWED])):
+        word, taken, value, _ = nodes[k]
+        if k < formula.arity:
+            wide[k] = originals[k].astype(np.float64)
+        elif not taken:
+            wide[k] = np.float64(value if word == CONSTANT else given["_numbers"][value])
         else:
-            values.append(np.array(value).astype(real).astype(np.float64))
+            wide[k] = wide[taken[0]] if word == NARROWED else _apply(word, *map(wide.get, taken))
+
+    values = [operands[name] for name in signature.traced.inputs]
+    as_in_numpy = [True] * formula.arity
+    for k, (word, taken, value, exact) in enumerate(nodes[formula.arity :], formula.arity):
+        if word in (CONSTANT, NUMBER, NARROWED):
+            number = wide[k] if taken else value if word == CONSTANT else given["_numbers"][value]
+            values.append(rounded(number))
+            as_in_numpy.append(True)
+            continue
+        result = _apply(word, *(values[each] for each in taken))
+        rounds = exact and word in _ROUNDING
+        as_in_numpy.append((rounds or word in _LOSSLESS) and all(as_in_numpy[i] for i in taken))
+        values.append(rounded(result) if rounds and as_in_numpy[k] else result)
+    for activation, parameters in formula.checks if signature.checks_values else ():
+        parameter_check(activation)([values[k] for k in parameters], real)
     return [values[k] for k in formula.results]

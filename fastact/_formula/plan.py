@@ -7,12 +7,12 @@ nodes are ordered to follow on from each other, and a value is saved only if a l
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import isnan
 from typing import NamedTuple
 
 from .._functions import WORDS
-from .graph import CONDITIONS, CONSTANT, INPUT, Formula, Graph, Node, needed
+from .graph import CONDITIONS, CONSTANT, INPUT, NARROWED, NUMBER, Formula, Graph, Node, needed
 
 
 class Listing(NamedTuple):
@@ -20,15 +20,30 @@ class Listing(NamedTuple):
 
     steps: list[tuple[str, tuple[int, ...]]]
     operands: int
-    constants: list[float]
+    constants: list[float | int]  # an int is a position among the call's numbers
     temporaries: int
     cost: int
 
 
+class Hoisted(NamedTuple):
+    """A program that gives one array from some of the job's operands; or one of those itself."""
+
+    places: tuple[int, ...]
+    listing: Listing | None
+
+
 class Plan(NamedTuple):
-    # Each of these gives one more operand from some of the job's: its places, and its program.
-    hoisted: list[tuple[tuple[int, ...], Listing]]
+    """The call's numbers are those that it was given, then its `scalars`, and then the results of
+    each of the `preludes`, which run in float64 on the numbers alone."""
+
+    scalars: list[int]  # places
+    preludes: list[Listing]
+    checks: list[tuple[str, list[Hoisted | float | int]]]  # an activation, and its parameters
+    hoisted: list[Hoisted]  # each gives one more operand
     main: Listing
+
+
+_RESULTS_OF_A_PRELUDE = 16
 
 
 def _merged(formula: Formula) -> list[Node]:
@@ -39,14 +54,14 @@ def _merged(formula: Formula) -> list[Node]:
     def factors(k: int) -> tuple[int, ...] | None:
         return nodes[k].operands if nodes[k].word == "multiply" and uses[k] == 1 else None
 
-    for k, (word, operands, _) in enumerate(formula.nodes):
+    for k, (word, operands, _, exact) in enumerate(formula.nodes):
         if word in ("add", "subtract"):
-            a, b = operands
+            (a, b), fused = operands, "" if exact else "fused_"
             if product := factors(b):
                 merged = "multiply_add" if word == "add" else "subtract_product"
-                nodes[k] = Node(merged, (*product, a))
+                nodes[k] = Node(fused + merged, (*product, a))
             elif product := factors(a):
-                nodes[k] = Node(f"multiply_{word}", (*product, b))
+                nodes[k] = Node(f"{fused}multiply_{word}", (*product, b))
         elif word == "where" and nodes[operands[0]].word in ("less", "less_equal"):
             test = nodes[operands[0]]
             nodes[k] = Node(f"where_{test.word}", (*test.operands, *operands[1:]))
@@ -117,7 +132,7 @@ def _listing(
         steps += [("load", (copied.get(k, k),), None), ("store", (), output)]
 
     last_use = {k: i for i, (_, read, _) in enumerate(steps) for k in read}
-    constants = [k for k in last_use if k < len(nodes) and nodes[k].word == CONSTANT]
+    constants = [k for k in last_use if k < len(nodes) and nodes[k].word in (CONSTANT, NUMBER)]
     places = dict(enumerate(inputs)) | {k: operands + i for i, k in enumerate(constants)}
     first_temporary, temporaries = operands + len(constants), 0
     free: list[int] = []
@@ -134,51 +149,93 @@ def _listing(
             listed.append((word, named))
             free += {places[k] for k in read if last_use[k] == i and places[k] >= first_temporary}
     cost = 20 * operands + sum(WORDS[nodes[k].word].cost for k in order)
-    return Listing(listed, operands, [float(nodes[k].value) for k in constants], temporaries, cost)
+    return Listing(listed, operands, [nodes[k].value for k in constants], temporaries, cost)
 
 
-def _part(formula: Formula, inputs: Sequence[int], results: Sequence[int]) -> Formula:
-    """What lies between some of a formula's nodes and others."""
+def _part(
+    formula: Formula, inputs: Sequence[int], results: Sequence[int], numbers: Mapping[int, int] = {}
+) -> Formula:
+    """What lies between some of a formula's nodes and others. Some may become numbers."""
     graph = Graph(len(inputs))
     places = {k: i for i, k in enumerate(inputs)}
-    nodes = [Node(INPUT) if k in places else node for k, node in enumerate(formula.nodes)]
+    cut = places.keys() | numbers.keys()
+    nodes = [Node(INPUT) if k in cut else node for k, node in enumerate(formula.nodes)]
     for k in sorted(needed(nodes, results) - places.keys()):
-        word, operands, value = nodes[k]
-        places[k] = graph.copy(word, [places[each] for each in operands], value)
+        if k in numbers:
+            places[k] = graph.number(numbers[k])
+        elif nodes[k].word == NARROWED:
+            places[k] = places[nodes[k].operands[0]]
+        else:
+            places[k] = graph.copy(nodes[k], places)
     return graph.formula([places[k] for k in results])
 
 
+def _sources(nodes: Sequence[Node], arity: int) -> list[frozenset[int]]:
+    """The inputs that each node depends on."""
+    sources = [frozenset([k]) for k in range(arity)]
+    for node in nodes[arity:]:
+        sources.append(frozenset().union(*(sources[k] for k in node.operands)))
+    return sources
+
+
+def _hoisted(formula: Formula, node: int, taken: Sequence[int], inputs: Sequence[int]) -> Hoisted:
+    count = 1 + len(taken)
+    listing = _listing(_part(formula, taken, [node]), range(1, count), [0], count, False)
+    return Hoisted(tuple(inputs[k] for k in taken), listing)
+
+
+def _split_off_preludes(formula: Formula, numbers: int) -> tuple[list[int], list[Listing], Formula]:
+    """The inputs that the preludes read, the preludes, and what is left. The parameters to check
+    have become its last results."""
+    roots = [*formula.results, *(k for check in formula.checks for k in check.parameters)]
+    ends = [node._replace(operands=()) if node.word == NARROWED else node for node in formula.nodes]
+    narrowed = sorted(k for k in needed(ends, roots) if ends[k].word == NARROWED)
+    scalars = sorted(k for k in needed(formula.nodes, narrowed) if k < formula.arity)
+    read = {k: numbers + i for i, k in enumerate(scalars)}
+    preludes = []
+    for first in range(0, len(narrowed), _RESULTS_OF_A_PRELUDE):
+        results = narrowed[first : first + _RESULTS_OF_A_PRELUDE]
+        part = _part(formula, (), results, read)
+        preludes.append(_listing(part, (), range(len(results)), len(results), False))
+    made = {k: numbers + len(scalars) + i for i, k in enumerate(narrowed)}
+    return scalars, preludes, _part(formula, range(formula.arity), roots, made)
+
+
 def plan(
-    formula: Formula,
+    whole: Formula,
     inputs: Sequence[int],
     outputs: Sequence[int],
+    numbers: int,
     small: Sequence[bool],
     in_place: bool,
     room: int,
 ) -> Plan:
     """Work on the `small` inputs alone is hoisted, as far as there is `room` for more operands."""
+    scalars, preludes, formula = _split_off_preludes(whole, numbers)
     # Merging comes first, or hoisting would decide which products are rounded.
     formula = formula._replace(nodes=tuple(_merged(formula)))
-    sources: list[frozenset[int]] = [frozenset([k]) for k in range(formula.arity)]
-    for node in formula.nodes[formula.arity :]:
-        sources.append(frozenset().union(*(sources[k] for k in node.operands)))
-    is_small = [
-        any(small) and all(small[k] for k in each) and node.word not in CONDITIONS
-        for each, node in zip(sources, formula.nodes, strict=True)
-    ]
-    used = {k for i, node in enumerate(formula.nodes) if not is_small[i] for k in node.operands}
-    hoisted = [
-        k for k in sorted(used.union(formula.results)) if is_small[k] and formula.nodes[k].operands
-    ][:room]
+    nodes, sources = formula.nodes, _sources(formula.nodes, formula.arity)
 
-    before = []
-    for k in hoisted:
-        taken = sorted(sources[k])
-        part, count = _part(formula, taken, [k]), 1 + len(taken)
-        listing = _listing(part, range(1, count), [0], count, False)
-        before.append((tuple(inputs[each] for each in taken), listing))
+    def parameter(k: int) -> Hoisted | float | int:
+        if nodes[k].word in (CONSTANT, NUMBER):
+            return nodes[k].value
+        if k < formula.arity:
+            return Hoisted((inputs[k],), None)
+        return _hoisted(formula, k, sorted(sources[k]), inputs)
+
+    results, parameters = formula.results[: len(outputs)], iter(formula.results[len(outputs) :])
+    checks = [(name, [parameter(next(parameters)) for _ in each]) for name, each in whole.checks]
+
+    is_small = [
+        all(small[k] for k in each) and node.word not in CONDITIONS
+        for each, node in zip(sources, nodes, strict=True)
+    ]
+    used = {k for i in needed(nodes, results) if not is_small[i] for k in nodes[i].operands}
+    hoisted = [k for k in sorted(used.union(results)) if is_small[k] and nodes[k].operands][:room]
+    before = [_hoisted(formula, k, sorted(sources[k]), inputs) for k in hoisted]
+
     places = len(inputs) + len(outputs)
-    if hoisted:
-        formula = _part(formula, [*range(formula.arity), *hoisted], formula.results)
+    rest = _part(formula, [*range(formula.arity), *hoisted], results)
     every = [*inputs, *range(places, places + len(hoisted))]
-    return Plan(before, _listing(formula, every, outputs, places + len(hoisted), in_place))
+    main = _listing(rest, every, outputs, places + len(hoisted), in_place)
+    return Plan([inputs[k] for k in scalars], preludes, checks, before, main)

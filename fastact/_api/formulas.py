@@ -1,0 +1,326 @@
+"""`activation` and `fuse`: the public objects that users' own formulas become."""
+
+from __future__ import annotations
+
+import pickle
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from copy import deepcopy
+from functools import cached_property, lru_cache
+from importlib import import_module
+from types import FunctionType
+from typing import Any, Self
+
+from .._binding.definition import Route, remember
+from .._binding.function import Bindable, run_route
+from .._formula import pickles
+from .._formula.reads import uses_first_argument_as_object
+from .._formula.recording import Header, Recording
+from .._functions.vocabulary import REQUIRED
+from .._objects import Activation, Method, PublicFunction, Runner
+from .definition import Definition, Recorded, arguments_of, name_of, text_of
+
+
+def _found(module: str, path: str) -> Any:
+    found: Any = sys.modules.get(module)
+    for name in path.split("."):
+        found = getattr(found, name, None)
+    return found
+
+
+def _is_in_a_class(function: Any) -> bool:
+    *outer, name = getattr(function, "__qualname__", "").split(".")
+    return bool(outer) and outer[-1] != "<locals>" and name != "<lambda>"
+
+
+class _Formula(PublicFunction, Bindable):
+    """It pickles by name, as a Python function does. Where another process could not find that
+    name, as in a script or a notebook, its steps go along, or else the function itself."""
+
+    _definition: Definition
+    _template: Self  # itself, before it was bound to an object
+
+    @classmethod
+    def _of(cls, definition: Definition, text: str, module: str, path: str) -> Self:
+        made = cls(definition.declaration(text), definition.package, definition.runner)
+        made._definition, made._template = definition, made
+        made.__module__, made.__qualname__ = module, path
+        return made
+
+    def _as_method(self) -> Self | None:
+        """A plain function binds to an object too, but one that computes with its first argument
+        was not written to."""
+        definition, function = self._definition, self._definition.function
+        if definition.takes_instance:
+            return self
+        if "_method" not in vars(self):
+            self._method = None
+            if (
+                isinstance(function, FunctionType)
+                and definition.positional > 1
+                and not self._bound
+                and (_is_in_a_class(function) or uses_first_argument_as_object(function))
+            ):
+                self._method = _made(type(self), function, True, self._package, self._runner)
+        return self._method
+
+    @property
+    def __self__(self) -> Any:
+        if self._instance is None:
+            raise AttributeError("__self__")
+        return self._instance
+
+    @cached_property
+    def undecorated(self) -> Any:
+        """The function itself, under a name by which pickle finds it."""
+        function = self._definition.function
+        if not isinstance(function, FunctionType):
+            return function
+        parts = function.__code__, function.__globals__, None, function.__defaults__
+        twin = FunctionType(*parts, function.__closure__)
+        for name in ("__module__", "__name__", "__doc__", "__kwdefaults__", "__dict__"):
+            setattr(twin, name, getattr(function, name))
+        twin.__qualname__ = f"{self.__qualname__}.undecorated"
+        return twin
+
+    def _stored(self) -> dict[str, Any]:
+        definition = self._definition
+        stored: dict[str, Any] = {
+            "format": pickles.FORMAT,
+            "decorator": "activation" if definition.is_activation else "fuse",
+            "module": self.__module__,
+            "path": self.__qualname__,
+        }
+        if (found := definition.stand_in()) is None:
+            function = definition.function
+            is_decorated = _found(self.__module__, self.__qualname__) is self
+            function = self.undecorated if is_decorated else function
+            return stored | {"function": classmethod(function) if self._binds_class else function}
+        *recording, fixed = pickles.spelled(found.recording)
+        return stored | {
+            "text": self._declaration.text,
+            "positional": definition.positional,
+            "defaults": {k: v for k, v in definition.defaults.items() if v is not REQUIRED},
+            "recording": (*recording, fixed or tuple(each.hex() for each in found.numbers)),
+            "outside": found.outside or [],
+        }
+
+    def _is(self, stored: dict[str, Any], package: str) -> bool:
+        if self._package != package:
+            return False
+        ours = self._stored()
+        if "function" in stored or "function" in ours:
+            return ours.get("function") is stored.get("function")
+        arrays = [[*each.pop("defaults").items(), *each.pop("outside")] for each in (ours, stored)]
+        return ours == stored and [*map(pickle.dumps, arrays[0])] == [*map(pickle.dumps, arrays[1])]
+
+    def __repr__(self) -> str:
+        bound = "" if self._instance is None else f" of {self._instance!r}"
+        return f"<fastact formula {self.__qualname__}{bound}>"
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        if self._instance is not None:
+            return getattr, (self._instance, self.__name__)
+        if self.__module__ != "__main__" and _found(self.__module__, self.__qualname__) is self:
+            return str(self.__qualname__)
+        return import_module(self._package).restore_formula, (self._stored(),)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        if self._instance is None:
+            return self
+        return self._template._bound_to(deepcopy(self._instance, memo))
+
+
+class _MethodOfFormula:
+    """Such as `backward`, which is bound to whatever its activation is bound to."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name, self.__doc__ = name, getattr(Activation, name).__doc__
+
+    def __get__(self, activation: FormulaActivation | None, owner: type | None = None) -> Any:
+        if activation is None:
+            return self
+        if self._name not in activation._declaration.methods:
+            return activation._nothing_to_learn
+        template = activation._template
+        method = vars(template).get(self._name) or template._methods.get(self._name)
+        method = method or template._methods.setdefault(self._name, Method(template, self._name))
+        if not template._definition.takes_instance:
+            vars(template)[self._name] = method
+        return method if activation._instance is None else method._bound_to(activation._instance)
+
+
+class FormulaActivation(Activation, _Formula):
+    """An activation that is a user's formula."""
+
+    grad, grad2 = _MethodOfFormula(), _MethodOfFormula()
+    backward, backward_with_params = _MethodOfFormula(), _MethodOfFormula()
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._methods: dict[str, Method] = {}
+
+    def _with(self, params: Mapping[str, Any]) -> Activation:
+        bound = self._template._rebound(params)
+        bound._definition, bound._template = self._definition, bound
+        return bound if self._instance is None else bound._bound_to(self._instance)
+
+    def _handle(self) -> Any:
+        unbound = self._template._unbound
+        return unbound if self._instance is None else unbound._bound_to(self._instance)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        unbound = _Formula.__deepcopy__(self._handle(), memo)
+        return unbound._with(deepcopy(self._bound, memo)) if self._bound else unbound
+
+
+class Fused(_Formula):
+    """A formula of several arrays, which broadcast together, and its gradients."""
+
+    def backward(
+        self,
+        g: Any,
+        /,
+        *,
+        out: Mapping[str, Any] | None = None,
+        wrt: Iterable[str] | None = None,
+        **inputs: Any,
+    ) -> dict[str, Any]:
+        """The gradient of each input, in that input's shape, from `g`, those of the results.
+
+        With several results, `g` is a tuple, with None for any that the loss does not depend on.
+        `wrt` names the inputs whose gradients are wanted; the default is all that have one. `out`
+        has an array to receive any of those, by name.
+        """
+        definition, names = self._definition, self._definition.names
+        if inputs.keys() != definition.defaults.keys():
+            self._check_names(inputs)
+            inputs = definition.defaults | inputs
+        wanted, bits = None, (1 << len(names)) - 1
+        if wrt is not None:
+            wanted = tuple(dict.fromkeys([wrt] if isinstance(wrt, str) else wrt))
+            bits = sum([1 << k for k, name in enumerate(names) if name in wanted])
+        if not (out is None or isinstance(out, Mapping)):
+            raise TypeError(
+                f"out must be a dict of arrays by input's name, not {type(out).__name__}"
+            )
+        values = tuple(map(inputs.__getitem__, names))
+        found = definition.by_name.found(self._instance, values, bits)
+        recording, count = found.recording, len(found.recording.results)
+        if recording.several and not (isinstance(g, tuple | list) and len(g) == count):
+            raise TypeError(f"{self.name} has {count} results, so g must be a tuple of {count}")
+        every = g if recording.several else (g,)
+        given = tuple([k for k, each in enumerate(every) if each is not None])
+        wanted = recording.differentiable if wanted is None else wanted
+        if out and (extra := out.keys() - wanted):
+            raise ValueError(
+                f"out has {min(extra, key=str)!r}, which is not among the gradients {wanted}"
+            )
+        route = recording.routes.get((wanted, given)) or self._route(recording, wanted, given)
+        outs = map(out.get, wanted) if out else [None] * len(wanted)
+        gradients: dict[str, Any] = run_route(
+            found, route, (*[every[k] for k in given], *outs, *values)
+        )
+        return gradients
+
+    def _check_names(self, inputs: Mapping[str, Any]) -> None:
+        defaults = self._definition.defaults
+        usage = f"it takes g, and by keyword {', '.join(defaults)}, out, wrt"
+        if self._instance is None and self._definition.takes_instance:
+            raise TypeError(f"{self.name} is a method; call backward through its object")
+        for name in sorted(inputs.keys() - defaults.keys()):
+            raise TypeError(
+                f"{self.name}.backward got an unexpected keyword argument {name!r}; {usage}"
+            )
+        for name, default in defaults.items():
+            if default is REQUIRED and name not in inputs:
+                raise TypeError(f"{self.name}.backward needs {name}; {usage}")
+
+    def _route(self, recording: Recording, wanted: tuple[str, ...], given: tuple[int, ...]) -> Any:
+        if not given:
+            raise TypeError(f"{self.name}.backward needs the gradient of at least one result")
+        if not wanted or set(wanted) - set(recording.differentiable):
+            lacking = set(wanted).intersection(self._definition.names) - {*recording.differentiable}
+            why = "; a flag, or a number that Python itself computes with, has no gradient"
+            raise ValueError(
+                f"wrt is {wanted}, but must name some of {recording.differentiable}"
+                + (why if lacking else "")
+            )
+        function = self._definition._route(recording, (wanted, given))
+        arguments = function._form.signature.arguments
+        leading = [each.name for each in arguments[: -len(recording.operands)]]
+        names = (*leading[-len(given) - len(wanted) :], *self._definition.names)
+        return remember(recording.routes, (wanted, given), Route(function, names))
+
+
+def _made(
+    cls: Any, function: Any, takes_instance: bool, package: str, runner: Runner | None
+) -> Any:
+    defaults, positional = arguments_of(function, takes_instance)
+    header = Header(name_of(function), tuple(defaults), issubclass(cls, Activation))
+    definition = Definition(function, header, defaults, positional, takes_instance, package, runner)
+    module = getattr(function, "__module__", None) or "__main__"
+    path = getattr(function, "__qualname__", header.name).removesuffix(".undecorated")
+    return cls._of(definition, text_of(function), module, path)
+
+
+def make(decorator: str, function: Callable[..., Any], package: str, runner: Runner | None) -> Any:
+    cls = Fused if decorator == "fuse" else FormulaActivation
+    if isinstance(function, classmethod | staticmethod):
+        made = _made(cls, function.__func__, isinstance(function, classmethod), package, runner)
+        made._binds_class, made._method = isinstance(function, classmethod), None
+        return made
+    if not callable(function):
+        raise TypeError(f"only a function can be traced, not {type(function).__name__}")
+    names = [*arguments_of(function, False)[0]]
+    in_a_class = isinstance(function, FunctionType) and _is_in_a_class(function) and len(names) > 1
+    is_method = names[:1] in (["self"], ["cls"]) or (in_a_class and names[1] == "x")
+    made = _made(cls, function, is_method, package, runner)
+    if not (is_method or in_a_class or _may_become_a_method(function, names)):
+        made._definition.refuse_if_hopeless()
+    return made
+
+
+def _may_become_a_method(function: Any, names: list[str]) -> bool:
+    is_plain = isinstance(function, FunctionType) and len(names) > 1
+    return is_plain and uses_first_argument_as_object(function)
+
+
+@lru_cache(64)
+def _recorded(recording: Any, method: Any, package: str, runner: Runner | None) -> Recorded:
+    return Recorded(pickles.restored(recording), method, package, runner)
+
+
+def restore(stored: dict[str, Any], package: str, runner: Runner | None) -> Any:
+    if stored["format"] != pickles.FORMAT:
+        raise ValueError(f"this formula is stored in format {stored['format']}; upgrade fastact")
+    if "method" in stored:
+        return _recorded(stored["recording"], stored["method"], package, runner)
+    known = _found(stored["module"], stored["path"])
+    if isinstance(known, _Formula) and known._is(dict(stored), package):
+        return known
+    if "function" in stored:
+        return make(stored["decorator"], stored["function"], package, runner)
+    recording = pickles.restored(stored["recording"])
+    defaults = {name: stored["defaults"].get(name, REQUIRED) for name in recording.header.arguments}
+    definition = Definition(
+        pickles.Replay(recording, stored["outside"]),
+        *(recording.header, defaults, stored["positional"], False, package, runner),
+    )
+    cls = FormulaActivation if recording.header.is_activation else Fused
+    return cls._of(definition, stored["text"], stored["module"], stored["path"])
+
+
+def restore_format_2(package: str, decorator: str, module: str, path: str, spelled: Any) -> Any:
+    name, text, names, positional, nodes, results, several, defaults = spelled
+    header = Header(name, names, decorator == "activation")
+    stored: dict[str, Any] = {
+        "format": pickles.FORMAT,
+        **{"decorator": decorator, "module": module, "path": path, "text": text},
+        **{"positional": positional, "defaults": defaults, "outside": []},
+        "recording": pickles.from_format_2(header, nodes, results, several),
+    }
+    return import_module(package).restore_formula(stored)

@@ -1,0 +1,16 @@
+from typing import Any, final
+
+STORED: str
+
+@final
+class Tape: ...
+
+@final
+class Symbol:
+    def __getattr__(self, name: str) -> Any: ...
+
+def unknown_word(name: str) -> TypeError: ...
+def apply_word(word: str, *operands: Any, beside: Any = None) -> Any: ...
+def apply_callee(callee: Any, *operands: Any, beside: Any = None) -> list[Any]: ...
+
+__pyx_capi__: dict[str, object]

@@ -1,0 +1,158 @@
+"""Formulas as lists of nodes. Each node follows its operands, so nothing here needs recursion."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from math import copysign, frexp
+from typing import NamedTuple
+
+from .._functions.words import ARITHMETIC
+
+# The leaves. A constant is fixed, and a number comes with each call.
+INPUT, CONSTANT, NUMBER = "input", "constant", "number"
+# What lies beneath this word is work on numbers alone, which is done in float64.
+NARROWED = "narrowed"
+CONDITIONS = frozenset(("less", "less_equal", "equal", "both", "either", "invert"))
+
+
+class Node(NamedTuple):
+    word: str
+    operands: tuple[int, ...] = ()
+    value: float = 0.0  # a constant, or a number's position
+    exact: bool = False  # the user wrote it, so it rounds as NumPy does
+
+
+class Check(NamedTuple):
+    """Parameters that a built-in activation would check."""
+
+    activation: str
+    parameters: tuple[int, ...]
+
+
+class Formula(NamedTuple):
+    """Its first `arity` nodes are its inputs."""
+
+    arity: int
+    nodes: tuple[Node, ...]
+    results: tuple[int, ...]
+    checks: tuple[Check, ...] = ()
+
+
+class Graph:
+    """Builds a formula. A node that is asked for twice is made once."""
+
+    def __init__(self, arity: int) -> None:
+        self.arity = arity
+        self.nodes = [Node(INPUT)] * arity
+        self.checks: dict[Check, None] = {}
+        self._known: dict[object, int] = {}
+
+    def _add(self, key: object, node: Node) -> int:
+        place = self._known.setdefault(key, len(self.nodes))
+        if place == len(self.nodes):
+            self.nodes.append(node)
+        return place
+
+    def constant(self, value: float) -> int:
+        return self._add(repr(float(value)), Node(CONSTANT, (), float(value)))  # for -0.0 and NaN
+
+    def number(self, position: int) -> int:
+        return self._add(node := Node(NUMBER, (), position), node)
+
+    def value_of(self, node: int) -> float | None:
+        return self.nodes[node].value if self.nodes[node].word == CONSTANT else None
+
+    def apply(self, word: str, *operands: int, exact: bool = False) -> int:
+        if word in ARITHMETIC and ARITHMETIC[word].commutes:  # a constant goes second
+            first = sorted(operands[:2], key=lambda k: (self.value_of(k) is not None, k))
+            operands = (*first, *operands[2:])
+        if (simpler := self._simplified(word, operands, exact)) is not None:
+            return simpler
+        if (written := self._known.get(Node(word, operands, exact=True))) is not None:
+            return written
+        return self._add(node := Node(word, operands, exact=exact), node)
+
+    def _simplified(self, word: str, operands: tuple[int, ...], exact: bool) -> int | None:
+        """Only by rules that hold for infinities and NaN too, and keep an exact node's bits."""
+        a, b = operands[0], self.value_of(operands[-1])
+        if word in ("negative", "invert") and self.nodes[a].word == word:
+            return self.nodes[a].operands[0]
+        if word == "negative" and b is not None:
+            return self.constant(-b)
+        if word == NARROWED and not self.nodes[a].operands:
+            return a
+        if word in ("multiply", "divide", "chain", "weighted") and b in (1, -1):
+            return a if b == 1 else self.apply("negative", a, exact=exact)
+        if word == "multiply" and self.value_of(a) == 1:
+            return operands[1]
+        if word in ("multiply", "chain") and a == operands[1]:
+            return self.apply("square", a, exact=exact)
+        for factor, other in (operands, operands[::-1]) if word == "chain" else ():
+            if self.nodes[factor].word == "where":  # between 0 and 1, as the slope of a step is
+                condition, *branches = self.nodes[factor].operands
+                if set(map(self.value_of, branches)) == {0, 1}:
+                    products = (other if self.value_of(k) else k for k in branches)
+                    return self.apply("where", condition, *products)
+        if word == "subtract" and b == 0 and copysign(1, b) > 0:
+            return a
+        if b is not None and 2**-100 < abs(b) < 2**100:
+            if word == "divide" and (not exact or abs(frexp(b)[0]) == 0.5):
+                return self.apply("multiply", a, self.constant(1 / b), exact=exact)
+            if word == "weighted":
+                return self.apply("multiply", *operands)
+        if word == "where" and operands[1] == operands[2]:
+            return operands[1]
+        if word == "where" and self.nodes[a].word == "invert":
+            condition = self.nodes[a].operands[0]
+            return self.apply("where", condition, operands[2], operands[1], exact=exact)
+        return None
+
+    def copy(self, node: Node, places: Sequence[int] | dict[int, int]) -> int:
+        """Another formula's node, given where its operands lie in this one."""
+        if node.word == CONSTANT:
+            return self.constant(node.value)
+        if node.word == NUMBER:
+            return self.number(int(node.value))
+        return self.apply(node.word, *(places[k] for k in node.operands), exact=node.exact)
+
+    def replay(
+        self, formula: Formula, inputs: Sequence[int], numbers: Sequence[int] = ()
+    ) -> list[int]:
+        """Copies a formula onto these nodes, and returns where each of its own went."""
+        places = list(inputs)
+        for node in formula.nodes[formula.arity :]:
+            replaced = numbers and node.word == NUMBER
+            places.append(numbers[int(node.value)] if replaced else self.copy(node, places))
+        return places
+
+    def include(
+        self, formula: Formula, inputs: Sequence[int], numbers: Sequence[int] = ()
+    ) -> list[int]:
+        """The same, with its checks."""
+        places = self.replay(formula, inputs, numbers)
+        self.checks |= dict.fromkeys(_moved(formula.checks, places))
+        return places
+
+    def formula(self, results: Sequence[int]) -> Formula:
+        """With only the nodes that the results and the checks need."""
+        roots = [*results, *(k for check in self.checks for k in check.parameters)]
+        kept = sorted(needed(self.nodes, roots) | set(range(self.arity)))
+        places = {old: new for new, old in enumerate(kept)}
+        nodes = [
+            self.nodes[k]._replace(operands=tuple(map(places.__getitem__, self.nodes[k].operands)))
+            for k in kept
+        ]
+        results = tuple(places[k] for k in results)
+        return Formula(self.arity, tuple(nodes), results, _moved(self.checks, places))
+
+
+def _moved(checks: Iterable[Check], places: Sequence[int] | dict[int, int]) -> tuple[Check, ...]:
+    return tuple(Check(name, tuple(places[k] for k in nodes)) for name, nodes in checks)
+
+
+def needed(nodes: Sequence[Node], results: Iterable[int]) -> set[int]:
+    found = set(results)
+    for k in reversed(range(len(nodes))):
+        if k in found:
+            found.update(nodes[k].operands)
+    return found

@@ -1,1 +1,0 @@
-"""A formula in NumPy's words, to a graph, its derivatives, and a program for the C core."""
