@@ -6,7 +6,7 @@ import pickle
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
-from functools import cached_property, lru_cache
+from functools import cached_property
 from importlib import import_module
 from types import FunctionType
 from typing import Any, Self
@@ -18,6 +18,7 @@ from .._formula.reads import uses_first_argument_as_object
 from .._formula.recording import Header, Recording
 from .._functions.vocabulary import REQUIRED
 from .._objects import Activation, Method, PublicFunction, Runner
+from .._runtime.caching import cached
 from .definition import Definition, Recorded, arguments_of, name_of, text_of
 
 
@@ -289,7 +290,7 @@ def _may_become_a_method(function: Any, names: list[str]) -> bool:
     return is_plain and uses_first_argument_as_object(function)
 
 
-@lru_cache(64)
+@cached
 def _recorded(recording: Any, method: Any, package: str, runner: Runner | None) -> Recorded:
     return Recorded(pickles.restored(recording), method, package, runner)
 

@@ -20,8 +20,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._functions.words import MOST_RESULTS
-from .tape import STORED
+from .._functions import words
+from . import tape as tapes
+
+cdef int MOST_RESULTS = words.MOST_RESULTS
 
 cdef extern from "Python.h":
     """
@@ -108,7 +110,8 @@ cdef inline bint is_same(value, earlier) except -1:
         return True
     if type(value) is not type(earlier) or value != earlier:
         return False
-    return isinstance(value, (str, bytes)) or value != 0 or copysign(1, value) == copysign(1, earlier)
+    is_zero = not isinstance(value, (str, bytes)) and value == 0
+    return not is_zero or copysign(1, value) == copysign(1, earlier)
 
 
 cdef class Definition:
@@ -369,5 +372,5 @@ cdef inline int check_nothing_stored(Tape tape) except -1:
             return 0
         gc.collect(generation)
     if tape.symbols_alive:
-        raise TypeError(STORED)
+        raise TypeError(tapes.STORED)
     return 0

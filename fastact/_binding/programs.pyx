@@ -67,6 +67,7 @@ cdef inline void find_kind(Kind *kind, Call *call, Form form) noexcept:
 
 
 @cython.final
+@cython.internal
 cdef class Planned:
     """The programs for one kind of call. _formula/plan.py says what each is for."""
 

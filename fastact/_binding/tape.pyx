@@ -22,8 +22,10 @@ from copy import copy as shallow_copy
 
 import numpy as np
 
-from .._functions.words import MOST_OUTSIDE_ARRAYS, MOST_STEPS, SHORT_POWERS
+from .._functions import words
 
+cdef Py_ssize_t MOST_OUTSIDE_ARRAYS = words.MOST_OUTSIDE_ARRAYS, MOST_STEPS = words.MOST_STEPS
+cdef frozenset SHORT_POWERS = words.SHORT_POWERS
 cdef tuple NUMBER = ("number",), SINGLE = ("single",), TRUTH = ("truth",), OUTSIDE = ("outside",)
 cdef object WHERE = np.where, CLIP = np.clip, COPY = np.copy, SCALAR = np.generic
 cdef object ADD = operator.add, SUB = operator.sub, MUL = operator.mul

@@ -7,12 +7,12 @@ In format 3 a step is a word and the nodes that it takes. A word is NumPy's name
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from .._binding.tape import Symbol, apply_callee, apply_word
+from .._runtime.caching import cached
 from .lowering import LEAVES, Step
 from .recording import Header, Recording
 from .traced import built_in
@@ -57,7 +57,7 @@ def spelled(recording: Recording) -> tuple[Any, ...]:
     )
 
 
-@lru_cache(64)
+@cached
 def restored(spelled_recording: tuple[Any, ...]) -> Recording:
     header, steps, *rest = spelled_recording
     return Recording(Header(*header), tuple((_word(word), *taken) for word, *taken in steps), *rest)

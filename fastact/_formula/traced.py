@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from .._functions.activations import DESCRIPTIONS
 from .._functions.elementwise import Description
 from .._functions.gated import GATES
 from .._functions.vocabulary import Argument, Role, Signature
+from .._runtime.caching import cached
 from . import derivatives
 from .graph import Formula, Graph
 from .lowering import Kinds
@@ -48,7 +49,9 @@ class ParameterCheck:
         self._function(nothing, *parameters)
 
 
-parameter_check = cache(ParameterCheck)
+@cached
+def parameter_check(activation: str) -> ParameterCheck:
+    return ParameterCheck(activation)
 
 
 class Traced:
@@ -160,7 +163,7 @@ def owner_of(name: str, method: str) -> str:
     return f"{name}_{method}" if method.startswith("gated") else f"{name}.{method}"
 
 
-@cache
+@cached
 def built_in(name: str, method: str) -> Signature:
     """A built-in activation's method as a program, whether or not it has a kernel too."""
     declared = DECLARATIONS[name].methods["__call__"].arguments

@@ -107,7 +107,7 @@ class Signature(NamedTuple):
     gives_dict: bool = False  # of gradients, even if there are none
     refusal: str | None = None  # why this one cannot be computed
     together: bool = False  # data and parameters broadcast together, and that is the call's shape
-    # Of a formula: integers that float64 cannot hold are refused, as is what a built-in inside would.
+    # Of a formula: it refuses integers that float64 cannot hold, and bad parameters of built-ins.
     checks_values: bool = False
 
     @property
