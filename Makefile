@@ -60,7 +60,7 @@ lint: .venv/built .venv/group-lint
 	$(BIN)/cython-lint $(CYTHON_FILES)
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	$(BIN)/mypy
-	$(BIN)/python -m mypy.stubtest fastact
+	$(BIN)/python -m mypy.stubtest fastact --allowlist tools/stubtest.txt
 
 sanitize: .venv/built .venv/group-test
 	tools/sanitize.sh $(ARGS)

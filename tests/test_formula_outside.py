@@ -8,6 +8,7 @@ import pickle
 import sys
 import types
 import weakref
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -59,6 +60,12 @@ class Leaky:
     def in_a_namespace(z, scale=2):
         return scale * z
 
+    @staticmethod
+    @fa.fuse
+    def axpy(a, x, y):
+        return a * x + y
+
+    renamed = fa.activation(leaky.undecorated)
     factor = 3
 
     @fa.activation
@@ -91,7 +98,10 @@ def test_other_kinds_of_method():
         assert_array_equal([owner.static(X), owner.attribute(X)], [2 * X] * 2)
         assert_array_equal([owner.of_the_class(X), owner.also_of_the_class(X)], [3 * X] * 2)
         assert_array_equal(owner.attribute(X, 3), 3 * X)
-    assert_array_equal(Leaky.in_a_namespace(X, 4), 4 * X)
+        assert_array_equal(owner.in_a_namespace(X, 4), 4 * X)
+        assert_array_equal(owner.axpy(a=X, x=2, y=X), 3 * X)
+    assert_array_equal(pickled(Leaky().renamed).grad(X), [0.1, 1])
+    assert_array_equal(fa.activation(Leaky()).grad(X), [0.2, 1])
     assert_array_equal(type("Late", (), {"f": fa.fuse(lambda me, x, k=1: k * x)})().f(X, 3), 3 * X)
 
 
@@ -113,6 +123,19 @@ def test_a_bound_method_is_copied_with_its_object(duplicate):
     assert [call(X)[0], grad(X)[0], slope(X)[0], layer(X)[0]] == [-0.25, 0.25, 0.25, -0.5]
 
 
+def test_a_formula_of_a_bound_method_is_copied_with_its_object():
+    class Layer:
+        def __init__(self):
+            self.k, self.f = 2, fa.activation(self.forward)
+
+        def forward(self, x):
+            return self.k * x
+
+    twin = copy.deepcopy(Layer())
+    twin.k = 5
+    assert_array_equal(twin.f(X), 5 * X)
+
+
 def test_a_property_is_read_once_for_each_call():
     class Counting(Leaky):
         reads = 0
@@ -131,6 +154,11 @@ def test_a_property_is_read_once_for_each_call():
 
 
 # ---- Flags ----
+
+
+@functools.cache
+def inverse(a):
+    return 1 / a
 
 
 def flagged(x, double=False, mode="plain", bias=None, times=1, shape=(), f=np.tanh):
@@ -170,12 +198,53 @@ def test_flags_reach_the_function_as_they_are(api, decorator):
         lambda x, a: x if np.isscalar(a) and not np.ndim(a) else -x,
         lambda x, a: sum([x] * int(abs(a) + 1)) * len(f"{a}"),
         lambda x, a: x * math.copysign(1, a * 0),
+        lambda x, a: x if isinstance(a, Iterable) or hasattr(a, "__len__") else a * x,
+        lambda x, a: x * inverse(a),
     ],
 )
 def test_a_number_that_python_uses(api, function):
     decorated = api.activation(function)
     for a in (0.5, -1.5, 2, 0.5, 2.0, np.float64(3)):
+        dx = decorated.backward_with_params(1.0, x=X, a=a)[0]
         assert_array_equal(decorated(X, a), function(X, a))
+        assert_allclose(dx, function(X + 1, a) - function(X, a))
+
+
+def test_python_statements_see_what_they_would(api):
+    def guarded(x, a):
+        try:
+            return x * (1 / a)
+        except ZeroDivisionError:
+            return x
+
+    def matching(x, a):
+        match a:
+            case [low, high]:
+                return np.clip(x, low, high)
+        return x
+
+    def is_text(value):
+        return type(value) is str
+
+    assert_array_equal(api.activation(guarded)(X, 0.0), X)
+    assert_array_equal(api.activation(matching)(X, (0, 1)), [0, 1])
+    assert_array_equal(api.activation(lambda x: x * is_text("a"))(X), X)
+    assert api.fuse(lambda a, b: a * b)(True, False) == 0
+
+
+def test_a_wrapper(api):
+    def scaled(x, *, k=1.0):
+        return k * x
+
+    def injecting(*arguments, **keywords):
+        keywords.setdefault("k", 4)
+        return scaled(*arguments, **keywords)
+
+    wraps = functools.wraps(scaled)
+    assert_array_equal(api.activation(np.errstate(all="ignore")(scaled))(X, k=2), 2 * X)
+    assert_array_equal(api.activation(wraps(lambda x, k=5: scaled(x, k=k)))(X), 5 * X)
+    with pytest.raises(TypeError, match="name each"):
+        api.activation(wraps(injecting))
 
 
 def test_what_has_a_gradient(api):
@@ -262,6 +331,17 @@ def test_a_name_may_be_defined_or_replaced_later(api):
     assert outer(1.0) == 3
     helper = np.negative
     assert outer(1.0) == -1
+
+
+def test_attributes_of_functions_are_followed(api):
+    scaled = functools.partial(lambda x, k: k * x, k=1)
+
+    @api.activation
+    def own(x):
+        return own.beta * scaled(x)
+
+    for own.beta, scaled.keywords["k"] in (2, 1), (3, 1), (3, 2):
+        assert own(1.0) == own.beta * scaled.keywords["k"]
 
 
 def test_a_closed_function_is_not_run_again():
@@ -353,6 +433,8 @@ def test_a_traced_value_cannot_be_stored(api):
             api.activation(function)(X)
     with pytest.raises(TypeError, match="another trace"):
         api.activation(lambda x: x + kept[0])(X)
+    with pytest.raises(TypeError, match="cannot store a value outside"):
+        api.activation(lambda x, cache: cache.append(x) or x)(X, [])
     assert not total.any()
     assert_array_equal(api.activation(with_a_cycle)(X), X)
 
@@ -407,6 +489,15 @@ def test_a_lambda_goes_as_its_steps_with_what_it_read(api):
     assert b"fastact._" not in stored and b"format" in stored
     loaded = pickle.loads(stored)
     assert (loaded(X, X > 0).tolist(), loaded(X, 1).tolist()) == ([1, 5], [-3, 9])
+
+
+def test_a_lambda_that_only_reads_goes_as_its_steps(api):
+    coefficients, cell = [1, 2], np.array(3.0)
+    for function in (
+        lambda x: sum(c * x for c in coefficients) * cell + X,
+        lambda x: fa.get("gelu")(x),
+    ):
+        assert_allclose(pickled(api.activation(function))(X), function(X))
 
 
 def test_a_function_with_a_flag_pickles_as_the_plain_one_would(monkeypatch):

@@ -261,6 +261,7 @@ def test_an_entry_whose_g_is_zero_contributes_nothing(fa):
     root = fa.activation(lambda x, w: np.sqrt(x + w))
     dx, gradients = root.backward_with_params([1, 0, 0], x=[4, 0, -1], w=[0])
     assert (dx.tolist(), gradients["w"].tolist()) == ([0.25, 0, 0], [0.25])
+    assert_array_equal(fa.get_gated(root).backward(0.0, gate=[0.0], up=[1.0], w=0), 0)
     product = fa.fuse(lambda a, b: a * b).backward(np.array([0.0, np.inf]), a=1, b=[np.inf, 0])
     assert (
         np.isnan(product["a"]) and fa.fuse(lambda a, b: a * b).backward(0, a=1, b=np.inf)["a"] == 0
@@ -285,7 +286,10 @@ POLES = [
     (lambda x: 1 / x**3, -np.inf, True),
     (lambda x: fastact.sigmoid(fastact.logit(x)), 1, True),
     (lambda x: np.exp(np.log1p(x - 1)), 1, True),
+    (lambda x: np.sign(x) * np.sqrt(abs(x)), np.inf, True),
     (lambda x: np.sqrt(x), np.inf, False),
+    (lambda x: np.sqrt(-x), -np.inf, False),
+    (lambda x: np.log(-x), -np.inf, False),
     (lambda x: np.sqrt(x) * (1 + np.sqrt(x)), np.inf, False),
     (lambda x: np.sqrt(x * x), 0, False),
     (lambda x: np.sqrt(1 - np.cos(x)), 0, False),
@@ -306,6 +310,11 @@ def test_where_a_pole_meets_a_zero(fa, dtype, function, limit, may_be_nan):
     zero = np.zeros(1, dtype)
     for slope in fa.activation(function).grad(zero), fa.fuse(function).backward(1, x=zero)["x"]:
         assert slope[0] == pytest.approx(limit) or (may_be_nan and np.isnan(slope[0]))
+
+
+def test_the_second_derivative_at_a_tip_is_not_made_up(fa):
+    assert np.isnan(fa.activation(lambda x: np.cos(np.sqrt(x * x))).grad2(0.0))
+    assert fa.activation(lambda x: np.sqrt(np.maximum(x, 0))).grad2(-1e-5) == 0
 
 
 def test_the_tip_of_a_norm(fa):

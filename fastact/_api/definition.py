@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,8 @@ from .._binding import definition
 from .._binding.definition import Entrance, Found, fetch
 from .._binding.form import Form
 from .._formula import pickles
-from .._formula.lowering import SPELLINGS, Kinds
-from .._formula.reads import Reads, has_number, is_scalar
+from .._formula.lowering import SPELLINGS, Kinds, taken_by
+from .._formula.reads import Reads, has_number, is_scalar, only_passes_on
 from .._formula.recording import Header, Method, Recording
 from .._formula.traced import activation_methods, parameter_check
 from .._functions.vocabulary import (
@@ -51,10 +52,19 @@ class Recorded(_Callable):
         return import_module(self._package).restore_formula, (stored | {"method": method},)
 
 
+def _is_a_plain_wrapper(function: Any) -> bool:
+    if not isinstance(function, FunctionType):
+        return True
+    return any(inspect.getargs(function.__code__)[1:]) and only_passes_on(function)
+
+
 def arguments_of(function: Any, takes_instance: bool) -> tuple[dict[str, Any], int]:
     """Each argument's default, and how many may be given by position."""
     name = getattr(function, "__name__", "formula")
-    given = list(inspect.signature(function).parameters.values())[takes_instance:]
+    if isinstance(function, FunctionType):  # a wrapper's own arguments count, if it has any
+        function = inspect.unwrap(function, stop=lambda each: not _is_a_plain_wrapper(each))
+    signature = inspect.signature(function, follow_wrapped=not isinstance(function, FunctionType))
+    given = list(signature.parameters.values())[takes_instance:]
     for each in given:
         if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
             raise TypeError(f"{name} must name each of its arguments, but has {each}")
@@ -108,6 +118,7 @@ class Definition(definition.Definition):
                 f"a traced function cannot compare {reads.asker}, which may be a symbol's; "
                 "use isinstance"
             )
+        self.matches = reads.matches_sequences
         if not reads.closed:
             self.typed = sum((n in reads.typed_arguments) << k for k, n in enumerate(self.names))
             self.is_open, self._examined = True, None
@@ -148,18 +159,28 @@ class Definition(definition.Definition):
             methods[method] = model[method]
         return Declaration(name, text, "", {k: self.entered(v, k, "x") for k, v in methods.items()})
 
-    def _rehearsal(self, arrays: Sequence[str]) -> Found | None:
-        """With arrays for these arguments. Only a closed function can be run unasked."""
-        try:
-            if self.takes_instance or self._reads(None) is None or self._examined is None:
-                return None
-            if self._examined[0].tells_types_apart and len(self.names) > 1:
-                return None
-        finally:
-            self.is_open = False  # a name that it lacks may be defined by the first call
+    def _rehearsal(self, arrays: Sequence[str], inert_will_do: bool = False) -> Found | None:
+        """With arrays for these arguments, if running the function unasked can do no harm."""
+        if self.takes_instance:
+            return None
+        reads, was_open = Reads(self.function), self.is_open
+        if not (reads.closed or (inert_will_do and reads.is_inert)):
+            return None
+        if reads.tells_types_apart and len(self.names) > 1:
+            return None
         given = (_ANY_ARRAY if n in arrays else self.defaults[n] for n in self.names)
-        with np.errstate(all="ignore"):
-            return self.by_name.found(None, tuple(given), 0)
+        try:
+            with np.errstate(all="ignore"):
+                return self.by_name.found(None, tuple(given), (1 << len(self.names)) - 1)
+        finally:
+            self.is_open = was_open
+
+    def computes_with_first_argument(self) -> bool:
+        try:
+            found = self._rehearsal(self._required(), inert_will_do=True)
+        except Exception:  # as when it takes an attribute of it
+            return False
+        return found is not None and any(0 in taken_by(step) for step in found.recording.steps)
 
     def _required(self) -> list[str]:
         return [n for k, n in enumerate(self.names) if not k or self.defaults[n] is REQUIRED]
@@ -187,7 +208,7 @@ class Definition(definition.Definition):
         """A recording that holds for any arguments, if there is one."""
         for arrays in (self.names, self._required()):
             try:
-                found = self._rehearsal(arrays)
+                found = self._rehearsal(arrays, inert_will_do=True)
             except Exception:  # the function needs a flag or a number there
                 continue
             if found and not found.looked_at and found.recording.operands == self.names:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import pickle
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -60,7 +61,10 @@ class _Formula(PublicFunction, Bindable):
                 isinstance(function, FunctionType)
                 and definition.positional > 1
                 and not self._bound
-                and (_is_in_a_class(function) or uses_first_argument_as_object(function))
+                and (
+                    uses_first_argument_as_object(function)
+                    or (_is_in_a_class(function) and not definition.computes_with_first_argument())
+                )
             ):
                 self._method = _made(type(self), function, True, self._package, self._runner)
         return self._method
@@ -115,13 +119,25 @@ class _Formula(PublicFunction, Bindable):
         arrays = [[*each.pop("defaults").items(), *each.pop("outside")] for each in (ours, stored)]
         return ours == stored and [*map(pickle.dumps, arrays[0])] == [*map(pickle.dumps, arrays[1])]
 
+    def _attribute(self) -> str:
+        """A bound method's name in its class."""
+        owner = self._instance if isinstance(self._instance, type) else type(self._instance)
+        members = (pair for cls in owner.__mro__ for pair in vars(cls).items())
+        for name, member in members:
+            if (
+                isinstance(member, _Formula)
+                and member._definition.function is self._definition.function
+            ):
+                return name
+        return self.__name__
+
     def __repr__(self) -> str:
         bound = "" if self._instance is None else f" of {self._instance!r}"
         return f"<fastact formula {self.__qualname__}{bound}>"
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         if self._instance is not None:
-            return getattr, (self._instance, self.__name__)
+            return getattr, (self._instance, self._attribute())
         if self.__module__ != "__main__" and _found(self.__module__, self.__qualname__) is self:
             return str(self.__qualname__)
         return import_module(self._package).restore_formula, (self._stored(),)
@@ -130,9 +146,12 @@ class _Formula(PublicFunction, Bindable):
         return self
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
-        if self._instance is None:
+        if self._instance is not None:
+            return self._template._bound_to(deepcopy(self._instance, memo))
+        function = self._definition.function
+        if isinstance(function, FunctionType | pickles.Replay):
             return self
-        return self._template._bound_to(deepcopy(self._instance, memo))
+        return _made(type(self), deepcopy(function, memo), False, self._package, self._runner)
 
 
 class _MethodOfFormula:
@@ -276,9 +295,15 @@ def make(decorator: str, function: Callable[..., Any], package: str, runner: Run
         return made
     if not callable(function):
         raise TypeError(f"only a function can be traced, not {type(function).__name__}")
+    if isinstance(inspect.getattr_static(function, "__call__", None), _Formula):
+        function = function.__call__  # type: ignore[operator]
+    if isinstance(function, cls) and function._package == package:
+        return function
     names = [*arguments_of(function, False)[0]]
     in_a_class = isinstance(function, FunctionType) and _is_in_a_class(function) and len(names) > 1
-    is_method = names[:1] in (["self"], ["cls"]) or (in_a_class and names[1] == "x")
+    is_method = names[:1] in (["self"], ["cls"]) or (
+        in_a_class and decorator == "activation" and names[1] == "x"
+    )
     made = _made(cls, function, is_method, package, runner)
     if not (is_method or in_a_class or _may_become_a_method(function, names)):
         made._definition.refuse_if_hopeless()

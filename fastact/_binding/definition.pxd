@@ -13,6 +13,7 @@ cdef class Definition:
     cdef tuple keywords
     cdef dict spellings
     cdef public bint is_open
+    cdef public bint matches  # it has a pattern that no symbol would pass for a sequence in
     cdef public uint32_t typed
 
 

@@ -15,6 +15,7 @@ def fetch(path: tuple[Any, ...], instance: Any) -> Any: ...
 @disjoint_base
 class Definition:
     is_open: bool
+    matches: bool
     typed: int
     def __init__(
         self,

@@ -69,7 +69,7 @@ cdef inline Kind kind_of(value) except? OBJECT:
 
 
 cdef Kind rarer_kind_of(value) except? OBJECT:
-    if type(value) is Symbol:
+    if isinstance(value, Symbol):
         if (<Symbol>value).scalar:
             return SCALAR if (<Symbol>value).known else POINT
         return SEQUENCE if (<Symbol>value).known else ARRAY
@@ -224,6 +224,8 @@ cdef class Entrance:
             definition.is_open = definition.takes_instance and self.credit < 0
 
         # A formula is judged on arrays, so x stands for one whatever it is.
+        if first < 0 and type(<object>given[self.positions[0]]) in (bool, BOOL):
+            first = 0
         first = 0 if definition.is_activation else -1 if has_arrays else first
         has_sequences = False
         for k in range(count):
@@ -241,7 +243,7 @@ cdef class Entrance:
             arguments,
             kinds,
             differentiated if reads is None or definition.takes_instance else ~<uint32_t>0,
-            reads is not None,
+            reads is not None and not has_sequences,
             reads is not None and not reads[2],
             found,
         )
@@ -267,7 +269,7 @@ cdef keep_shortcut(
     pairs = []
     for k, value in enumerate(arguments):
         if kinds[k] == FLAG or found.looked_at >> <int>k & 1:
-            if kinds[k] in (POINT, SEQUENCE) or type(value) is Symbol:  # it could change unseen
+            if kinds[k] in (POINT, SEQUENCE) or isinstance(value, Symbol):  # it could change unseen
                 return
             pairs.append((entrance.positions[k], value))
     found.paths, found.read, found.watched = reads[0], reads[1], tuple(pairs)
@@ -284,7 +286,7 @@ cdef int record(
     list arguments,
     Kind *kinds,
     uint32_t symbolic_numbers,
-    bint is_closed,
+    bint cannot_store,
     bint may_fix_numbers,
     Found found,
 ) except -1:
@@ -303,13 +305,13 @@ cdef int record(
                 bit,
             )
         as_it_is = definition.typed | (~symbolic_numbers if kind == NUMBER else 0)
-        if kind >= FLAG or as_it_is & bit:
+        if kind >= FLAG or as_it_is & bit or (kind == SEQUENCE and definition.matches):
             passed.append(value)
             tape.watched |= bit if kind < FLAG else 0
             continue
         scalar = kind != ARRAY and kind != SEQUENCE
         known = kind != ARRAY and not (k == 0 and definition.is_activation)
-        if type(value) is Symbol:
+        if isinstance(value, Symbol):
             known &= (<Symbol>value).known
         passed.append(tape.argument(k, scalar, known, kind != NUMBER and kind != SCALAR))
         operands |= bit
@@ -321,7 +323,7 @@ cdef int record(
         several, results = run(definition, tape, passed, &used)
     finally:
         tape.close()
-    if not is_closed:
+    if not cannot_store:
         check_nothing_stored(tape)
 
     # What only Python used is no operand. A float that it only compared has a gradient of 0.
@@ -360,7 +362,7 @@ cdef tuple run(Definition definition, Tape tape, list passed, uint32_t *used):
     nodes = []
     for result in returned if several else (returned,):
         nodes.append(tape.node_of(result))
-        if type(result) is Symbol and (<Symbol>result).tape is tape:
+        if isinstance(result, Symbol) and (<Symbol>result).tape is tape:
             used[0] |= (<Symbol>result).sources
     return several, tuple(nodes)
 
@@ -368,9 +370,9 @@ cdef tuple run(Definition definition, Tape tape, list passed, uint32_t *used):
 cdef inline int check_nothing_stored(Tape tape) except -1:
     """A symbol that outlives the call has been stored, unless only a cycle keeps it."""
     for generation in range(3):
-        if not tape.symbols_alive:
+        if not tape.arrays_alive:
             return 0
         gc.collect(generation)
-    if tape.symbols_alive:
+    if tape.arrays_alive:
         raise TypeError(tapes.STORED)
     return 0

@@ -63,10 +63,10 @@ cdef inline run(Function function, Form form, PyObject **values):
     newest = None
     for k in range(form.count + form.result_count):
         value = <object>(values[k] if k < form.count else outs[k - form.count])
-        if type(value) is Symbol:
+        if isinstance(value, Symbol):
             if newest is None or (<Symbol>value).tape.serial > (<Symbol>newest).tape.serial:
                 newest = value
-    if newest is not None:
+    if newest is not None and ((<Symbol>newest).tape.is_open or not (<Symbol>newest).known):
         return on_symbols(function, form, values, outs, newest)
     arguments = {
         form.names[k]: <object>values[k]

@@ -12,7 +12,7 @@ cdef class Tape:
     cdef dict spellings  # from NumPy's functions to the words of steps
     cdef dict values  # by node, of the known symbols
     cdef list pending  # the Python calls that would give the rest of those
-    cdef Py_ssize_t arity, size, symbols_alive, serial
+    cdef Py_ssize_t arity, size, arrays_alive, known_alive, serial
     cdef bint is_open
     # The arguments that Python looked at, those whose values it used, and those that it took away.
     cdef uint32_t watched, consulted, pinned
@@ -23,15 +23,14 @@ cdef class Tape:
     cdef Symbol argument(self, int k, bint scalar, bint known, bint owned)
     cdef Py_ssize_t node_of(self, value) except -1
     cdef Py_ssize_t leaf(self, value) except -1
-    cdef Symbol apply(self, word, python, tuple operands)
+    cdef apply(self, word, python, tuple operands)
     cdef list call(self, callee, tuple operands, list outs)
     cdef concrete(self, Symbol symbol, bint pins)
     cdef value_of(self, Symbol symbol)
-    cdef void close(self) noexcept
+    cdef int close(self) except -1
     cdef refuse(self, error, uint32_t sources)
 
 
-@cython.final
 cdef class Symbol:
     cdef Tape tape
     cdef Py_ssize_t node
@@ -39,6 +38,11 @@ cdef class Symbol:
     cdef bint scalar  # NumPy would have no array here, so `+=` makes a new value
     cdef bint known  # it stands for a number or a sequence, which Python may look at
     cdef bint owned  # by the caller
+
+
+@cython.final
+cdef class Symbols(Symbol):
+    pass
 
 
 cdef Tape new_tape(arguments, names, dict spellings)

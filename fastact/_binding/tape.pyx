@@ -61,9 +61,11 @@ cdef Tape innermost(tuple values):
     """A formula that another calls may read that one's symbols from its closure."""
     cdef Tape tape = None
     for value in values:
-        if type(value) is Symbol and (tape is None or (<Symbol>value).tape.serial > tape.serial):
-            tape = (<Symbol>value).tape
-    if tape is not None and not tape.is_open:
+        if isinstance(value, Symbol):
+            other = (<Symbol>value).tape
+            if tape is None or other.serial > tape.serial:
+                tape = other
+    if tape is not None and not tape.is_open and not all_known(values):
         raise TypeError(f"a value was kept from another trace: {STORED}")
     return tape
 
@@ -71,10 +73,11 @@ cdef Tape innermost(tuple values):
 @cython.final
 cdef class Tape:
     cdef Symbol symbol(self, Py_ssize_t node, uint32_t sources, bint scalar, bint known):
-        cdef Symbol made = Symbol.__new__(Symbol)
+        cdef Symbol made = Symbol.__new__(Symbol) if scalar else Symbols.__new__(Symbols)
         made.tape, made.node, made.sources = self, node, sources
         made.scalar, made.known = scalar, known
-        self.symbols_alive += 1
+        self.known_alive += known
+        self.arrays_alive += not known
         return made
 
     cdef Symbol argument(self, int k, bint scalar, bint known, bint owned):
@@ -89,14 +92,16 @@ cdef class Tape:
         raise error
 
     cdef Py_ssize_t node_of(self, value) except -1:
-        if type(value) is Symbol and (<Symbol>value).tape is self:
+        if isinstance(value, Symbol) and (<Symbol>value).tape is self:
             return (<Symbol>value).node
         return self.leaf(value)
 
     cdef Py_ssize_t leaf(self, value) except -1:
+        if isinstance(value, Symbol) and not (<Symbol>value).tape.is_open:
+            value = (<Symbol>value).tape.value_of(<Symbol>value)
         if type(value) is ndarray and not (<ndarray>value).ndim:
             value = value[()]
-        if type(value) is Symbol:
+        if isinstance(value, Symbol):
             step, value = OUTSIDE, snapshot(self, value)
         elif isinstance(value, float):
             step, value = NUMBER, float(value)
@@ -122,8 +127,10 @@ cdef class Tape:
         self.steps.append(step)
         return self.arity + len(self.steps) - 1
 
-    cdef Symbol apply(self, word, python, tuple operands):
+    cdef apply(self, word, python, tuple operands):
         """`python` would give the same from the values of known symbols."""
+        if not self.is_open:
+            return in_python(python, operands)
         cdef uint32_t sources = 0
         cdef bint scalar = True, known = python is not None
         cdef Py_ssize_t count = len(operands)
@@ -132,7 +139,7 @@ cdef class Tape:
         PyTuple_SET_ITEM(step, 0, word)
         for k in range(count):
             value = operands[k]
-            if type(value) is Symbol and (<Symbol>value).tape is self:
+            if isinstance(value, Symbol) and (<Symbol>value).tape is self:
                 node = <object>(<Symbol>value).node
                 sources |= (<Symbol>value).sources
                 scalar &= (<Symbol>value).scalar
@@ -149,6 +156,7 @@ cdef class Tape:
         if self.size > MOST_STEPS:
             message = f"the formula has more than {MOST_STEPS:,} steps"
             self.refuse(ValueError(message), EVERY_ARGUMENT)
+        scalar &= word != "where"  # which gives a 0-d array
         made = self.symbol(self.arity + len(self.steps) - 1, sources, scalar, known and scalar)
         if made.known:
             if self.pending is None:
@@ -159,7 +167,7 @@ cdef class Tape:
 
     cdef list call(self, callee, tuple operands, list outs):
         """The results of one of fastact's own functions."""
-        first = self.apply(callee, None, operands)
+        cdef Symbol first = self.apply(callee, None, operands)
         results = [first]
         for k in range(1, len(outs)):
             self.steps.append(("result", first.node, k))
@@ -186,13 +194,18 @@ cdef class Tape:
                 self.values[node] = python(*operands)
         return self.values[symbol.node]
 
-    cdef void close(self) noexcept:
-        self.is_open = False
-        self.arguments = self.values = self.pending = self.refusal = None
+    cdef int close(self) except -1:
+        self.is_open, self.serial, self.refusal = False, -1, None
+        if self.known_alive:
+            self.arguments = [a if arrays.is_plain(a) else None for a in self.arguments]
+            self.values = self.values and self.values | dict(enumerate(self.arguments))
+        else:
+            self.arguments = self.values = self.pending = None
+        return 0
 
 
 cdef inline bint is_ours(Tape tape, value) noexcept:
-    return type(value) is Symbol and (<Symbol>value).tape is tape
+    return isinstance(value, Symbol) and (<Symbol>value).tape is tape
 
 
 cdef bint ends_with_short_power(Tape tape) except -1:
@@ -204,7 +217,7 @@ cdef bint ends_with_short_power(Tape tape) except -1:
 
 cdef snapshot(Tape tape, value):
     """An outside array as it is now, since the function may go on to change it."""
-    if type(value) is Symbol:
+    if isinstance(value, Symbol):
         innermost((value,))
         return value
     if value is None or isinstance(value, (str, SCALAR)) or not arrays.is_plain(value):
@@ -247,7 +260,7 @@ def apply_callee(callee, *operands, beside=None):
 
 cdef bint all_known(tuple values) noexcept:
     for value in values:
-        if type(value) is Symbol and not (<Symbol>value).known:
+        if isinstance(value, Symbol) and not (<Symbol>value).known:
             return False
     return True
 
@@ -255,7 +268,7 @@ cdef bint all_known(tuple values) noexcept:
 cdef bint all_pythons(tuple values) except -1:
     """Whether all are Python's own numbers, or other objects that NumPy has no say in."""
     for value in values:
-        if type(value) is not Symbol:
+        if not isinstance(value, Symbol):
             if isinstance(value, (ndarray, SCALAR)):
                 return False
         elif not (<Symbol>value).known or (<Symbol>value).sources & (<Symbol>value).tape.numpys:
@@ -265,7 +278,7 @@ cdef bint all_pythons(tuple values) except -1:
 
 cdef in_python(python, tuple values, bint pins=True):
     return python(*[
-        (<Symbol>v).tape.concrete(<Symbol>v, pins) if type(v) is Symbol else v for v in values
+        (<Symbol>v).tape.concrete(<Symbol>v, pins) if isinstance(v, Symbol) else v for v in values
     ])
 
 
@@ -308,7 +321,7 @@ cdef logic(word, python, tuple values, bint pins):
 cdef written(out, result):
     """`out`, which has taken on a result under all its names."""
     cdef Symbol target, source
-    if type(out) is not Symbol:
+    if not isinstance(out, Symbol):
         refuse(TypeError(STORED), (result,))
     target = <Symbol>out
     if target.owned or not is_ours(target.tape, result):
@@ -323,6 +336,8 @@ cdef written(out, result):
         )
     source = target.tape.apply("written", None, (out, result))
     target.tape.size -= 1
+    target.tape.known_alive -= target.known
+    target.tape.arrays_alive += target.known
     target.node, target.sources, target.known = source.node, source.sources, False
     return target
 
@@ -348,31 +363,32 @@ cdef spelling_of(Tape tape, ufunc):
     return word
 
 
-@cython.final
-@cython.freelist(32)
-@cython.no_gc  # a closed tape lets go of all that could make a cycle
+@cython.no_gc  # a closed tape holds nothing that could make a cycle
 cdef class Symbol:
+    """One that is known outlives its tape as the number that it stands for."""
+
     # An outside Series or masked array then leaves the operator to us, and is refused by name.
     __pandas_priority__ = __array_priority__ = 10_000
 
     def __dealloc__(self):
         if self.tape is not None:
-            self.tape.symbols_alive -= 1
+            self.tape.known_alive -= self.known
+            self.tape.arrays_alive -= not self.known
 
     @property
     def __class__(self):
-        if self.known and self.tape.is_open:
+        if self.known:
             return self.tape.value_of(self).__class__
         return np.float64 if self.scalar and not self.owned else ndarray
 
     def __array_ufunc__(self, ufunc, method, *values, out=None, **keywords):
         word = spelling_of(self.tape, ufunc) if method == "__call__" else None
-        if out is not None and type(out[0]) is not Symbol:
-            refuse(TypeError(STORED), values)
+        if out is not None and not isinstance(out[0], Symbol):
+            refuse(TypeError(f"{STORED}. For `y += x` on a plain ndarray, write y = y + x"), values)
         if word is None or keywords:
             name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
             name += f" with {', '.join(keywords)}=" if word else ""
-            if out is not None or Symbol in map(type, keywords.values()):
+            if out is not None or any([isinstance(each, Symbol) for each in keywords.values()]):
                 refuse(unknown_word(name), (self, *values))
             return no_word(name, functools.partial(getattr(ufunc, method), **keywords), values)
         if out is not None:
@@ -381,9 +397,7 @@ cdef class Symbol:
 
     def __array_function__(self, function, types, values, keywords):
         if function is WHERE and len(values) == 3:
-            chosen = innermost(values).apply("where", WHERE, values)
-            chosen.scalar = False
-            return chosen
+            return innermost(values).apply("where", WHERE, values)
         if function is CLIP:
             return _clip(*values, **keywords)
         if function is COPY and len(values) == 1 and not keywords:
@@ -407,7 +421,9 @@ cdef class Symbol:
         return self.copy()
 
     def __reduce__(self):
-        refuse(TypeError(STORED), (self,))
+        if not self.known:
+            refuse(TypeError(STORED), (self,))
+        return operator.getitem, ([in_python(shallow_copy, (self,))], 0)
 
     def clip(self, *bounds, **keywords):
         return _clip(self, *bounds, **keywords)
@@ -555,30 +571,18 @@ cdef class Symbol:
     def __ceil__(self):
         return no_word("math.ceil", math.ceil, (self,))
 
-    def __iter__(self):
-        return no_word("a loop over an array", iter, (self,))
-
     def __round__(self, *digits):
         return no_word("round()", round, (self, *digits))
-
-    def __len__(self):
-        return no_word("len()", len, (self,), False)
-
-    def __getitem__(self, index):
-        return no_word("indexing", operator.getitem, (self, index))
-
-    def __setitem__(self, index, value):
-        no_word("indexing", operator.setitem, (self, index, value))
 
     def __array__(self, dtype=None, copy=None):
         name = "np.asarray, or a function that converts its argument to an array"
         return no_word(name, np.array, (self, dtype))
 
     def __hash__(self):
-        return no_word("an array as a key", hash, (self,), False)
+        return no_word("an array as a key", hash, (self,))
 
     def __repr__(self):
-        if self.known and self.tape.is_open:
+        if self.known:
             return in_python(repr, (self,))
         return "<an array that fastact is tracing>"
 
@@ -603,6 +607,24 @@ cdef class Symbol:
         if name.startswith("_") or not (self.known or hasattr(ndarray, name)):
             raise AttributeError(name)
         return no_word(f".{name}", getattr, (self, name), name not in LOOKS)
+
+
+@cython.final
+@cython.no_gc
+cdef class Symbols(Symbol):
+    """An array or a sequence. A number must not look as if it had items."""
+
+    def __iter__(self):
+        return no_word("a loop over an array", iter, (self,))
+
+    def __len__(self):
+        return no_word("len()", len, (self,), False)
+
+    def __getitem__(self, index):
+        return no_word("indexing", operator.getitem, (self, index))
+
+    def __setitem__(self, index, value):
+        no_word("indexing", operator.setitem, (self, index, value))
 
 
 cdef Symbol array_copy(Symbol original):

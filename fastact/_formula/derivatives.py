@@ -46,7 +46,7 @@ _SLOPES: dict[str, tuple[Callable[..., Any], ...]] = {
     "negative": (lambda f, y, x: -1,),
     "absolute": (lambda f, y, x: f.sign(x),),
     "sign": (lambda f, y, x: 0,),
-    "sqrt": (lambda f, y, x: 0.5 / y,),
+    "sqrt": (lambda f, y, x: 0.5 / abs(y),),
     "add": (lambda f, y, a, b: 1, lambda f, y, a, b: 1),
     "subtract": (lambda f, y, a, b: 1, lambda f, y, a, b: -1),
     **dict.fromkeys(("multiply", "chain", "weighted"), _OF_A_PRODUCT),
@@ -109,7 +109,7 @@ def _tangent(word: str, y: Value, operands: list[Value], tangents: list[Tangent]
         case "divide" | "quotient":  # steep terms stay apart until the divisor brings them down
             return over(merged(y.graph, da + times(times(db, y), -1), inf), b)
         case "log":
-            return over(da, f.where(a < 0, nan, a))
+            return over(da, f.where(a < 0, nan, abs(a)))
         case "exp" | "exponential_value" | "exponential_grad":
             return times_steep(da, y)
         case "expm1":
@@ -148,12 +148,12 @@ def _from_one_side(
 
 
 def _derivatives(
-    graph: Graph, formula: Formula, places: list[int], by: int, side: int = 0
+    graph: Graph, formula: Formula, places: list[int], by: int, side: int = 0, tips: bool = True
 ) -> list[Tangent]:
     """Those of each result by one input, given where the formula's nodes lie in the graph."""
     rule = partial(_from_one_side, side) if side else _tangent
     tangents: list[Tangent] = [ONE if k == by else [] for k in range(formula.arity)]
-    poles = Poles(graph, formula, places, by, tangents, _tangent)
+    poles = Poles(graph, formula, places, by, tangents, _tangent, tips)
     for k, (word, operands, _, _) in enumerate(formula.nodes[formula.arity :], formula.arity):
         given = [tangents[operand] for operand in operands]
         if word in CONDITIONS or not any(given):
@@ -165,25 +165,31 @@ def _derivatives(
     return [poles.checked(k) for k in formula.results]
 
 
-def slope(formula: Formula, side: int = 0) -> Formula:
-    """The derivative of the one result by the first input."""
+def slope(formula: Formula, side: int = 0, tips: bool = True) -> Formula:
+    """The derivative of the one result by the first input. Without `tips`, it is NaN at one."""
     graph = Graph(formula.arity)
     places = graph.include(formula, range(formula.arity))
-    (tangent,) = _derivatives(graph, formula, places, 0, side)
+    (tangent,) = _derivatives(graph, formula, places, 0, side, tips)
     return graph.formula([total(graph, tangent).node])
 
 
 def curvature(formula: Formula) -> Formula:
     """The second derivative. At a tie it is the mean of the two sides', which is right wherever
     they agree: half of each slope is not, since a slope is then squared."""
-    if not any(node.word in _TIES for node in formula.nodes):
-        return slope(slope(formula))
-    graph, halves = Graph(formula.arity), []
-    for side in (1, -1):
-        one_sided = slope(slope(formula, side), side)
-        places = graph.include(one_sided, range(formula.arity))
-        halves.append(Value(graph, places[one_sided.results[0]]) * 0.5)
-    return graph.formula([(halves[0] + halves[1]).node])
+    graph = Graph(formula.arity)
+
+    def included(part: Formula) -> Value:
+        return Value(graph, graph.include(part, range(formula.arity))[part.results[0]])
+
+    if any(node.word in _TIES for node in formula.nodes):
+        right, left = (included(slope(slope(formula, side), side)) for side in (1, -1))
+        second = right * 0.5 + left * 0.5
+    else:
+        second = included(slope(slope(formula)))
+    if any(node.word in ("sqrt", "power") for node in formula.nodes):  # a tip's 0 has no slope
+        first = included(slope(formula, tips=False))
+        second = Words(graph).where(first == first, second, nan)
+    return graph.formula([second.node])
 
 
 def _times_gradient(tangent: Tangent, g: Value) -> Term:
@@ -226,11 +232,17 @@ def gated(formula: Formula) -> Formula:
 
 
 def gated_gradients(formula: Formula) -> Formula:
-    """Those of the gate and of `up`. After the inputs, it takes `up` and g."""
+    """Those of the gate and of `up`. After the inputs, it takes `up` and g.
+
+    A built-in's are plain products, as its kernels' are. A user's are 0 where g is.
+    """
     graph, inputs = Graph(formula.arity + 2), range(formula.arity)
     up, g = Value(graph, formula.arity), Value(graph, formula.arity + 1)
     value, first = (
         Value(graph, graph.include(each, inputs)[each.results[0]])
         for each in (formula, slope(formula))
     )
-    return graph.formula([slope_times_both(first, g, up).node, (value * g).node])
+    results = [slope_times_both(first, g, up), value * g]
+    if any(node.exact for node in formula.nodes):
+        results = [Words(graph).where(g == 0, 0, each) for each in results]
+    return graph.formula([each.node for each in results])

@@ -85,7 +85,7 @@ class Replay:
     def __call__(self, *arguments: Any) -> Any:
         recording, values = self._recording, list(arguments)
         several: dict[int, list[Any]] = {}
-        symbol = next(value for value in values if type(value) is Symbol)
+        symbol = next(value for value in values if issubclass(type(value), Symbol))
         numbers, outside = map(float.fromhex, recording.fixed or ()), iter(self._outside)
         for word, *taken in recording.steps:
             if word in LEAVES:

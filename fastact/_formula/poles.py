@@ -83,13 +83,15 @@ class Poles:
         by: int,
         tangents: list[Tangent],
         rule: Rule,
+        tips: bool,
     ) -> None:
         self._graph, self._formula, self._places, self._by = graph, formula, places, by
         self._tangents, self._rule, self._f = tangents, rule, Words(graph)
-        self._signs = _signs(formula)
+        self._signs, self._tips = _signs(formula), tips
         # By node, where its tangent is a pole's infinity; and where it is unknown.
         self._infinite: dict[int, Value | None] = {}
         self._unknown: dict[int, Value | None] = {}
+        self._touching: dict[int, Value | None] = {}  # where any pole lies beneath it
         self._rough: set[int] = set()  # nodes with a kink, a jump or a root beneath them
         self._one_sided: set[int] = set()  # those whose domain may end
 
@@ -109,7 +111,11 @@ class Poles:
             self._one_sided.add(k)
 
         found = [self._inherited(k, position) for position in range(len(operands))]
+        self._touching[k] = _any(self._touching.get(each) for each in operands)
         found += self._own(k)
+        for one, other in (operands, operands[::-1]) if word in _PRODUCTS else ():
+            if self._formula.nodes[one].word == "sign" and (at := self._touching.get(other)):
+                found.append((None, at & (self._value(one) == 0)))  # it turns a tip into a slope
         self._infinite[k], self._unknown[k] = map(_any, zip(*found, strict=True))
 
     def _value(self, k: int) -> Value:
@@ -172,6 +178,7 @@ class Poles:
                 continue
             at = self._value(operand) == point
             at = at if applies is None else at & applies
+            self._touching[k] = _any([self._touching[k], at])
             if (slope := total(self._graph, self._tangents[operand])).constant is not None:
                 found.append((at, None))
             else:
@@ -181,14 +188,15 @@ class Poles:
 
     def _edge(self, k: int, point: float, exponent: float, level: Value) -> Value | None:
         """Where a node that is `level` at a pole may cross it, or end there."""
-        if point == 0 and self._signs[k] and k not in self._one_sided:
+        if self._tips and point == 0 and self._signs[k] and k not in self._one_sided:
             return None
-        if k not in self._rough and exponent >= 0.5:  # it vanishes as a square does, or faster
+        if self._tips and k not in self._rough and exponent >= 0.5:  # it vanishes as a square does
             return None
         if k not in self._rough and exponent < 0:
             return level
         below, above = (Value(self._graph, side[k]) - point for side in self._neighbours)
-        return level & ~(self._f.sign(below) * above >= 0)
+        keeps_sign = self._f.sign(below) * above >= 0
+        return level & ~(keeps_sign if self._tips else (below == 0) | (above == 0))
 
     @cached_property
     def _neighbours(self) -> list[list[int]]:

@@ -13,7 +13,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -48,7 +48,9 @@ _OPENING = (
     "LOAD_NAME",
 )
 _FILLERS = ("EXTENDED_ARG", "PRECALL", "NOP", "NOT_TAKEN")
-_COMPARING = ("IS_OP", "COMPARE_OP", "CONTAINS_OP")
+_CHANGING = "append clear extend fill insert pop popitem put remove resize reverse setdefault sort"
+_METHODS = ("grad", "grad2", "backward", "backward_with_params")
+_LOOK_UPS = ("get", "get_gated")  # fastact's own
 _MOST_FUNCTIONS = 200
 
 
@@ -129,6 +131,15 @@ def _only_reads_attributes(function: Any) -> bool:
     return _attributes_of_first_argument(function) is not None
 
 
+def only_passes_on(wrapper: FunctionType) -> bool:
+    """Whether a wrapper does nothing with its *args and **kwargs but call something with them."""
+    code = wrapper.__code__
+    starred = filter(None, inspect.getargs(code)[1:])
+    loads = [a for a in _instructions(code) if "LOAD_FAST" in a.opname or a.opname == "LOAD_DEREF"]
+    names = [n for a in loads for n in (a.argval if isinstance(a.argval, tuple) else [a.argval])]
+    return all(names.count(name) <= 1 for name in starred)
+
+
 def uses_first_argument_as_object(function: Any) -> bool:
     """Whether it reads nothing of that argument but attributes which no array has."""
     names = _attributes_of_first_argument(function)
@@ -140,6 +151,8 @@ class Reads:
 
     def __init__(self, function: Any, instance: Any = None) -> None:
         self.closed = True
+        self.is_inert = True  # closed, or open only for reading lists, arrays and the like
+        self.matches_sequences = False
         self.paths: list[Path] = []
         self.has_numbers = False  # other than those at the ends of the paths
         self.tells_types_apart = False  # by `is` or isinstance
@@ -158,8 +171,13 @@ class Reads:
             each = self._waiting.pop()
             cells = dict(zip(each.__code__.co_freevars, each.__closure__ or (), strict=True))
             self._scan(each, each.__code__, cells)
-        self.closed &= instance is None or _only_reads_attributes(function)
+        if instance is not None and not _only_reads_attributes(function):
+            self._open()
         del self._instance, self._owner, self._seen, self._top
+
+    def _open(self, is_inert: bool = False) -> None:
+        self.closed = False
+        self.is_inert &= is_inert
 
     def _note(self, path: Path) -> None:
         if (key := (id(path[0]), *path[1:])) not in self._seen:
@@ -178,16 +196,25 @@ class Reads:
             for each in value:
                 self._visit(each)
         elif isinstance(value, functools.partial):
+            for name in value.keywords:
+                self._note((value, True, "keywords", False, name))
             self._visit_all([value.func, *value.args, *value.keywords.values()])
         elif isinstance(value, Function):
             self._visit_all(list(getattr(getattr(value, "__self__", value), "_bound", {}).values()))
             if (entrance := value._form.signature.entrance) is not None:
-                self.closed &= not entrance.definition.takes_instance
+                if entrance.definition.takes_instance:
+                    self._open()
                 self._visit(entrance.definition.function)
         elif isinstance(value, FunctionType):
             self._visit_function(value, top)
+        elif isinstance(value, list | tuple | dict | np.ndarray):
+            self._open(is_inert=True)
+            if not isinstance(value, np.ndarray) and id(value) not in self._seen:
+                self._seen.add(id(value))
+                items = value.values() if isinstance(value, dict) else value
+                self._visit_all([each for each in islice(items, 1000) if not is_scalar(each)])
         else:
-            self.closed = False
+            self._open()
             if isinstance(value, MethodType):
                 self._owner = self._owner or type(value.__self__)
                 self._visit(value.__func__)
@@ -200,11 +227,12 @@ class Reads:
             return
         self._seen.add(function)
         foreign = _package(function) in (*_LIBRARIES[:2], *sys.stdlib_module_names)
-        if foreign or len(self._seen) > _MOST_FUNCTIONS:
-            self.closed = False
+        if foreign or len(self._seen) > _MOST_FUNCTIONS or function.__qualname__ in _LOOK_UPS:
+            self._open(is_inert=_package(function) == "fastact")
             return
         self._waiting.append(function)
-        self.closed &= vars(function).keys() <= {"__wrapped__"}
+        if vars(function).keys() - {"__wrapped__"}:
+            self._open()
         if not top:  # the decorated function is given all its arguments
             for name in ("__code__", "__defaults__", "__kwdefaults__"):
                 self._note((function, True, name))
@@ -219,9 +247,14 @@ class Reads:
         for k, (name, value) in enumerate((each.opname, each.argval) for each in instructions):
             after = instructions[k + 1 : k + 16]
             if name in _OPENING or (name in ("STORE_DEREF", "DELETE_DEREF") and value in cells):
-                self.closed = False
+                self._open(is_inert=name == "IMPORT_NAME" and value.split(".")[0] in _LIBRARIES)
+            elif name in ("STORE_SUBSCR", "DELETE_SUBSCR", "STORE_SLICE"):
+                self.is_inert = False
+            elif name == "CHECK_EXC_MATCH":  # work on a number's symbol is put off, errors and all
+                self._open(is_inert=True)
             elif name == "IS_OP" or name.endswith("_NONE") or name.startswith("MATCH_"):
                 self.tells_types_apart = True
+                self.matches_sequences |= name == "MATCH_SEQUENCE"
             elif name == "LOAD_DEREF" and value in cells:
                 self._follow((cells[value], True, "cell_contents"), after)
             elif self._is_instance(code, _local(instructions[k])):
@@ -234,7 +267,9 @@ class Reads:
             elif name == "LOAD_GLOBAL":
                 self._follow((function.__globals__, False, value), after)
             elif name in ("LOAD_ATTR", "LOAD_METHOD"):
-                self.closed &= not value.startswith("__")
+                self.is_inert &= value not in (*_CHANGING.split(), "update", "random")
+                if value.startswith("__"):
+                    self._open()
                 method = inspect.getattr_static(self._owner, value, None) if self._owner else None
                 if isinstance(method := getattr(method, "__func__", method), FunctionType):
                     self._visit(method)
@@ -246,9 +281,9 @@ class Reads:
     def _follow(self, path: Path, after: list[dis.Instruction]) -> None:
         """Along the attributes and the items that the code takes straight away."""
         value, library = fetch(path, self._instance), False
-        while (
-            len(after) > 1 and not isinstance(value, Function | np.ufunc) and not is_scalar(value)
-        ):
+        while len(after) > 1 and not (is_scalar(value) or isinstance(value, np.ufunc)):
+            if isinstance(value, Function) and after[0].argval in _METHODS:
+                break
             if not library and isinstance(value, ModuleType) and _package(value) in _LIBRARIES:
                 self._note(path)  # what these hold stays as it is
                 library = True
@@ -272,16 +307,15 @@ class Reads:
     def _note_asker(
         self, function: FunctionType, code: CodeType, after: list[dis.Instruction]
     ) -> None:
-        """If the code compares the type of one of its variables."""
-        names = [each.opname for each in after if each.opname != "PUSH_NULL"]
-        variable = next(filter(None, map(_local, after[:2])), None)
-        if variable in (None, "self", "cls") or names[1:2] != ["CALL"]:
+        """If the code takes the type of one of its variables, for more than a message."""
+        later = [each for each in after if each.opname != "PUSH_NULL"]
+        variable = _local(later[0])
+        if variable in (None, "self", "cls") or len(later) < 3 or later[1].opname != "CALL":
             return
-        use = next((name for name in names[2:] if not name.startswith(("LOAD_", "BUILD_T"))), None)
-        if use not in _COMPARING:
+        if later[2].argval == "__name__" or later[2].opname.startswith(("FORMAT_", "CONVERT_")):
             return
         arguments = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         if self._top is not None and code is self._top.__code__ and variable in arguments:
             self.typed_arguments.add(variable)
-        elif _package(function) == self._home:
+        elif _package(function) == self._home and {"ndarray", "__module__"} & {*code.co_names}:
             self.asker = f"type({variable}) in {code.co_name}"
