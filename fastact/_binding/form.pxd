@@ -23,7 +23,7 @@ cdef struct Argument:
     Extent extent
     int place  # among the kernel's operands
     int at_most  # an argument
-    bint optional, exact, clips, per_entry, floating
+    bint optional, exact, clips, per_entry, floating, kernel_widens
     bint checked, finite, invertible
     double lowest, highest, neutral  # the last is NaN if there is none
 

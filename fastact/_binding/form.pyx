@@ -64,6 +64,7 @@ cdef class Form:
                 clips=given.clips,
                 per_entry=given.per_entry,
                 floating=given.floating,
+                kernel_widens=given.kernel_widens,
                 neutral=NAN if given.neutral is None else given.neutral,
                 checked=given.domain is not None,
                 finite=domain.finite,

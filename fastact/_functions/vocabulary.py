@@ -72,6 +72,7 @@ class Argument(NamedTuple):
     clips: bool = False  # the output stops at it, so a slope from y needs it rounded as y was
     per_entry: bool = False  # if it is 1-D, the last axis must be among those of the rows
     floating: bool = False  # integers are refused, as they would mean something else
+    kernel_widens: bool = False  # the kernel finds where its float64 array does not fit float32
     neutral: float | None = None  # what None stands for, in an elementwise kernel
     absent: float | None = None  # of the first operand: the value that takes no part in a row
 

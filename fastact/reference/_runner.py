@@ -17,6 +17,7 @@ from ._traced import evaluate
 _Shape = tuple[int, ...]
 _DEFINITIONS = vars(_softmax) | vars(_norms) | vars(_losses)
 _AXIS_ROLES = (Role.AXIS, Role.AXES)
+_G_UNIT = 2.0**900
 
 
 def run(
@@ -35,7 +36,7 @@ def run(
         if signature.traced:
             values = evaluate(signature, arguments, operands, _computed_in(dtype))
         elif signature.source:
-            values = _along_rows(signature, operands, first.shape, axes)
+            values = _along_rows(signature, dict(operands), first.shape, axes)
         elif signature.halves:
             values = _on_halves(KERNELS[signature.kernel], operands, *axes)
         elif signature.kernel in KERNELS:
@@ -43,11 +44,34 @@ def run(
         else:
             values = _several(_DEFINITIONS[signature.kernel](**operands))
 
-        for declared, result, value in zip(signature.results, results, values, strict=False):
+        for k, (declared, result, value) in enumerate(
+            zip(signature.results, results, values, strict=False)
+        ):
             if result is not None and declared.gradient_of:
-                result[...] = _summed_to(np.broadcast_to(value, shape), result.shape)
+                summed = _summed_to(np.broadcast_to(value, shape), result.shape)
+                if not (signature.traced or np.isfinite(summed).all()):
+                    terms = _terms_of_a_smaller_g(signature, operands, shape, axes)[k]
+                    mended = _summed_to(np.broadcast_to(terms, shape), result.shape) * _G_UNIT
+                    summed = np.where(np.isfinite(summed) | np.isnan(mended), summed, mended)
+                result[...] = summed
             elif result is not None:
                 np.copyto(result, _rounded(value, dtype), casting="unsafe", where=written)
+
+
+def _terms_of_a_smaller_g(
+    signature: Signature, operands: dict[str, Array], shape: _Shape, axes: _Shape
+) -> Sequence[Any]:
+    """Terms may overflow where their sum does not. A built-in's are proportional to g."""
+    operands = operands | {"g": operands["g"] / _G_UNIT}
+    if signature.source:
+        return _along_rows(signature, operands, shape, axes)
+    return _several(KERNELS[signature.kernel](*operands.values()))
+
+
+def _has_misfit(value: Any) -> bool:
+    """Whether float32 would make some of it infinite, or take its digits."""
+    size, info = np.abs(np.asarray(value, np.float64)), np.finfo(np.float32)
+    return bool(np.any((size > 0) & (size < info.tiny) | (size > info.max) & (size < np.inf)))
 
 
 def _several(values: Any) -> Sequence[Any]:
@@ -85,10 +109,15 @@ def _widened(
         elif role is Role.FLAG:
             operands[argument.name] = np.array(bool(value))
         elif value is not None and role <= Role.IGNORED_LABEL:
+            keeps_misfits = (argument.domain or not signature.traced) and not argument.clips
             if role in (Role.PARAMETER, Role.TARGET, Role.SETTING):
-                value = _rounded(value, first.dtype if argument.clips else _computed_in(dtype))
+                if not (keeps_misfits and _has_misfit(value)):
+                    value = _rounded(value, first.dtype if argument.clips else _computed_in(dtype))
             elif role <= Role.GRADIENT and not isinstance(value, np.ndarray):
                 taken = _computed_in(dtype) if signature.together else dtype
+                least_normal = np.finfo(np.float16 if taken == np.float16 else np.float32).tiny
+                if keeps_misfits and abs(value) < float(least_normal):
+                    taken = np.dtype(np.float64 if _has_misfit(value) else _computed_in(dtype))
                 value = np.asarray(value, np.float64).astype(taken)
             operands[argument.name] = np.array(value, np.float64)
     return operands
