@@ -6,13 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ._math import Array, sigmoid, softplus, times_exp, total
-from ._softmax import below_maximum, first_maximum, maximum, normalised
-
-
-def _weighted(weight: Any, term: Any) -> Array:
-    """A term whose weight is 0 adds nothing, whatever it is."""
-    return np.where(weight == 0, 0.0, weight * term)
+from ._math import Array, Unbounded, softplus, total
+from ._softmax import below_maximum, first_maximum, maximum
 
 
 def _lost_in_difference(a: Array, b: Array) -> Array:
@@ -23,9 +18,13 @@ def _lost_in_difference(a: Array, b: Array) -> Array:
     return np.where(np.abs(difference) < 2000, lost, 0)
 
 
-def _times_softplus(weight: Array, x: Array) -> Array:
-    """Far below 0 the softplus alone is subnormal, where the product need not be."""
-    return np.where(x < -700, times_exp(weight, x), _weighted(weight, softplus(x)))
+def _softplus(x: Array) -> Unbounded:
+    """Far below 0 it is subnormal, where its product with a weight need not be."""
+    return Unbounded.exp(x).where(x < -700, softplus(x))
+
+
+def _sigmoid(x: Array) -> Unbounded:
+    return Unbounded.exp(np.minimum(x, 0)) / (1 + np.exp(-np.abs(x)))
 
 
 def logaddexp(a: Array, b: Array) -> Any:
@@ -37,10 +36,10 @@ def logaddexp(a: Array, b: Array) -> Any:
 def sigmoid_cross_entropy(
     logits: Array, targets: Array, grad_scale: Array, pos_weight: Any = 1.0
 ) -> Any:
-    p, n = pos_weight * targets, 1 - targets
-    loss = _times_softplus(p, -logits) + _times_softplus(n, logits)
-    slope = _weighted(n, sigmoid(logits)) - _weighted(p, sigmoid(-logits))
-    return loss, _weighted(grad_scale, slope)
+    p, n = Unbounded(pos_weight) * targets, Unbounded(1 - targets)
+    loss = p.weighting(_softplus(-logits)) + n.weighting(_softplus(logits))
+    slope = n.weighting(_sigmoid(logits)) - p.weighting(_sigmoid(-logits))
+    return loss.value, Unbounded(grad_scale).weighting(slope).value
 
 
 sigmoid_cross_entropy_with_gradient = sigmoid_cross_entropy
@@ -55,15 +54,16 @@ def soft_cross_entropy(
     class_weight: Any = 1.0,
 ) -> Any:
     evenly = label_smoothing / keep.sum(axis=-1, keepdims=True)
-    q = np.where(keep, class_weight * ((1 - label_smoothing) * labels + evenly), 0)
-    z = below_maximum(logits, keep)
-    slope = _weighted(total(q), normalised(z, keep)) - q
-    lost = _lost_in_difference(logits, maximum(np.where(keep, logits, -np.inf)))
-    others = np.where(first_maximum(z), 0, 1 + lost)
-    rest = total(others * np.exp(z))
-    tiny = total(others * times_exp(total(q), z))  # the rest alone may be subnormal
-    loss = np.where(rest < 1e-290, tiny, _weighted(total(q), np.log1p(rest)))
-    return loss - total(_weighted(q, z)), np.where(keep, _weighted(grad_scale, slope), 0)
+    q = (Unbounded((1 - label_smoothing) * labels + evenly) * class_weight).where(keep)
+    z, top = below_maximum(logits, keep), maximum(np.where(keep, logits, -np.inf))
+    terms = Unbounded.exp(z) * (1 + _lost_in_difference(logits, top))
+    shares = (terms / terms.total()).where(z != -np.inf)
+    gradient = Unbounded(grad_scale).weighting(q.total().weighting(shares) - q)
+    rest = terms.where(~first_maximum(z)).total()
+    logarithm = rest.where(rest.value < 1e-290, np.log1p(rest.value))
+    depths = (Unbounded(top) - logits).where(np.isfinite(top), -z)
+    loss = q.total().weighting(logarithm) + q.weighting(depths).total()
+    return loss.value, np.where(keep, gradient.value, 0)
 
 
 def softmax_cross_entropy(
@@ -74,7 +74,7 @@ def softmax_cross_entropy(
     return soft_cross_entropy(logits, one_hot, class_weight=weight, **more)
 
 
-def _terms(x: Array, scale: Array, keep: Array, b: Array) -> tuple[Array, Array]:
+def _terms(x: Array, scale: Array, keep: Array, b: Array) -> tuple[Unbounded, Array]:
     """b exp(scale x), as multiples of a unit for each row; and the unit's logarithm."""
     keep = keep & (b != 0)
     levelled = np.where(np.isfinite(x), 0, x)
@@ -84,16 +84,18 @@ def _terms(x: Array, scale: Array, keep: Array, b: Array) -> tuple[Array, Array]
     octaves = np.round(maximum(np.where(keep, z + np.log(np.abs(b)), -np.inf)) / np.log(2))
     octaves = np.where(np.isfinite(octaves) & (np.abs(octaves) > 500), octaves, 0)
     fraction, power = np.frexp(b)
-    far = times_exp(fraction, z + (power - octaves) * np.log(2))
-    terms = np.where(keep, np.where(octaves == 0, times_exp(b, z), far), 0)
+    far = Unbounded.exp(z + (power - octaves) * np.log(2)) * fraction
+    terms = (Unbounded.exp(z) * b).where(octaves == 0, far).where(np.isfinite(b), b).where(keep)
     infinite = keep & (z == 0) & (top == np.inf)
     clash = (total(1.0 * (infinite & (b > 0))) > 0) & (total(1.0 * (infinite & (b < 0))) > 0)
     undefined = (infinite & clash) | (keep & np.isinf(b) & (z == -np.inf))
-    return np.where(undefined, np.nan, terms), (abs(scale) or 1) * top + octaves * np.log(2)
+    undefined |= keep & np.isnan(z)
+    return terms.where(~undefined, np.nan), (abs(scale) or 1) * top + octaves * np.log(2)
 
 
 def logsumexp(x: Array, scale: Array, keep: Array, b: Any = 1.0, return_sign: bool = False) -> Any:
-    terms, log_unit = _terms(x, scale, keep, b)
+    unbounded_terms, log_unit = _terms(x, scale, keep, b)
+    terms = unbounded_terms.value
     is_largest = first_maximum(np.abs(terms))
     largest, rest = total(np.where(is_largest, terms, 0)), total(np.where(is_largest, 0, terms))
     whole = largest + rest
@@ -109,4 +111,5 @@ def logsumexp(x: Array, scale: Array, keep: Array, b: Any = 1.0, return_sign: bo
 
 def logsumexp_backward(g: Array, x: Array, scale: Array, keep: Array, b: Any = 1.0) -> Any:
     terms, _ = _terms(x, scale, keep, b)
-    return np.where(terms == 0, 0, _weighted(g * scale, terms / total(terms)))
+    gradient = (Unbounded(g) * scale).weighting(terms / terms.total())
+    return np.where(terms.fraction == 0, 0, gradient.value)

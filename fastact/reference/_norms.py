@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._math import Array, total
+from ._math import Array, Unbounded, total
 
 _NOTHING = -0.0  # adding this zero changes nothing, not even the other zero
 
@@ -16,7 +16,7 @@ def _mean(terms: Array, keep: Array) -> Any:
     return total(np.where(keep, terms, 0)) / keep.sum(axis=-1, keepdims=True)
 
 
-def _standardised(x: Array, eps: Array, keep: Array, centred: bool) -> tuple[Any, Any]:
+def _standardised(x: Array, eps: Array, keep: Array, centred: bool) -> tuple[Any, Unbounded]:
     """The normalised values, and what a change in x is multiplied by."""
     # Scale by a power of two, so that the largest term under the root is near 1.
     size = np.maximum(np.abs(x).max(axis=-1, keepdims=True, initial=0, where=keep), np.sqrt(eps))
@@ -28,7 +28,7 @@ def _standardised(x: Array, eps: Array, keep: Array, centred: bool) -> tuple[Any
     power = np.where(np.any((x != 0) & keep, axis=-1, keepdims=True), power, 0)
     root = np.sqrt(_mean(x * x, keep) + np.ldexp(eps, -2 * power))
     factor = np.select([~np.isfinite(size), root == 0], [np.nan, 0], 1 / root)
-    return x * factor, np.ldexp(factor, -power)
+    return x * factor, Unbounded(factor, -power)
 
 
 def _forward(
@@ -42,7 +42,11 @@ def _forward(
     residual: Any = _NOTHING,
 ) -> Any:
     summed = x + input_bias + residual
-    return np.where(keep, _standardised(summed, eps, keep, centred)[0] * weight + bias, 0), summed
+    # Beside a sum that overflows eps is nothing, so a quarter of it has the same normalised value.
+    overflowed = np.any(np.isinf(summed) & keep, axis=-1, keepdims=True)
+    in_range = np.where(overflowed, x / 4 + input_bias / 4 + residual / 4, summed)
+    n = Unbounded(_standardised(in_range, eps, keep, centred)[0])
+    return np.where(keep, (n * weight + bias).value, 0), summed
 
 
 def _backward(
@@ -50,9 +54,10 @@ def _backward(
 ) -> Any:
     """dx, and the terms of the weight's and the bias's gradients."""
     n, factor = _standardised(x, eps, keep, centred)
-    h = g * weight
-    dx = (h - (_mean(h, keep) if centred else 0) - n * _mean(h * n, keep)) * factor
-    return tuple(np.where(keep, each, 0) for each in (dx, g * n, g))
+    h, count = (Unbounded(g) * weight).where(keep), keep.sum(axis=-1, keepdims=True)
+    mean_h, mean_hn = h.total() / count, (h * n).where(keep).total() / count
+    dx = (h - (mean_h if centred else 0) - mean_hn * n) * factor
+    return tuple(np.where(keep, each, 0) for each in (dx.value, g * n, g))
 
 
 layer_norm, layer_norm_backward = partial(_forward, True), partial(_backward, True)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ._math import Array, total
+from ._math import Array, Unbounded, total
 
 
 def maximum(x: Array) -> Array:
@@ -47,11 +47,15 @@ def normalised(z: Array, keep: Any = True) -> Array:
 
 def _with_bias(x: Array, scale: Array, keep: Array, bias: Array | None) -> tuple[Array, Array]:
     """The distances below the maximum, and the entries that are kept."""
-    if bias is not None:
-        levelled = np.where(np.isfinite(x), 0, x)
-        x, scale = (scale * x if scale else levelled) + bias, np.ones(())
-        keep = keep & (bias != -np.inf)
-    return below_maximum(x, keep, scale), keep
+    if bias is None:
+        return below_maximum(x, keep, scale), keep
+    keep = keep & (bias != -np.inf)
+    z = (Unbounded(x) * scale if scale else Unbounded(np.where(np.isfinite(x), 0, x))) + bias
+    # Where a row's top is huge, z is taken in units in which it cannot overflow.
+    huge = np.abs(maximum(np.where(keep, z.value, -np.inf))) > 1e290
+    power = np.where(huge, np.frexp(max(abs(float(scale)), 1))[1] + 1, 0)
+    shrunk = Unbounded(z.fraction, z.power - power).value
+    return Unbounded(below_maximum(shrunk, keep), power).value, keep
 
 
 def softmax(x: Array, scale: Array, keep: Array, bias: Array | None = None) -> Any:
@@ -60,8 +64,8 @@ def softmax(x: Array, scale: Array, keep: Array, bias: Array | None = None) -> A
 
 def softmax_backward(g: Array, y: Array, scale: Array) -> Any:
     """An entry that was masked neither gets a gradient nor adds to one."""
-    g = np.where(y == 0, 0, g)
-    return np.where(y == 0, 0, scale * (y * (g - total(g * y))))
+    incoming = Unbounded(g).where(y != 0)
+    return np.where(y == 0, 0, ((incoming - (incoming * y).total()) * y * scale).value)
 
 
 def log_softmax(x: Array, scale: Array, keep: Array, bias: Array | None = None) -> Any:
@@ -70,8 +74,9 @@ def log_softmax(x: Array, scale: Array, keep: Array, bias: Array | None = None) 
 
 
 def log_softmax_backward(g: Array, y: Array, scale: Array) -> Any:
-    g = np.where(y == -np.inf, 0, g)
-    return np.where(y == -np.inf, 0, scale * (g - np.exp(y) * total(g)))
+    incoming = Unbounded(g).where(y != -np.inf)
+    gradient = (incoming - Unbounded.exp(y) * incoming.total()) * scale
+    return np.where(y == -np.inf, 0, gradient.value)
 
 
 def sparsemax(x: Array) -> Any:
@@ -90,7 +95,7 @@ def sparsemax_backward(g: Array, y: Array) -> Any:
     """g less its mean over the support, and 0 outside the support."""
     support = np.sign(y)  # 1, 0 or NaN
     g = np.where(y == 0, 0, g)
-    return np.where(y == 0, 0, g - total(g) / total(support))
+    return np.where(y == 0, 0, g - (Unbounded(g).total() / total(support)).value)
 
 
 def hardmax(x: Array) -> Any:
