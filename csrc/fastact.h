@@ -70,14 +70,17 @@ typedef struct fa_kernel fa_kernel;
 /* The kernel of this name, which spells out its operands; NULL if it was not built. */
 const fa_kernel *fa_find_kernel(const char *name);
 
-/* False if memory ran out; nothing has then been written. */
+/* False if memory ran out. Nothing has then been written, unless a part of the job turned out to
+ * need more range than its type has. */
 bool fa_run(const fa_kernel *kernel, const fa_job *job);
 
 /* The context of the kernel "within(2)", which takes values and their highest. A value passes if
- * it is the excused one, or is from the lowest to the highest and has at least the least size. */
+ * it is the excused one, or is from the lowest to the highest and has at least the least size.
+ * A misfit is finite and not 0, but beyond the normal float32 numbers. */
 typedef struct {
     double lowest, least_size, excused;
-    volatile bool failed; /* only ever set, by whichever thread sees it */
+    bool seeks_misfits;               /* in a float64 job */
+    volatile bool failed, has_misfit; /* only ever set, by whichever thread sees it */
 } fa_range;
 
 /* ---- Programs, which the elementwise kernel "interpret" runs ---- */

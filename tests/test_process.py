@@ -305,8 +305,19 @@ def traced(x):
     yield from rotate.backward((x, x), a=x, b=x[0], angle=0.5).values()
 
 
+def beyond_range(x):
+    """Parts of these are computed again, from within the call."""
+    huge = np.full(x.shape, 3e38, np.float32)
+    yield fa.softmax(x, bias=np.full(x.shape[1], np.finfo(float).min))
+    yield fa.softmax_cross_entropy(x, huge, grad_out=np.empty_like(x))
+    yield fa.layer_norm.backward_with_params(huge, x=x, weight=x[0])[1]["weight"]
+    yield fa.swish.backward_with_params(huge, x=x, beta=x[0])[1]["beta"]
+    yield snake.backward_with_params(huge, x=x, alpha=x[0])[1]["alpha"]
+
+
 FAMILIES = {
-    family.__name__: family for family in (elementwise, parameter_sums, gated, rows, traced)
+    family.__name__: family
+    for family in (elementwise, parameter_sums, gated, rows, traced, beyond_range)
 }
 SHAPES = {"small": (5, 7), "large": (130, 515), "long": (2, 70_001), "tall": (9001, 17)}
 

@@ -112,7 +112,15 @@ KERNEL(backward_from_y, slope_from_y, .outputs = 1, .inputs = 2)
 
 #ifdef LEARNABLE
 INLINE void slopes(vec *f, vec x, const vec *p) { slope(f, x, p), FORMULA(partials, f + 1, x); }
-KERNEL(backward_with_params, slopes, .outputs = 1, .inputs = 2, .terms = PARAMETERS)
+fa_tile_loop IN_FLOAT64(OWN(terms_loop));
+void PER_TARGET(OWN(terms_loop))(const fa_tile *tile) {
+    map(slopes, (shape){.outputs = 1, .inputs = 2, .params = PARAMETERS, .terms = PARAMETERS},
+        tile);
+}
+bool PER_TARGET(FA_PASTE(fa_, OWN(backward_with_params)))(const fa_job *job) {
+    return fa_walk(job, (fa_loop){PER_TARGET(OWN(terms_loop)), .incoming = 2,
+                                  .in_float64 = IN_FLOAT64(OWN(terms_loop))});
+}
 #endif
 
 #ifdef GATES

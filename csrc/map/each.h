@@ -8,15 +8,22 @@ enum { STEP = 4, MOST_RESULTS = 2, MOST_INPUTS = 4 };
 
 typedef void formula(vec *results, const vec *inputs);
 
+/* Where some entry's `risk` exceeds the `limit`, `careful` takes the place of `plain`. */
+typedef struct {
+    formula *plain, *careful;
+    vec (*risk)(const vec *inputs);
+    real limit;
+} formulas;
+
 typedef struct {
     char *data;
     ptrdiff_t moves; /* all ones if it runs along the row, else 0 */
 } cursor;
 
 /* Every load comes before every store, so an output may be any of the inputs. */
-INLINE void step(formula f, int results, int inputs, const cursor *at, ptrdiff_t offset, int count,
+INLINE void step(formulas f, int results, int inputs, const cursor *at, ptrdiff_t offset, int count,
                  ptrdiff_t lanes) {
-    vec x[STEP][MOST_INPUTS], y[STEP][MOST_RESULTS];
+    vec x[STEP][MOST_INPUTS], y[STEP][MOST_RESULTS], largest = {0};
     UNROLLED(i, count) {
         UNROLLED(k, inputs) {
             const char *p =
@@ -26,7 +33,20 @@ INLINE void step(formula f, int results, int inputs, const cursor *at, ptrdiff_t
             else
                 x[i][k] = *(const loose_vec *)p;
         }
-        f(y[i], x[i]);
+        if (f.careful) largest = vec_max(f.risk(x[i]), largest);
+    }
+    if (f.careful && __builtin_expect(any_less(splat(f.limit), largest), 0)) {
+        UNROLLED(i, count) {
+            vec given[MOST_INPUTS], found[MOST_RESULTS]; /* so that x and y can stay in registers */
+            UNROLLED(k, inputs)
+                given[k] = x[i][k];
+            f.careful(found, given);
+            UNROLLED(k, results)
+                y[i][k] = found[k];
+        }
+    } else {
+        UNROLLED(i, count)
+            f.plain(y[i], x[i]);
     }
     UNROLLED(k, results)
         UNROLLED(i, count) {
@@ -37,7 +57,7 @@ INLINE void step(formula f, int results, int inputs, const cursor *at, ptrdiff_t
         }
 }
 
-INLINE void each(formula f, int results, int inputs, const fa_tile *tile) {
+INLINE void each(formulas f, int results, int inputs, const fa_tile *tile) {
     cursor at[MOST_RESULTS + MOST_INPUTS];
     vec constants[MOST_RESULTS + MOST_INPUTS][STEP];
     for (ptrdiff_t row = 0, columns = tile->columns; row < tile->rows; row++) {
@@ -56,9 +76,11 @@ INLINE void each(formula f, int results, int inputs, const fa_tile *tile) {
     }
 }
 
-/* Makes a formula the kernel of this name. */
-#define KERNEL(name, formula, results, inputs)                                                     \
-    static void name##_loop(const fa_tile *tile) { each(formula, results, inputs, tile); }         \
+/* Makes the kernel of this name, from its formulas. */
+#define KERNEL(name, results, inputs, ...)                                                         \
+    static void name##_loop(const fa_tile *tile) {                                                 \
+        each((formulas){__VA_ARGS__}, results, inputs, tile);                                      \
+    }                                                                                              \
     bool PER_TARGET(fa_##name)(const fa_job *job) {                                                \
         return fa_walk(job, (fa_loop){name##_loop, LANES});                                        \
     }

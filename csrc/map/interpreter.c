@@ -136,7 +136,9 @@ INLINE uint64_t short_rows_with_gaps(const fa_tile *tile, int operands) {
     return tile->rows > ROWS_AHEAD ? found & ~tile->constants : 0;
 }
 
-static void run_tile(const fa_tile *tile) {
+fa_tile_loop IN_FLOAT64(fa_interpret_tile);
+
+void PER_TARGET(fa_interpret_tile)(const fa_tile *tile) {
     const fa_program_run *run = tile->context;
     const fa_program *program = run->program;
     const step *steps = program->linked[fa_target(NATIVE)];
@@ -182,5 +184,7 @@ static void run_tile(const fa_tile *tile) {
 bool PER_TARGET(fa_interpret)(const fa_job *job) {
     const fa_program_run *run = job->context;
     ptrdiff_t scratch = places_of(run->program) * (ptrdiff_t)(BLOCK_BYTES + sizeof(place));
-    return fa_walk(job, (fa_loop){run_tile, BLOCK * LANES, scratch, .takes_blocks_apart = true});
+    return fa_walk(job, (fa_loop){PER_TARGET(fa_interpret_tile), BLOCK * LANES, scratch,
+                                  .takes_blocks_apart = true,
+                                  .in_float64 = IN_FLOAT64(fa_interpret_tile)});
 }

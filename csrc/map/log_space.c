@@ -1,9 +1,10 @@
 /* logaddexp, and the binary cross-entropy. */
 #include "../math/log_add_exp.h"
+#include "../math/unbounded.h"
 #include "each.h"
 
 INLINE void logaddexp(vec *results, const vec *x) { results[0] = log_add_exp(x[0], x[1]); }
-KERNEL(logaddexp, logaddexp, 1, 2)
+KERNEL(logaddexp, 1, 2, logaddexp)
 
 /* weight log(1 + e^x), from the LIFTED parts of e^x <= 1. A large weight takes the lift off, as
  * the logarithm alone may be subnormal where the product is not. */
@@ -29,5 +30,47 @@ INLINE void binary_loss(vec *results, const vec *inputs) {
     results[1] =
         product_or_zero(where_less(0, p + n, where_less(x, 0, -slope, slope), 0), grad_scale);
 }
-KERNEL(sigmoid_cross_entropy, binary_loss, 1, 4)
-KERNEL(sigmoid_cross_entropy_with_gradient, binary_loss, 2, 4)
+
+/* From this size of x on, e^-|x| is its own logarithm, and its product with n may underflow. So may
+ * its product with a weight below the other. */
+#define TAIL ((real)BY_PRECISION(55, 600))
+#define FAINT_WEIGHT ((real)0x1p-40)
+
+INLINE vec binary_risk(const vec *inputs) {
+    return where_less(inputs[2], FAINT_WEIGHT, INF, magnitude(inputs[0]));
+}
+
+typedef struct {
+    vec loss, gradient;
+} loss_and_gradient;
+
+/* The loss holds only in the tails. */
+RARE loss_and_gradient unbounded_binary_loss(vec x, vec target, vec pos_weight, vec grad_scale) {
+    unbounded p = unbounded_times(unbound(pos_weight), target), n = unbound(1 - target);
+    unbounded wrong = {where_less(x, 0, p.fraction, n.fraction),
+                       where_less(x, 0, p.power, n.power)};
+    unbounded right = {where_less(x, 0, n.fraction, p.fraction),
+                       where_less(x, 0, n.power, p.power)};
+    unbounded e = unbounded_exp(minus_magnitude(x)), doubt = unbounded_product(right, e);
+    unbounded slope = unbounded_times(unbounded_difference(wrong, doubt), 1 / (1 + bounded(e)));
+    return (loss_and_gradient){
+        bounded(unbounded_sum(doubt, unbounded_times(wrong, magnitude(x)))),
+        bounded(unbounded_times(slope, where_less(x, 0, -grad_scale, grad_scale)))};
+}
+
+/* A large weight may bring up an exponential that underflowed, and a large x or grad_scale a p. */
+RARE void careful_binary_loss(vec *results, const vec *inputs) {
+    binary_loss(results, inputs);
+    vec size = magnitude(inputs[0]), target = inputs[1], pos_weight = inputs[2];
+    mask heavy = (pos_weight * target > 1) | (magnitude(inputs[3]) > 1);
+    mask faint = (pos_weight * target < SMALLEST_NORMAL) & (pos_weight > 0) & (target > 0);
+    mask due = (binary_risk(inputs) > TAIL) &
+               ((heavy & (size < -UNBOUNDED_EXP_FLOOR)) | (faint & (size < INF)));
+    if (!any(due)) return;
+    loss_and_gradient mended = unbounded_binary_loss(inputs[0], target, pos_weight, inputs[3]);
+    results[0] = where(due & (size > TAIL), mended.loss, results[0]);
+    results[1] = where(due, mended.gradient, results[1]);
+}
+KERNEL(sigmoid_cross_entropy, 1, 4, binary_loss, careful_binary_loss, binary_risk, TAIL)
+KERNEL(sigmoid_cross_entropy_with_gradient, 2, 4, binary_loss, careful_binary_loss, binary_risk,
+       TAIL)

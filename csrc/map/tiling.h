@@ -118,6 +118,21 @@ static fa_dtype type_in_loop(const fa_job *job, int data) {
     return dtype;
 }
 
+/* With sums, an input must outlast the loop, in case the terms need more range. So of an output and
+ * the input that it lies on, one is staged: the input, unless the loop is to prefetch it. */
+static bool is_staged_for_sums(const walk *w, const fa_operand *operand) {
+    const fa_operand *operands = w->job->operands;
+    bool is_output = operand->role == FA_OUTPUT;
+    if (!w->sums) return false;
+    bool prefetched =
+        w->loop.block ||
+        fa_elements(w->job->shape, w->job->ndim) * fa_size_of(w->job->real) > CACHED_BYTES;
+    if (prefetched ? !is_output : !is_read(operand)) return false;
+    for (const fa_operand *other = operands; other < operands + w->job->count; other++)
+        if (other->data == operand->data && is_output != (other->role == FA_OUTPUT)) return true;
+    return false;
+}
+
 /* Returns the bytes of staging that an element takes. */
 static int choose_feeds(walk *w) {
     const fa_job *job = w->job;
@@ -144,6 +159,8 @@ static int choose_feeds(walk *w) {
                     !(f->constant || lies_evenly(w, k, fa_size_of(f->type)));
         f->staged |= w->masked && !is_read(operand);
         if (f->staged && !adds) bytes += fa_size_of(f->type);
+        /* This does not count for the size of a tile, so that a sum has the same bits in place. */
+        f->staged |= is_staged_for_sums(w, operand);
     }
     return bytes;
 }

@@ -1,7 +1,7 @@
 /* The walk cuts an elementwise job into tiles, and a loop computes each. */
 #pragma once
 
-#include "../fastact.h"
+#include "../runtime/dispatch.h"
 
 enum { UNCACHED_BYTES = 24 << 20 }; /* an output this large would not stay in a cache */
 
@@ -29,13 +29,19 @@ typedef struct {
     uint64_t adding;  /* a bit for each sum that it adds into one row, or if constant one block */
 } fa_tile;
 
+typedef void fa_tile_loop(const fa_tile *tile);
+
 typedef struct {
-    void (*run)(const fa_tile *tile);
+    fa_tile_loop *run;
     /* A loop that works in blocks of so many elements takes any operand as a constant, or not, and
      * only the type computed in. For the others, this is 0. */
     ptrdiff_t block;
     ptrdiff_t scratch_bytes;
     bool takes_blocks_apart; /* a block may be several short rows, and it adds up its own sums */
+
+    /* These are for a job with sums. */
+    int incoming;             /* an operand that every term is proportional to, or 0 */
+    fa_tile_loop *in_float64; /* the same loop, for the tiles whose terms need more range */
 } fa_loop;
 
 bool fa_walk(const fa_job *job, fa_loop loop);

@@ -5,9 +5,12 @@
  * lane for each, so they share each division and logarithm. */
 #pragma once
 
+#include "../runtime/sums.h"
 #include "../simd/storage.h"
 
 enum { MOST_OPERANDS = 12, MOST_SUMS = 4, MOST_MAXIMA = 2, MOST_KEEPERS = 4 };
+
+#define MODERATE ((real)BY_PRECISION(FA_MODERATE_32, FA_MODERATE_64))
 
 /* What the last reduction found. A function's facts about a strip begin with one. */
 typedef struct {
@@ -48,11 +51,12 @@ struct batch {
     bool owes;           /* the function has left an output for the next batch to write */
 
     /* The rest is the engine's own. */
-    const struct plan *plan;
+    struct plan *plan;
     lines work; /* operand 0's buffer */
     int seat, keeper_count, lines_to_add;
     pass *keepers[MOST_KEEPERS];
     char *scratch, *origins[MOST_OPERANDS];
+    char *const *places; /* of the segment */
     struct {
         char *source;
         ptrdiff_t rows, length;
@@ -67,8 +71,37 @@ void PER_TARGET(fa_reduce)(batch *b, pass *p);
 void PER_TARGET(fa_finish)(batch *b, pass *p);
 #define finish PER_TARGET(fa_finish)
 
+/* Within that pass, first runs one whose terms are not moderate, and count `unit` times. */
+void PER_TARGET(fa_add_large_terms)(batch *b, pass *p, double unit);
+#define add_large_terms PER_TARGET(fa_add_large_terms)
+
+/* Within a pass: whether an operand has an entry of at least this size, masked or not. */
+bool PER_TARGET(fa_any_at_least)(const batch *b, int k, real size);
+#define any_at_least PER_TARGET(fa_any_at_least)
+
+/* Called before any pass, this stops what is kept from overwriting the user's operand 0. */
+INLINE void preserve_input(batch *b) {
+    if (b->kept->data == b->operands[0].data) b->kept = &b->work;
+}
+
+/* After `preserve_input`, forgets what the passes kept. */
+void PER_TARGET(fa_start_again)(batch *b);
+#define start_again PER_TARGET(fa_start_again)
+
+/* Whether an operand is float64, and rounded on its way in. */
+bool PER_TARGET(fa_is_narrowed)(const batch *b, int k);
+#define is_narrowed PER_TARGET(fa_is_narrowed)
+
+/* After `preserve_input`, in a job without sums: if the batch's part of such an operand has a
+ * misfit that overflows, has the float64 kernel compute the batch. True if it did. */
+bool PER_TARGET(fa_hand_over_misfits)(batch *b, int k);
+#define hand_over_misfits PER_TARGET(fa_hand_over_misfits)
+
+typedef bool row_kernel(const fa_job *job);
+
 /* Calls `function` on each batch of a job, with `fact_bytes` for each strip. */
-bool PER_TARGET(fa_run_rows)(const fa_job *job, void function(batch *), size_t fact_bytes);
+bool PER_TARGET(fa_run_rows)(const fa_job *job, void function(batch *), size_t fact_bytes,
+                             row_kernel *in_float64);
 
 /* Whole numbers, one for each row; or a setting, before it was rounded. */
 INLINE const double *indexes(const batch *b, int k) { return (const double *)b->operands[k].data; }

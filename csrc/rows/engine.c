@@ -53,7 +53,7 @@ static void visit_segment(void *context, ptrdiff_t segment, int seat) {
 }
 
 static void visit_segments(batch *b, pass *visitor, bool writes) {
-    const plan *p = b->plan;
+    plan *p = b->plan;
     for (int strip = 0; strip < b->strips; strip++)
         *found_in(b, strip) = (tally){0};
     for (int seat = 1; seat < p->threads_a_batch; seat++) {
@@ -96,6 +96,93 @@ void finish(batch *b, pass *p) {
     deliver_segment(b, b->origins);
 }
 
+void add_large_terms(batch *b, pass *terms, double unit) {
+    const plan *p = b->plan;
+    if (!p->sums) return;
+    add_terms(b, b->places, true);
+    terms(b);
+    EACH_OPERAND(k, p->sums) {
+        fa_box box;
+        describe_box(&box, b, k, shares_terms(p, k) ? 1 : b->rows);
+        fa_add_apart(&p->slabs, b->places[k], b->operands[k].data, NATIVE, unit, &box);
+        memset(b->operands[k].data, 0, buffer_entries(p) * sizeof(real));
+    }
+}
+
+bool any_at_least(const batch *b, int k, real size) {
+    lines l = b->operands[k];
+    ptrdiff_t count = b->side_by_side ? b->strips : l.line_step ? b->rows : 1;
+    ptrdiff_t step = b->side_by_side ? l.vector_step : (ptrdiff_t)sizeof(vec);
+    ptrdiff_t entries = b->length * (b->side_by_side ? LANES : 1);
+    if (!b->side_by_side && l.line_step == entries * (ptrdiff_t)sizeof(real))
+        entries *= count, count = 1;
+    vec largest[4] = {0};
+    for (const char *line = l.data; count--; line += l.line_step) {
+        const char *next = line;
+        ptrdiff_t left = entries;
+        for (; left >= 4 * LANES; left -= 4 * LANES, next += 4 * step)
+            UNROLLED(i, 4)
+                largest[i] = vec_max(magnitude(*(const loose_vec *)(next + i * step)), largest[i]);
+        for (; left > 0; left -= LANES, next += step)
+            largest[0] = vec_max(magnitude(load_some(next, left, NATIVE)), largest[0]);
+    }
+    return any(vec_max(vec_max(largest[0], largest[1]), vec_max(largest[2], largest[3])) >= size);
+}
+
+void start_again(batch *b) {
+    b->keeper_count = 0;
+    if (b->segments == 1) read_segment(b, b->origins);
+}
+
+bool is_narrowed(const batch *b, int k) {
+    const fa_operand *operand = &b->plan->job->operands[k];
+    return FA_BITS == 32 && operand->data && operand->dtype == FA_FLOAT64;
+}
+
+INLINE bool is_large_misfit(const char *number, bool swapped) {
+    uint64_t stored;
+    double size;
+    memcpy(&stored, number, sizeof stored);
+    stored = (swapped ? __builtin_bswap64(stored) : stored) << 1 >> 1;
+    memcpy(&size, &stored, sizeof size);
+    return (size > FLT_MAX) & (size <= DBL_MAX);
+}
+
+/* In the part of a float64 operand that starts at `data`, from an axis in. */
+static bool has_large_misfit(const fa_operand *operand, const char *data, int axis) {
+    ptrdiff_t step = operand->strides[axis], length = step ? operand->shape[axis] : 1;
+    bool innermost = axis == operand->ndim - 1;
+    for (ptrdiff_t i = 0; i < length; i++, data += step)
+        if (innermost ? is_large_misfit(data, operand->swapped)
+                      : has_large_misfit(operand, data, axis + 1))
+            return true;
+    return false;
+}
+
+/* The batch becomes a job, whose first axis runs across its rows. */
+bool hand_over_misfits(batch *b, int narrowed) {
+    plan *p = b->plan;
+    fa_job job = *p->job;
+    ptrdiff_t shape[p->along.ndim + 1], strides[job.count][p->along.ndim + 1];
+    fa_operand operands[job.count];
+    job.real = FA_FLOAT64, job.ndim = p->along.ndim + 1, job.along = ~(uint64_t)1;
+    job.context = p, job.shape = shape, job.operands = operands, shape[0] = b->rows;
+    for (int k = 0; k < job.count; k++) {
+        fa_operand *operand = &operands[k];
+        *operand = p->job->operands[k];
+        if (!operand->data || operand->role == FA_SETTING) continue;
+        operand->data = b->origins[k], operand->shape = shape, operand->strides = strides[k];
+        operand->ndim = operand->role >= FA_ROW_OUTPUT ? 1 : job.ndim;
+        strides[k][0] = row_step(p, k);
+        for (int d = 1; d < job.ndim; d++)
+            shape[d] = p->along.axes[d - 1].length, strides[k][d] = p->along.axes[d - 1].steps[k];
+    }
+    job.along &= ((uint64_t)2 << p->along.ndim) - 1, operands[narrowed].precision = FA_FLOAT64;
+    if (!has_large_misfit(&operands[narrowed], operands[narrowed].data, 0)) return false;
+    if (!p->in_float64(&job)) p->failed = true;
+    return true;
+}
+
 static void run_batch(batch *b, char *const *origins, ptrdiff_t index, bool last) {
     const plan *p = b->plan;
     ptrdiff_t row = index * p->batch_rows;
@@ -120,7 +207,7 @@ static void run_batch(batch *b, char *const *origins, ptrdiff_t index, bool last
 }
 
 static void run_task(void *context, ptrdiff_t task, int seat) {
-    const plan *p = context;
+    plan *p = context;
     batch *b = batch_at(p, seat);
     char *origins[MOST_OPERANDS];
     prepare_seat(b, p);
@@ -144,11 +231,13 @@ static void run_task(void *context, ptrdiff_t task, int seat) {
     if (p->sums) add_terms(b, origins, true);
 }
 
-bool PER_TARGET(fa_run_rows)(const fa_job *job, void function(batch *), size_t fact_bytes) {
+bool PER_TARGET(fa_run_rows)(const fa_job *job, void function(batch *), size_t fact_bytes,
+                             row_kernel *in_float64) {
     FA_LAY_OUT(across, job, ~job->along, 1);
     FA_LAY_OUT(along, job, job->along, 1);
     plan p;
     p.job = job, p.function = function, p.fact_bytes = fact_bytes;
+    p.in_float64 = in_float64, p.failed = false;
     p.across = across, p.along = along;
     p.length = fa_positions(&along, 0, along.ndim);
     ptrdiff_t rows = fa_positions(&across, 0, across.ndim);
@@ -163,13 +252,14 @@ bool PER_TARGET(fa_run_rows)(const fa_job *job, void function(batch *), size_t f
     int threads = fa_threads_for(rows * p.length, job->cost * (FA_BITS / 32));
     bool within_rows = p.batches < 4 * threads && p.segments > p.batches && !p.sums;
     p.threads_a_batch = within_rows ? threads : 1;
-    char small[SMALL_SCRATCH];
     size_t bytes = threads * p.bytes_a_seat + FA_CACHE_LINE;
-    if (!(p.scratch = bytes <= sizeof small ? small : malloc(bytes))) return false;
+    bool on_stack = bytes <= SMALL_SCRATCH && !job->context; /* which a batch handed over has */
+    char small[on_stack ? bytes : 1];
+    if (!(p.scratch = on_stack ? small : malloc(bytes))) return false;
     bool ready = !p.sums || fa_open_slabs(&p.slabs, job, p.batches);
     p.tasks = p.sums ? p.slabs.count : fa_tasks_for(p.batches, within_rows ? 1 : threads);
     if (ready) fa_parallel(within_rows ? 1 : threads, p.tasks, run_task, &p);
-    if (ready && p.sums) fa_close_slabs(&p.slabs, job);
-    if (p.scratch != small) free(p.scratch);
-    return ready;
+    if (ready && p.sums) ready = fa_close_slabs(&p.slabs, job);
+    if (!on_stack) free(p.scratch);
+    return ready && !p.failed;
 }

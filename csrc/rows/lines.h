@@ -85,10 +85,11 @@ INLINE tally run_line(entry e, ptrdiff_t vectors, ptrdiff_t rest, formula f, pas
     bool masked = !s.chained && given(e, MASK);
     UNROLLED(i, MOST_MAXIMA * 4)
         r.largest[i / 4][i % 4] = splat(-INF);
-    for (ptrdiff_t end = s.sums ? CHUNK : vectors;; end += CHUNK) {
-        for (ptrdiff_t stop = end < vectors ? end : vectors; e.index + WIDTH <= stop;
-             e.index += WIDTH)
-            step(e, WIDTH, masked, f, s, &r);
+    int width = s.rare ? 1 : WIDTH, chunk = CHUNK / WIDTH * width;
+    for (ptrdiff_t end = s.sums ? chunk : vectors;; end += chunk) {
+        for (ptrdiff_t stop = end < vectors ? end : vectors; e.index + width <= stop;
+             e.index += width)
+            step(e, width, masked, f, s, &r);
         if (end >= vectors) break;
         UNROLLED(i, s.sums)
             totals[i] = plus(totals[i], r.sum[i]), r.sum[i] = splat(0);
@@ -99,7 +100,7 @@ INLINE tally run_line(entry e, ptrdiff_t vectors, ptrdiff_t rest, formula f, pas
     }
     tally t;
     UNROLLED(i, s.sums)
-        t.sum[i] = vectors <= CHUNK ? r.sum[i] : totals[i].sum + (error_of(totals[i]) + r.sum[i]);
+        t.sum[i] = vectors <= chunk ? r.sum[i] : totals[i].sum + (error_of(totals[i]) + r.sum[i]);
     UNROLLED(i, s.maxima) {
         vec *m = r.largest[i];
         t.largest[i] = vectors < WIDTH ? m[0] : vec_max(vec_max(m[0], m[1]), vec_max(m[2], m[3]));
@@ -145,8 +146,13 @@ INLINE void run_side_by_side(batch *b, formula f, pass_shape s) {
 
 /* One row's facts in every lane. */
 INLINE void spread(facts *row, const facts *strip, int lane) {
-    UNROLLED(i, (int)((sizeof(facts) - sizeof(tally)) / sizeof(vec)))
-        ((vec *)(&row->found + 1))[i] = splat(((const vec *)(&strip->found + 1))[i][lane]);
+    enum { COUNT = (sizeof(facts) - sizeof(tally)) / sizeof(vec), MOST_UNROLLED = 16 };
+    UNROLLED(part, (COUNT + MOST_UNROLLED - 1) / MOST_UNROLLED)
+        UNROLLED(j, MOST_UNROLLED) {
+            int i = part * MOST_UNROLLED + j;
+            if (i < COUNT)
+                ((vec *)(&row->found + 1))[i] = splat(((const vec *)(&strip->found + 1))[i][lane]);
+        }
 }
 
 /* `narrow` rows are shorter than a vector, and get a loop in which the compiler knows that. */
@@ -178,9 +184,29 @@ INLINE void run_along(batch *b, formula f, pass_shape s, bool narrow) {
     }
 }
 
+/* The same for a rare pass, whose formula needs the room on the stack. */
+INLINE void run_along_plainly(batch *b, formula f, pass_shape s) {
+    line l = first_line(b);
+    for (int i = 0, lane = 0; i < b->rows; lane = ++i % LANES, next_line(&l)) {
+        facts *known = (facts *)b->known + i / LANES, row;
+        ptrdiff_t extent = extent_of(b, i);
+        spread(&row, known, lane);
+        tally t =
+            run_line((entry){&l, &row, {0}, false, 0, LANES}, extent / LANES, extent % LANES, f, s);
+        mask from_here = lane_numbers() >= (real)lane;
+        UNROLLED(k, s.sums)
+            known->found.sum[k] = where(from_here, fold(t.sum[k], vec_add), known->found.sum[k]);
+        UNROLLED(k, s.maxima)
+            known->found.largest[k] =
+                where(from_here, fold(t.largest[k], vec_max), known->found.largest[k]);
+    }
+}
+
 INLINE bool run_lines(batch *b, formula f, pass_shape s) {
     if (b->side_by_side && !s.chained)
         run_side_by_side(b, f, s);
+    else if (s.rare)
+        run_along_plainly(b, f, s);
     else if (b->length > 0 && b->length < LANES && !b->limits)
         run_along(b, f, s, true);
     else

@@ -54,6 +54,7 @@ typedef struct {
     int out[2], term[2]; /* the operands that receive those; all but the first may be absent */
     bool chained;        /* it runs only in a batch that follows or leads */
     int owed;            /* the output that it writes for the last batch, if that owes it */
+    bool rare;           /* its code is to be short rather than fast */
 } pass_shape;
 
 /* Defines a pass, from its formula and its shape. */
@@ -64,8 +65,9 @@ typedef struct {
 
 /* Makes `name`, which takes a batch, the kernel of that name. */
 #define ROW_FUNCTION(name)                                                                         \
+    row_kernel IN_FLOAT64(fa_##name);                                                              \
     bool PER_TARGET(fa_##name)(const fa_job *job) {                                                \
-        return PER_TARGET(fa_run_rows)(job, name, sizeof(facts));                                  \
+        return PER_TARGET(fa_run_rows)(job, name, sizeof(facts), IN_FLOAT64(fa_##name));           \
     }
 
 /* ---- Between passes ---- */

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "../runtime/layout.h"
-#include "../runtime/sums.h"
 #include "batch.h"
 
 enum {
@@ -19,6 +18,8 @@ enum {
 typedef struct plan {
     const fa_job *job;
     void (*function)(batch *);
+    row_kernel *in_float64;
+    volatile bool failed; /* for lack of memory, in that kernel */
     size_t fact_bytes;
     fa_layout across, along;
     bool side_by_side;

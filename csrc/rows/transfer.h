@@ -57,7 +57,7 @@ static void gather(batch *b, int k, char *user) {
 }
 
 /* Sets up what stays the same from one batch to the next. */
-static void prepare_seat(batch *b, const plan *p) {
+static void prepare_seat(batch *b, plan *p) {
     static const lines NO_MASK;
     b->plan = p, b->scratch = (char *)b, b->known = b->scratch + p->known;
     b->work = scratch_lines(b, 0), b->kept = p->keep_in ? &b->operands[p->keep_in] : &b->work;
@@ -85,7 +85,7 @@ INLINE void read_segment(batch *b, char *const *places) {
             l->line_step = p->side_by_side ? (ptrdiff_t)sizeof(vec) : row_step(p, k);
         }
     }
-    b->current = &b->operands[0];
+    b->current = &b->operands[0], b->places = places;
 }
 
 /* Moves to a segment of a long row, and leaves each operand's place there in `places`. */
@@ -108,7 +108,8 @@ static void add_terms(batch *b, char *const *places, bool last) {
         if (shared ? !full : last) continue;
         fa_box box;
         describe_box(&box, b, k, shared ? 1 : b->rows);
-        fa_accumulate(&p->slabs, NATIVE, places[k], b->operands[k].data, &box);
+        fa_fold_terms(NATIVE, b->operands[k].data, &box);
+        fa_add_folded(&p->slabs, NATIVE, places[k], b->operands[k].data, &box);
         memset(b->operands[k].data, 0, (shared ? p->pitch : buffer_entries(p)) * sizeof(real));
     }
     if (full) b->lines_to_add = 0;

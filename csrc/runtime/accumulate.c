@@ -57,16 +57,34 @@ static void fold_side(real *terms, fa_side side) {
     }
 }
 
-void PER_TARGET(fa_add)(char *sums, ptrdiff_t errors, void *data, const fa_side *sides, int ndim) {
+bool PER_TARGET(fa_fold)(void *data, const fa_side *sides, int ndim) {
+    const real limit = BY_PRECISION(FA_MODERATE_32, FA_MODERATE_64);
     real *terms = data;
     fa_side side = ndim ? *sides : (fa_side){1, 0, 1};
     if (ndim > 1 || side.dense_step != 1) {
+        bool moderate = true;
         if (side.step == 0) fold_side(terms, side);
+        for (ptrdiff_t i = 0; i < (side.step ? side.length : 1); i++)
+            moderate &= PER_TARGET(fa_fold)(terms + i * side.dense_step, sides + 1, ndim - 1);
+        return moderate;
+    }
+    if (side.step == 0) return __builtin_fabs(*terms = sum_of_all(terms, side.length)[0]) < limit;
+    mask moderate = ~(mask){0};
+    for (ptrdiff_t i = 0; i < side.length; i += LANES)
+        moderate &= magnitude(next_terms(terms + i, side.length - i)) < limit;
+    return !any(~moderate);
+}
+
+void PER_TARGET(fa_add)(char *sums, ptrdiff_t errors, const void *data, const fa_side *sides,
+                        int ndim) {
+    const real *terms = data;
+    fa_side side = ndim ? *sides : (fa_side){1, 0, 1};
+    if (ndim > 1 || side.dense_step != 1) {
         for (ptrdiff_t i = 0; i < (side.step ? side.length : 1); i++)
             PER_TARGET(fa_add)(sums + i * side.step, errors, terms + i * side.dense_step, sides + 1,
                                ndim - 1);
     } else if (side.step == 0) {
-        add_lanes(sums, errors, 0, sum_of_all(terms, side.length), 1);
+        add_lanes(sums, errors, 0, splat(*terms), 1);
     } else {
         for (ptrdiff_t i = 0, left = side.length; left > 0; i += LANES, left -= LANES)
             add_lanes(sums + i * side.step, errors, side.step, next_terms(terms + i, left), left);

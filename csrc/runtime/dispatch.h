@@ -19,6 +19,9 @@
 #define FA_DECLARE_TARGETS(type, name) FA_ISAS(FA_DECLARE_ISA, type, name)
 #define FA_LIST_TARGETS(name) {FA_ISAS(FA_LIST_ISA, name)}
 
+/* In a file that is compiled for each target, the float64 compilation's copy of a name. */
+#define IN_FLOAT64(name) FA_PASTE(FA_PASTE(name, FA_PASTE(_, FA_ISA)), _64)
+
 enum { FA_MOST_TARGETS = 6 };
 
 extern _Atomic int fa_isa;

@@ -11,9 +11,12 @@
 enum { SUM_LIFT = 48 };
 #define UNLIFT ((real)1 / ((uint64_t)1 << SUM_LIFT))
 
-INLINE yield rest_and_all(entry e) {
-    vec term = exp_of_negative(distance(e), SUM_LIFT);
-    return (yield){.sum = {where_less(distance(e), 0, term, 0), term}, .kept = term};
+/* Times this, a term that was flushed is still far below the normal numbers. */
+#define MOST_PLAIN_FACTOR ((real)0x1p24)
+
+INLINE yield rest_and_all(vec distance) {
+    vec term = exp_of_negative(distance, SUM_LIFT);
+    return (yield){.sum = {where_less(distance, 0, term, 0), term}, .kept = term};
 }
 
 /* Below 2, there is only one top. */

@@ -1,6 +1,7 @@
 /* logsumexp = top + log|sum(b e^d)|, with d = scale x - top, and its gradient
  * g scale b e^d / sum(b e^d). A term whose b is 0 is left out, whatever its x. */
 #include "../../math/logarithm.h"
+#include "../../math/unbounded.h"
 #include "../batch.h"
 
 typedef struct {
@@ -9,13 +10,15 @@ typedef struct {
     vec clash;      /* NaN where infinite terms have both signs, else 0 */
     vec folded;     /* 1 in a row whose weights went into its distances */
     vec second_top; /* of those */
+    vec g, extreme, power;
 } facts;
 
+#include "extreme.h"
 #include "log_sum.h"
 #include "scaled.h"
 
-INLINE yield fetching_terms(entry e) { return fetch_ahead(e, X), rest_and_all(e); }
-INLINE yield chained_terms(entry e) { return with_next_tops(e, rest_and_all(e)); }
+INLINE yield fetching_terms(entry e) { return fetch_ahead(e, X), rest_and_all(distance(e)); }
+INLINE yield chained_terms(entry e) { return with_next_tops(e, rest_and_all(distance(e))); }
 PASS(sum_terms, fetching_terms, .sums = 2);
 PASS(sum_chained_terms, chained_terms, .sums = 2, .maxima = 1, .chained = true);
 
@@ -64,11 +67,14 @@ INLINE yield folded_entry(entry e) {
 }
 PASS(largest_folded, folded_entry, .maxima = 1, .keeps = true);
 
-INLINE yield folded_terms(entry e) {
-    vec weight = where(e.row->folded > 0, times_sign(splat(1), operand(e, B)), operand(e, B));
-    return weighted_terms(e, distance_below(e.x, e.row->second_top, 1), weight);
+INLINE vec unfolded_weight(entry e) {
+    return where(e.row->folded > 0, times_sign(splat(1), operand(e, B)), operand(e, B));
 }
-PASS(keep_folded_terms, folded_terms, .sums = 3, .keeps = true);
+INLINE vec folded_distance(entry e) { return distance_below(e.x, e.row->second_top, 1); }
+INLINE yield folded_terms(entry e) {
+    return weighted_terms(e, folded_distance(e), unfolded_weight(e));
+}
+PASS(sum_folded_terms, folded_terms, .sums = 3);
 
 /* Weights so far from 1 that a term could overflow, or one that was flushed could count. */
 static bool needs_folding(batch *b) {
@@ -83,27 +89,31 @@ static bool needs_folding(batch *b) {
 }
 
 /* Leaves two lifted sums: of the rest, and of the tops or, without b, of all. If it keeps the terms
- * and has no b, it leaves only the sum of all. */
-static void add_terms(batch *b, bool keep) {
-    bool plain = !has(b, B) && b->settings[SCALE] > 0, chained = plain && !keep && is_chained(b);
+ * and has no b, it leaves only the sum of all. True if it kept them, which folding rules out. */
+static bool add_terms(batch *b, bool keep, bool may_chain) {
+    bool plain = !has(b, B) && b->settings[SCALE] > 0,
+         chained = plain && may_chain && is_chained(b);
     if (!(chained && b->follows))
         reduce(b, has(b, B) ? largest_weighted : plain ? largest_entry : largest_signed);
     EACH_STRIP(row, b)
         row->largest_weight = row->found.largest[1], row->second_top = row->clash = splat(0);
     bool finite = note_tops(b);
     if (!finite || size_of(b->settings[SCALE]) != 1) keep_distances(b, scaled_distances);
-    if (!has(b, B))
-        return reduce(b, keep ? sum_and_keep_terms : chained ? sum_chained_terms : sum_terms);
+    if (!has(b, B)) {
+        reduce(b, keep ? sum_and_keep_terms : chained ? sum_chained_terms : sum_terms);
+        return keep;
+    }
     if (!finite) note_clashes(b);
     reduce(b, sum_weighted_terms);
     if (needs_folding(b)) {
         reduce(b, largest_folded);
         EACH_STRIP(row, b)
-            row->second_top = row->found.largest[0];
-        reduce(b, keep_folded_terms);
-    } else if (keep) {
-        reduce(b, keep_weighted_terms);
+            row->second_top = row->found.largest[0], row->shift = splat(0);
+        reduce(b, sum_folded_terms);
+        return false;
     }
+    if (keep) reduce(b, keep_weighted_terms);
+    return keep;
 }
 
 /* A small rest keeps its digits in a log1p. */
@@ -114,7 +124,7 @@ INLINE vec log_of_size(vec rest, vec tops) {
 }
 
 static void logsumexp(batch *b) {
-    add_terms(b, false);
+    add_terms(b, false, true);
     EACH_STRIP(row, b) {
         vec sum, logarithm;
         if (has(b, B)) {
@@ -138,13 +148,39 @@ INLINE yield gradient(entry e) {
 }
 PASS(write_gradient, gradient, .out = {DX});
 
+/* The same from the distances. The share is that of a lifted term. */
+INLINE yield extreme_gradient(entry e) {
+    e.x = distance(e);
+    vec d = folded_distance(e), weight = given(e, B) ? unfolded_weight(e) : splat(1);
+    unbounded slope = unbounded_times(unbounded_exp(d), weight);
+    slope = unbounded_times(slope, e.row->share), slope.power += (real)SUM_LIFT;
+    slope = unbounded_times(unbounded_times(slope, e.row->g), splat(setting(e, SCALE)));
+    e.x = weight * exp_of_negative(d, SUM_LIFT);
+    return (yield){.out = {if_extreme(e.row, slope, gradient(e).out[0])}};
+}
+PASS(write_extreme_gradient, extreme_gradient, .out = {DX}, .rare = true);
+
+/* Under a huge g scale, even the terms that were flushed count. One that underflows counts too
+ * where weights cancel, as the shares are then huge. */
 static void logsumexp_backward(batch *b) {
-    add_terms(b, true);
+    bool extreme = false;
     EACH_STRIP(row, b) {
-        vec tops = has(b, B) ? row->found.sum[1] + row->clash : splat(0);
-        row->share = 1 / (row->found.sum[0] + tops);
-        row->incoming = *for_rows(b, G, row) * b->settings[SCALE];
+        row->g = *for_rows(b, G, row), row->incoming = row->g * b->settings[SCALE];
+        vec size = magnitude(row->incoming);
+        mask tiny = (size < SMALLEST_NORMAL) & (row->g != 0) & (splat(b->settings[SCALE]) != 0);
+        extreme |=
+            mark_extreme(row, (tiny | (size > MOST_PLAIN_FACTOR)) & (magnitude(row->g) < INF));
     }
-    finish(b, write_gradient);
+    bool kept = add_terms(b, !extreme, false);
+    EACH_STRIP(row, b) {
+        vec sum = row->found.sum[!has(b, B) && !kept];
+        if (has(b, B)) sum += row->found.sum[1] + row->clash;
+        row->share = 1 / sum, excuse_unless_finite(row, row->share);
+        vec size = magnitude(row->incoming);
+        if (!any_less(splat(1), size)) continue;
+        vec lift = lift_for_factor(or_zero(size <= MOST_PLAIN_FACTOR, size));
+        row->share *= lift, row->incoming /= lift;
+    }
+    finish(b, kept ? write_gradient : write_extreme_gradient);
 }
 ROW_FUNCTION(logsumexp_backward)

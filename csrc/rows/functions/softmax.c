@@ -1,38 +1,100 @@
 /* softmax = e^d / sum(e^d) and log_softmax = d - log(sum(e^d)), with d = z - max(z) and
- * z = scale x + bias. */
+ * z = scale x + bias.
+ *
+ * With a bias, z is kept times a power of two so small that it cannot overflow. */
 #include "../batch.h"
 
 typedef struct {
     tally found;
     vec top, shift, octaves, share, logarithm, last_shift;
+    vec shrink,
+        stretch; /* that power of two; and what the distances are still to be multiplied by */
 } facts;
 
 #include "log_sum.h"
 #include "scaled.h"
 
+/* Shrunk by this and by the scale's power of two, the terms of z add up to 5/8 of the range. */
+enum { LEAST_STRETCH = 8 };
+
+INLINE bool is_moderate(real scale) { return scale >= 0x1p-20 && scale <= 0x1p10; }
+
 /* A bias of -inf masks its entry, whatever that holds. */
 INLINE yield with_bias(entry e, vec x, real scale) {
-    vec bias = operand(e, BIAS);
-    return new_entry(vec_where_less_equal(bias, splat(-INF), bias, mul_add(x, scale, bias)));
+    vec bias = operand(e, BIAS), z = mul_add(x, scale * e.row->shrink, bias * e.row->shrink);
+    return new_entry(vec_where_less_equal(bias, splat(-INF), bias, z));
 }
 
 INLINE yield biased(entry e) { return with_bias(e, e.x, setting(e, SCALE)); }
 PASS(largest_biased, biased, .maxima = 1, .keeps = true);
+PASS(look_at_biased, biased, .maxima = 1, .rare = true);
 
 INLINE yield levelled_and_biased(entry e) { return with_bias(e, signed_entry(e), 1); }
 PASS(largest_levelled, levelled_and_biased, .maxima = 1, .keeps = true);
 
-INLINE bool is_moderate(real scale) { return scale >= 0x1p-20 && scale <= 0x1p10; }
+/* A float64 bias that rounds to -inf, as the usual mask does, is harmless beside a moderate top if
+ * its own scale x is below that size too. The second maximum is huge where that may not hold. */
+INLINE yield biased_with_doubt(entry e) {
+    yield y = biased(e);
+    vec reach = mul_add(e.x, setting(e, SCALE), at_least(operand(e, BIAS), 0));
+    return y.largest[1] = vec_min(reach, splat(INF)) /* NaN becomes inf */, y;
+}
+PASS(largest_with_doubt, biased_with_doubt, .maxima = 2, .keeps = true);
 
-/* Leaves distance(e) to give d over the scale that it returns, which is 1 unless it is moderate. */
+static bool is_doubtful(const batch *b) {
+    bool doubtful = false;
+    EACH_STRIP(row, b)
+        doubtful |=
+            any_less(splat(MODERATE), vec_max(row->found.largest[1], -row->found.largest[0]));
+    return doubtful;
+}
+
+/* In two factors, as the inverse of the least shrink overflows. */
+INLINE yield biased_distance(entry e) {
+    return (yield){.kept = distance_below(e.x, e.row->top, LEAST_STRETCH) * e.row->stretch};
+}
+PASS(biased_distances, biased_distance, .keeps = true);
+
+/* Under a huge scale the bias could underflow when shrunk, so only rows with a huge top are. */
+static void shrink_only_huge_rows(batch *b) {
+    reduce(b, look_at_biased);
+    EACH_STRIP(row, b) {
+        mask huge = ~(magnitude(row->found.largest[0]) * row->stretch < MODERATE);
+        row->shrink = where(huge, row->shrink, (real)1 / LEAST_STRETCH);
+        row->stretch = where(huge, row->stretch, 1);
+    }
+}
+
+static real find_biased_distances(batch *b) {
+    real scale = b->settings[SCALE];
+    vec inverse = splat(1), octave = inverse;
+    if (size_of(scale) >= 2) inverse = inverse_octave(splat(size_of(scale))), octave = 1 / inverse;
+    real stretch = LEAST_STRETCH * octave[0];
+    bool narrowed = FA_BITS == 32 && is_narrowed(b, BIAS), foldable = is_moderate(stretch);
+    EACH_STRIP(row, b)
+        row->shrink = inverse / (real)LEAST_STRETCH, row->stretch = octave;
+    if (narrowed) preserve_input(b);
+    if (stretch > MODERATE) shrink_only_huge_rows(b);
+    reduce(b, scale == 0 ? largest_levelled : narrowed ? largest_with_doubt : largest_biased);
+    if (narrowed && (scale == 0 || !foldable || is_doubtful(b)) && hand_over_misfits(b, BIAS))
+        return 0;
+    note_tops(b);
+    /* Without FMA, log_softmax's stretched z could overflow where its distance does not. */
+    EACH_STRIP(row, b)
+        foldable &= !any_less(splat(MODERATE), magnitude(row->shift));
+    if (foldable) return stretch;
+    keep_distances(b, biased_distances);
+    return 1;
+}
+
+/* Leaves distance(e) to give d over the factor that it returns. That is a power of two, unless the
+ * function `takes_scale`; or 0, if the batch has been computed in float64 instead. */
 static real find_distances(batch *b, bool takes_scale, bool chained) {
-    real given = b->settings[SCALE], scale = has(b, BIAS) ? 1 : size_of(given);
-    if (has(b, BIAS))
-        reduce(b, given == 0 ? largest_levelled : largest_biased);
-    else if (!(chained && b->follows))
-        reduce(b, given > 0 ? largest_entry : largest_signed);
+    if (has(b, BIAS)) return find_biased_distances(b);
+    real given = b->settings[SCALE], scale = size_of(given);
+    if (!(chained && b->follows)) reduce(b, given > 0 ? largest_entry : largest_signed);
     if (note_tops(b) && (scale == 1 || (takes_scale && is_moderate(scale)))) return scale;
-    keep_distances(b, has(b, BIAS) ? unscaled_distances : scaled_distances);
+    keep_distances(b, scaled_distances);
     return 1;
 }
 
@@ -79,7 +141,8 @@ PASS(write_masked_shares, masked_share, .out = {OUT});
 
 static void softmax(batch *b) {
     bool chained = is_chained(b) && !has(b, BIAS) && is_moderate(b->settings[SCALE]);
-    real octaves = (real)(find_distances(b, true, chained) * WIDE_LOG2_E);
+    real stretch = find_distances(b, true, chained), octaves = (real)(stretch * WIDE_LOG2_E);
+    if (!stretch) return;
     EACH_STRIP(row, b)
         row->shift = nudged(row->shift), row->octaves = splat(octaves), row->logarithm = splat(0);
     reduce(b, chained ? sum_chained_exponentials : sum_exponentials);
@@ -90,24 +153,32 @@ static void softmax(batch *b) {
 }
 ROW_FUNCTION(softmax)
 
+/* Here the shift is stretched already. */
+INLINE vec stretched_distance(entry e) { return mul_add(e.x, e.row->stretch, -e.row->shift); }
+
 INLINE yield fetching_terms(entry e) {
-    return fetch_ahead(e, X), fetch_ahead(e, OUT), rest_and_all(e);
+    return fetch_ahead(e, X), fetch_ahead(e, OUT), rest_and_all(stretched_distance(e));
 }
 INLINE yield chained_terms(entry e) {
-    yield y = with_next_tops(e, rest_and_all(e));
+    yield y = with_next_tops(e, rest_and_all(distance(e)));
     return y.owed = (in_last_batch(e, X) - e.row->last_shift) - e.row->logarithm, y;
 }
 PASS(sum_terms, fetching_terms, .sums = 2);
 PASS(sum_chained_terms, chained_terms, .sums = 2, .maxima = 1, .chained = true, .owed = OUT);
 
-INLINE yield log_share(entry e) { return (yield){.out = {distance(e) - e.row->logarithm}}; }
+INLINE yield log_share(entry e) {
+    return (yield){.out = {stretched_distance(e) - e.row->logarithm}};
+}
 INLINE yield masked_log_share(entry e) { return unless_masked(e, log_share(e)); }
 PASS(write_log_shares, log_share, .out = {OUT});
 PASS(write_masked_log_shares, masked_log_share, .out = {OUT});
 
 static void log_softmax(batch *b) {
     bool chained = is_chained(b) && !has(b, BIAS) && b->settings[SCALE] == 1;
-    find_distances(b, false, chained);
+    real stretch = find_distances(b, false, chained);
+    if (!stretch) return;
+    EACH_STRIP(row, b)
+        row->stretch = splat(stretch), row->shift *= stretch;
     reduce(b, chained ? sum_chained_terms : sum_terms);
     EACH_STRIP(row, b)
         row->logarithm = log_of_sum(&row->found), row->last_shift = row->shift;
