@@ -2,15 +2,16 @@
 
 cimport numpy as cnp
 from cpython.object cimport PyObject
-from libc.math cimport INFINITY, NAN, isfinite, isnan
+from libc.float cimport FLT_MIN
+from libc.math cimport INFINITY, NAN, fabs, isfinite, isnan
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport uint64_t
 from numpy cimport ndarray
 
 from . cimport arrays, c, core
 from .arrays cimport Shape, as_tuple, fits, is_floating, is_python_number, storage_of
-from .call cimport Number, axes_in, hold, hold_number, without_kept_axes
-from .domain cimport in_domain, limits_of
+from .call cimport Number, axes_in, hold, hold_misfit, hold_number, without_kept_axes
+from .domain cimport in_domain, is_misfit, limits_of
 from .form cimport NOWHERE, Argument, Extent, Role
 
 import numpy as np
@@ -177,14 +178,14 @@ cdef inline int check_shape(Call *call, Form form, int k) except -1:
 # ---- Values ----
 
 cdef bint all_within(
-    c.fa_operand values, c.fa_operand highest, Shape shape, c.fa_dtype real, c.fa_range limits
+    c.fa_operand values, c.fa_operand highest, Shape shape, c.fa_dtype real, c.fa_range *limits
 ) except -1:
     cdef c.fa_operand operands[2]
     values.role, values.precision = c.FA_INPUT, values.dtype
     highest.role, highest.precision = c.FA_PARAMETER, highest.dtype
     operands[0], operands[1] = values, highest
     cdef c.fa_job job = c.fa_job(
-        real, shape.ndim, 2, shape.lengths, &operands[0], 50, False, 0, 0, &limits
+        real, shape.ndim, 2, shape.lengths, &operands[0], 50, False, 0, 0, limits
     )
     core.run(WITHIN, &job)
     return not limits.failed
@@ -197,6 +198,7 @@ cdef bint all_between(
     double highest,
     double least_size,
     double excused,
+    bint *has_misfit=NULL,
 ) except -1:
     cdef Number number
     if real == c.FA_FLOAT64:
@@ -206,8 +208,22 @@ cdef bint all_between(
     cdef c.fa_operand bound = c.fa_operand(
         <char *>&number, NULL, NULL, 0, c.FA_INPUT, real, real, False
     )
-    cdef c.fa_range limits = c.fa_range(lowest, least_size, excused, False)
-    return all_within(values[0], bound, Shape(values.ndim, values.shape), real, limits)
+    cdef c.fa_range limits = c.fa_range(
+        lowest, least_size, excused, has_misfit != NULL, False, False
+    )
+    passed = all_within(values[0], bound, Shape(values.ndim, values.shape), real, &limits)
+    if has_misfit:
+        has_misfit[0] = limits.has_misfit
+    return passed
+
+
+cdef inline bint keeps_misfits(Call *call, Form form, Argument *argument) noexcept:
+    """Users' formulas round as NumPy does. Only a built-in's parameters have a domain."""
+    return (
+        call.job.real == c.FA_FLOAT32
+        and (form.programs is None or argument.checked)
+        and not argument.clips
+    )
 
 
 cdef inline int check_number(Call *call, Form form, int k, double value) except -1:
@@ -228,17 +244,41 @@ cdef int check_array(Call *call, Form form, int k) except -1:
     return 0
 
 
+cdef inline int read_values(Call *call, Form form, int k) except -1:
+    """Checks an array's domain, and finds any misfit in the same pass."""
+    cdef Argument *argument = &form.arguments[k]
+    cdef c.fa_operand *operand = &call.operands[argument.place]
+    cdef bint has_misfit = False
+    if (
+        operand.dtype != c.FA_FLOAT64
+        or argument.kernel_widens
+        or not keeps_misfits(call, form, argument)
+    ):
+        return argument.checked and check_array(call, form, k)
+    lowest, highest, least = limits_of(argument, False)
+    passed = all_between(operand, c.FA_FLOAT64, lowest, highest, least, NAN, &has_misfit)
+    if argument.checked and not passed:
+        if has_misfit:
+            for value in (<object>call.held[argument.place]).flat:
+                check_number(call, form, k, value)
+        else:
+            check_array(call, form, k)  # rounding may yet bring it within the domain
+    if has_misfit:
+        operand.precision, call.has_misfit = c.FA_FLOAT64, True
+    return 0
+
+
 cdef int check_order(Call *call, Form form, int k) except -1:
     cdef int other = form.arguments[k].at_most
     cdef c.fa_operand *low = &call.operands[form.arguments[k].place]
     cdef c.fa_operand *high = &call.operands[form.arguments[other].place]
     cdef ptrdiff_t lengths[64]
     cdef int ndim = arrays.broadcast(&lengths[0], 0, Shape(low.ndim, low.shape))
-    cdef c.fa_range any_number = c.fa_range(-INFINITY, 0, NAN, False)
+    cdef c.fa_range any_number = c.fa_range(-INFINITY, 0, NAN, False, False, False)
     cdef bint ordered
     ndim = arrays.broadcast(&lengths[0], ndim, Shape(high.ndim, high.shape))
     if call.held[form.arguments[k].place] or call.held[form.arguments[other].place]:
-        ordered = all_within(low[0], high[0], Shape(ndim, &lengths[0]), call.job.real, any_number)
+        ordered = all_within(low[0], high[0], Shape(ndim, &lengths[0]), call.job.real, &any_number)
     else:
         ordered = <double><object>call.values[k] <= <double><object>call.values[other]
     if not ordered:
@@ -273,7 +313,8 @@ cdef int read_for_each_entry(Call *call, Form form, int k, ndarray array) except
             f"{form.names[k]} has shape {(<object>array).shape}, which is not {wanted}"
         )
     hold(call, form.arguments[k].place, array.reshape(shape), c.FA_PARAMETER)
-    return form.arguments[k].checked and check_array(call, form, k)
+    call.operands[form.arguments[k].place].precision = call.job.real
+    return read_values(call, form, k)
 
 
 cdef int refuse_shape(Call *call, str name, value) except -1:
@@ -304,7 +345,10 @@ cdef inline int read_parameter(Call *call, Form form, int k, value) except -1:
         check_number(call, form, k, number)
         if argument.clips and rounding != c.FA_FLOAT64:
             number = arrays.rounded(<float>number, rounding)
-        hold_number(call, argument.place, number, role)
+        if is_misfit(number) and keeps_misfits(call, form, argument):
+            hold_misfit(call, argument.place, number, role)
+        else:
+            hold_number(call, argument.place, number, role)
         return argument.exact and check_shape(call, form, k)
     hold(call, argument.place, numbers_in(value, form.names[k]), role)
     call.operands[argument.place].precision = <c.fa_dtype>rounding
@@ -314,7 +358,7 @@ cdef inline int read_parameter(Call *call, Form form, int k, value) except -1:
             f"{form.names[k]} of the data's shape must be floating; a class is one integer for "
             "each row"
         )
-    return argument.checked and check_array(call, form, k)
+    return read_values(call, form, k)
 
 
 cdef int read_setting(Call *call, Form form, int k, value) except -1:
@@ -324,8 +368,10 @@ cdef int read_setting(Call *call, Form form, int k, value) except -1:
             raise TypeError(
                 f"{form.names[k]} must be a single number, but has shape {np.shape(array)}"
             )
-    check_number(call, form, k, value)
-    hold_number(call, form.arguments[k].place, value, c.FA_SETTING)
+    cdef double number = value
+    check_number(call, form, k, number)
+    hold_number(call, form.arguments[k].place, number, c.FA_SETTING)
+    call.has_misfit |= is_misfit(number)
     return 0
 
 
@@ -401,7 +447,13 @@ cdef inline int place_data(Call *call, Form form, int k, value) except -1:
             raise ValueError(
                 f"{form.names[k]} is {value}, which overflows {dtype}; pass a NumPy scalar"
             )
-        hold_number(call, argument.place, number, role)
+        least_normal = 2.0**-14 if storage == c.FA_FLOAT16 else FLT_MIN
+        if fabs(value) < least_normal and keeps_misfits(call, form, argument):
+            number = value  # the dtype would take its digits
+        if is_misfit(number) and keeps_misfits(call, form, argument):
+            hold_misfit(call, argument.place, number, role)
+        else:
+            hold_number(call, argument.place, number, role)
     elif role == c.FA_ROW_INPUT:
         array = without_kept_axes(call, <ndarray>call.held[argument.place])
         hold(call, argument.place, array, role)

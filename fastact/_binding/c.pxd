@@ -47,7 +47,9 @@ cdef extern from "fastact.h" nogil:
         double lowest
         double least_size
         double excused
+        bint seeks_misfits
         bint failed
+        bint has_misfit
 
     ctypedef struct fa_step:
         int word

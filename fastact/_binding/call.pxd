@@ -20,6 +20,7 @@ cdef struct Call:
     c.fa_job job
     PyObject **values
     int dtype  # of the results
+    bint has_misfit  # some operand is too large or small for float32, so it runs in float64
     bint in_place  # some output is an input
     PyObject *like  # an array of the whole shape, whose memory order new results take
     bint in_python  # the reference computes it
@@ -48,6 +49,12 @@ cdef inline void hold_number(Call *call, int place, double value, c.fa_role role
         call.numbers[place].double_ = value
     else:
         call.numbers[place].single = <float>value
+
+
+cdef inline void hold_misfit(Call *call, int place, double value, c.fa_role role) noexcept:
+    cdef c.fa_operand *operand = &call.operands[place]
+    operand.data, operand.role, operand.dtype = <char *>&call.numbers[place], role, c.FA_FLOAT64
+    call.numbers[place].double_, call.has_misfit = value, True
 
 
 cdef inline tuple axes_in(uint64_t bits, int ndim):

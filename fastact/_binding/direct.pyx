@@ -4,7 +4,7 @@ from libc.stddef cimport ptrdiff_t
 from libc.string cimport memmove
 
 from . cimport c
-from .domain cimport in_domain
+from .domain cimport in_domain, is_misfit
 from .form cimport NOWHERE, Argument, Extent, Form, Role
 
 from .core import run_address
@@ -27,6 +27,7 @@ cdef int call(
     cdef ptrdiff_t size = 8 if wide else 4
     cdef Argument *argument
     cdef c.fa_operand *operand
+    cdef c.fa_dtype computed_in = real
     cdef int k
     for k in range(form.places):
         operands[k] = c.fa_operand(NULL, NULL, NULL, 0, c.FA_INPUT, real, real, False)
@@ -40,10 +41,12 @@ cdef int call(
             return k
         operand = &operands[argument.place]
         operand.data, operand.role = <char *>&numbers[k], c.FA_PARAMETER
+        if is_misfit(numbers[k]):
+            computed_in = operand.dtype = operand.precision = c.FA_FLOAT64
         if argument.role == Role.SETTING:
             operand.role = c.FA_SETTING
             operand.dtype = operand.precision = c.FA_FLOAT64
-        elif not wide:
+        elif operand.dtype == c.FA_FLOAT32:
             singles[k] = <float>numbers[k]
             operand.data = <char *>&singles[k]
 
@@ -62,6 +65,7 @@ cdef int call(
     cdef c.fa_job job = c.fa_job(
         real, 1, count, &length, &operands[0], form.cost, fresh, form.rows, form.hidden, NULL
     )
+    job.real = computed_in
     return 0 if run(form.kernel, &job) else -1
 
 

@@ -13,9 +13,16 @@ cdef inline (double, double, double) limits_of(Argument *argument, bint wide) no
     return max(argument.lowest, -largest), min(argument.highest, largest), least
 
 
+cdef inline bint is_misfit(double value) noexcept nogil:
+    """Whether float32 would make it infinite, or take its digits. "within" has the same rule."""
+    return 0 < fabs(value) < FLT_MIN or FLT_MAX < fabs(value) < INFINITY
+
+
 cdef inline bint in_domain(double value, Argument *argument, bint wide) noexcept nogil:
     cdef double lowest, highest, least
     lowest, highest, least = limits_of(argument, wide)
     if not wide:
+        if is_misfit(value) and not argument.lowest <= value <= argument.highest:
+            return False  # it will not be rounded into its domain
         value = <float>value
     return lowest <= value <= highest and fabs(value) >= least

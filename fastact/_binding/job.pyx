@@ -77,7 +77,9 @@ cdef int make_gradient(Call *call, Form form, int k, out) except -1:
     if not summed and argument.role == Role.DATA:
         storage = call.dtype
         like = <ndarray>call.held[argument.place] if call.held[argument.place] else None
-    elif operand.dtype == c.FA_FLOAT64 or not (is_floating(operand.dtype) or form.together):
+    elif call.held[argument.place] and (
+        operand.dtype == c.FA_FLOAT64 or not (is_floating(operand.dtype) or form.together)
+    ):
         storage = c.FA_FLOAT64
     if out is not None:
         direct = arrays.can_receive(out, form.out_names[k])
@@ -212,6 +214,8 @@ cdef inline int run(Call *call, Form form) except -1:
     for place in range(form.places if form.halves else 0):
         if is_halved(call, form, place):
             halve(call, form, place)
+    if call.has_misfit:
+        call.job.real = c.FA_FLOAT64
     call.job.ndim, call.job.shape = shape.ndim, shape.lengths
     call.job.count, call.job.operands = form.places, call.operands
     call.job.count -= form.chooses and not where_of(call, form)
@@ -250,7 +254,7 @@ cdef compute(Form form, PyObject **values, PyObject **outs, runner, bint packed)
     if values[form.count - 1] != <PyObject *>None and form.chooses:
         check_where(form, values, outs)
     call.values, call.job.along, call.job.fresh_output = values, 0, False
-    call.in_python, call.in_place = runner is not None, False
+    call.in_python, call.in_place, call.has_misfit = runner is not None, False, False
     for k in range(form.places):
         call.held[k] = NULL
         operand = &call.operands[k]

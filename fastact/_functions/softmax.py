@@ -21,7 +21,9 @@ from .vocabulary import (
 
 _LOGITS = X._replace(absent=-inf)
 _SCALE = Argument("scale", Role.SETTING, 1.0, "1 / temperature; -1 gives softmin.", domain=FINITE)
-_BIAS = Argument("bias", Role.PARAMETER, None, "Is added to scale * x. -inf masks its entry.")
+_BIAS = Argument(
+    "bias", Role.PARAMETER, None, "Is added to scale * x. -inf masks its entry.", kernel_widens=True
+)
 _CAUSAL = Argument(
     "causal", Role.CAUSAL, False, "Row i of the last two axes, Q by K, sees columns 0 to i + K - Q."
 )
