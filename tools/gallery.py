@@ -48,7 +48,8 @@ NaN gives NaN, in values and derivatives. An infinite input gives the function's
 
 A parameter is a number or [an array](training.md#array-parameters). It is rounded to the type
 computed in (float64 for float64 arrays, otherwise float32) and checked there, so
-`softplus(x, beta=1e-60)` raises `ValueError` for a float32 `x`, where that `beta` is 0.
+`softplus(x, beta=1e-60)` raises `ValueError` for a float32 `x`, where that `beta` is 0. One
+that passes, but [does not fit float32](accuracy.md#operands-beyond-float32), keeps its value.
 
 {parameters}
 
