@@ -112,7 +112,7 @@ class Unbounded:
 
     def weighting(self, term: Any) -> Unbounded:
         """A term whose weight is 0 adds nothing, whatever it is."""
-        return (self * term).where(self.fraction != 0)
+        return (self * _unbounded(term)).where(self.fraction != 0)
 
     def total(self) -> Unbounded:
         power = self.power.max(axis=-1, keepdims=True, initial=self._LEAST_POWER)
