@@ -286,17 +286,21 @@ cdef int check_order(Call *call, Form form, int k) except -1:
     return 0
 
 
-cdef int check_integers(Call *call, Form form) except -1:
+cdef inline int check_python_integers(Call *call, Form form) except -1:
     """A formula may take their differences, so rounding them would lose everything."""
+    for k in range(form.count):
+        if form.arguments[k].role <= Role.PARAMETER and isinstance(<object>call.values[k], int):
+            arrays.exact_float(<object>call.values[k], form.names[k])
+    return 0
+
+
+cdef inline int check_integers(Call *call, Form form) except -1:
     cdef double limit = 2.0**53 - 1
     for k in range(form.count):
         if form.arguments[k].role != Role.DATA and form.arguments[k].role != Role.PARAMETER:
             continue
-        place, value = form.arguments[k].place, <object>call.values[k]
-        if not call.held[place]:
-            if isinstance(value, int):
-                arrays.exact_float(value, form.names[k])
-        elif (
+        place = form.arguments[k].place
+        if (
             call.operands[place].dtype >= c.FA_INT64
             and not all_between(&call.operands[place], c.FA_FLOAT64, -limit, limit, 0, NAN)
         ):
@@ -464,6 +468,8 @@ cdef inline int place_data(Call *call, Form form, int k, value) except -1:
 cdef int read(Call *call, Form form) except -1:
     cdef Argument *argument
     cdef Role role
+    if form.checks_values:
+        check_python_integers(call, form)
     if form.together:
         read_data_together(call, form)
     else:

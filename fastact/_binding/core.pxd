@@ -9,7 +9,7 @@ cdef int run(const c.fa_kernel *kernel, const c.fa_job *job) except -1
 
 
 cdef enum:
-    FEW_NUMBERS = 32  # fit on the stack
+    FEW_NUMBERS = 16  # fit on the stack
 
 
 cdef inline double *room_for(Py_ssize_t count, double *few) except NULL:

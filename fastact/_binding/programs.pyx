@@ -17,8 +17,7 @@ cdef enum:
     WORTH_HOISTING = 2048  # elements
     SMALL_SHARE = 32  # an operand is small if the call has so many times its elements
     MOST_HOISTED = 12  # so that together they stay well below the size of the call
-    MOST_OPERANDS_HOISTED = 41  # each input and gradient, and a result; they are on the stack
-    MOST_RESULTS_OF_A_PRELUDE = 16
+    MOST_RESULTS_OF_A_PRELUDE = 6
 
 
 cdef struct Kind:
@@ -80,7 +79,7 @@ cdef class Planned:
 
 cdef tuple hoisting(Form form, places, listing):
     """The core checks each program, but these places index our own arrays."""
-    if len(places) >= MOST_OPERANDS_HOISTED or not set(places) <= set(range(form.places)):
+    if len(places) >= c.FA_MAX_OPERANDS or not set(places) <= set(range(form.places)):
         raise ValueError("the program is malformed")
     return places, listing and Program(*listing)
 
@@ -142,7 +141,8 @@ cdef int run_prelude(Program program, int results, double *numbers, Py_ssize_t c
 cdef hoist(
     Call *call, tuple places, Program program, const double *numbers, Py_ssize_t count
 ):
-    cdef c.fa_operand operands[MOST_OPERANDS_HOISTED]
+    cdef bytearray room = bytearray((1 + len(places)) * sizeof(c.fa_operand))  # spares the stack
+    cdef c.fa_operand *operands = <c.fa_operand *><char *>room
     cdef c.fa_operand operand
     cdef ptrdiff_t lengths[64]
     cdef c.fa_job job = call.job

@@ -43,7 +43,7 @@ class Plan(NamedTuple):
     main: Listing
 
 
-_RESULTS_OF_A_PRELUDE = 16
+_RESULTS_OF_A_PRELUDE = 6
 
 
 def _merged(formula: Formula) -> list[Node]:
