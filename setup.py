@@ -19,10 +19,11 @@ import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import ModuleType
+from typing import ClassVar
 
 import numpy
 from Cython.Build import cythonize
-from setuptools import Extension, setup
+from setuptools import Command, Extension, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.command.sdist import sdist
 from setuptools.errors import CompileError, PlatformError
@@ -39,10 +40,7 @@ GCC_LOOP_FLAGS = ["-fschedule-insns", "-fsched-pressure"]  # interleave the vect
 CLANG_LOOP_FLAGS = ["-mllvm", "-disable-loop-idiom-all"]  # or its stores become a memcpy
 
 WINDOWS, MACOS = sys.platform == "win32", sys.platform == "darwin"
-if os.environ.get("FASTACT_OPENMP") == "0":
-    TEAM = "serial"
-else:
-    TEAM = "windows" if WINDOWS else "macos" if MACOS else "linux"
+FOR_LINUX = sysconfig.get_platform().startswith("linux")  # a cross build sets _PYTHON_HOST_PLATFORM
 CORE, OBJECTS = "fastact._binding.core", Path("build/objects")
 CORE_OBJECTS = OBJECTS / "core"
 DIRECTIVES = {
@@ -56,7 +54,14 @@ DIRECTIVES = {
     "c_string_type": "unicode",
     "c_string_encoding": "utf8",
 }
-PRIVATE_OPENMP = "libgomp-fastact.so.1"
+PRIVATE_OPENMP, REGION = "libgomp-fastact.so.1", "libfastact-region.so.1"
+# These are renamed in our copy of libgomp. csrc/runtime/region.c says why.
+ALLOCATORS = "malloc", "calloc", "realloc", "memalign", "aligned_alloc"
+BORROWED = {"__environ": "fastact_environ"} | {
+    name: f"fastact_{name}"
+    for name in ("environ", "getenv", "secure_getenv", "pthread_create", *ALLOCATORS)
+}
+ENTRY = {"GOMP_parallel": "fastact_GOMP_parallel"}
 
 if MACOS:  # a universal Python would otherwise ask for two architectures at once
     os.environ.setdefault("ARCHFLAGS", f"-arch {platform.machine()}")
@@ -73,9 +78,22 @@ NO_OPENMP = """fastact's threads need the GNU OpenMP runtime, libgomp.so.1, whic
 Install it (Debian, Ubuntu: libgomp1; Fedora, Alpine: libgomp), or set FASTACT_OPENMP=0 to
 build without threads."""
 
+NO_THREADS = "fastact has no threads on this system. Set FASTACT_OPENMP=0 to build without them."
+
 
 def words(variable: str, default: str = "") -> list[str]:
     return shlex.split(os.environ.get(variable) or default, posix=not WINDOWS)
+
+
+def run(*command: str | Path) -> None:
+    if subprocess.run(command).returncode:
+        raise CompileError(f"this command failed: {shlex.join(map(str, command))}")
+
+
+def rename_symbols(library: Path, names: dict[str, str]) -> None:
+    listed = OBJECTS / f"{library.name}.renamed"
+    write_if_changed(listed, "".join(f"{old} {new}\n" for old, new in names.items()))
+    run("patchelf", "--rename-dynamic-symbols", listed, library)
 
 
 def load_declarations() -> ModuleType:
@@ -146,6 +164,14 @@ class CoreCompiler:
         if self.is_gcc and int(self.macros["__GNUC__"][0]) < 12:
             raise PlatformError(NO_COMPILER.format(problem=f"{self.name} is older"))
 
+        systems = {"_WIN32": "windows", "__APPLE__": "macos", "__linux__": "linux"}
+        system = next((systems[macro] for macro in systems.keys() & self.macros), None)
+        self.team = "serial" if os.environ.get("FASTACT_OPENMP") == "0" else system
+        if self.team is None:
+            raise PlatformError(NO_THREADS)
+        if system == "windows" and "__x86_64__" in self.macros:
+            self.command.append("-mno-red-zone")  # which a sysv_abi function would assume
+
     def ask(self, *question: str) -> str:
         try:
             answer = subprocess.run(
@@ -159,11 +185,34 @@ class CoreCompiler:
             raise PlatformError(NO_COMPILER.format(problem=problem))
         return answer.stdout.strip()
 
+    def compile_region(self) -> Path:
+        pragma = ["-fopenmp"] if self.is_gcc else []
+        return self.compile([*pragma, "csrc/runtime/region.c"], CORE_OBJECTS / "region")
+
+    def compile_core(self) -> list[Path]:
+        for name, text in generated_headers().items():
+            write_if_changed(CORE_OBJECTS / name, text)
+        units = self.units()
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            return list(pool.map(self.compile, units.values(), map(CORE_OBJECTS.joinpath, units)))
+
     def find_openmp(self) -> Path:
         library = Path(self.ask("-print-file-name=libgomp.so.1"))
         if not library.is_absolute():
             raise PlatformError(NO_OPENMP.format(cc=self.name))
         return library
+
+    def link_region(self, openmp: Path, folder: Path) -> None:
+        """Under a soname of its own, no other library adopts our copy of libgomp."""
+        copy, region = folder / PRIVATE_OPENMP, folder / REGION
+        shutil.copyfile(openmp, copy)
+        run("patchelf", "--set-soname", PRIVATE_OPENMP, copy)
+        link = "-shared", "-pthread", "-Wl,-rpath,$ORIGIN", "-o", region
+        run(*self.command, *link, self.compile_region(), copy)
+        for name in BORROWED:
+            run("patchelf", "--clear-symbol-version", name, copy)
+        rename_symbols(copy, {**BORROWED, **ENTRY})
+        rename_symbols(region, ENTRY)
 
     def units(self) -> dict[str, list[str]]:
         """The name of each object file, and the arguments that compile it."""
@@ -177,7 +226,7 @@ class CoreCompiler:
                 for bits in (32,) if name == "stage" else (32, 64):
                     target = [f"-DFA_ISA={isa}", f"-DFA_BITS={bits}", *flags, *tuning]
                     units[f"{name}_{isa}_{bits}"] = [*target, *arguments]
-        for name in ("dispatch", "layout", "sums", "threads", f"team_{TEAM}"):
+        for name in ("dispatch", "layout", "sums", "threads", f"team_{self.team}"):
             units[name] = [f"csrc/runtime/{name}.c"]
         for file in ("map/walk", "map/program", "kernels"):
             units[Path(file).name] = [f"-I{CORE_OBJECTS}", f"csrc/{file}.c"]
@@ -194,35 +243,37 @@ class CoreCompiler:
                 each.exists() and each.stat().st_mtime < output.stat().st_mtime for each in inputs
             ):
                 return output
-        command += ["-MMD", "-MF", str(rule), "-o", str(output)]
-        if subprocess.run(command).returncode:
-            raise CompileError(f"this command failed: {shlex.join(command)}")
+        run(*command, "-MMD", "-MF", rule, "-o", output)
         return output
+
+
+class CompileCore(Command):
+    description = "compile every C file and link nothing, which checks the source for any target"
+    user_options: ClassVar[list[tuple[str, str, str]]] = []
+
+    def initialize_options(self) -> None: ...
+    def finalize_options(self) -> None: ...
+
+    def run(self) -> None:
+        core = CoreCompiler()
+        objects = core.compile_core() + ([core.compile_region()] if core.team == "linux" else [])
+        print(f"{len(objects)} files compiled, with threads for {core.team}")
 
 
 class BuildCore(build_ext):
     def run(self) -> None:
         self.core, self.parallel = CoreCompiler(), True
-        openmp = self.core.find_openmp() if TEAM == "linux" else None
+        openmp = self.core.find_openmp() if self.core.team == "linux" else None
         super().run()
-
-        # Under a soname of its own, no other library adopts our copy of libgomp.
-        copy = Path(self.get_ext_fullpath(CORE)).with_name(PRIVATE_OPENMP)
-        copy.unlink(missing_ok=True)
+        folder = Path(self.get_ext_fullpath(CORE)).parent
+        for name in PRIVATE_OPENMP, REGION:
+            (folder / name).unlink(missing_ok=True)
         if openmp:
-            shutil.copyfile(openmp, copy)
-            subprocess.run(["patchelf", "--set-soname", PRIVATE_OPENMP, copy], check=True)
+            self.core.link_region(openmp, folder)
 
     def build_extension(self, ext: Extension) -> None:
         if ext.name == CORE:
-            for name, text in generated_headers().items():
-                write_if_changed(CORE_OBJECTS / name, text)
-            units = self.core.units()
-            with ThreadPoolExecutor(os.cpu_count()) as pool:
-                objects = pool.map(
-                    self.core.compile, units.values(), map(CORE_OBJECTS.joinpath, units)
-                )
-                ext.extra_objects = list(map(str, objects))
+            ext.extra_objects = list(map(str, self.core.compile_core()))
             ext.depends += ext.extra_objects
         # Other settings, or other objects, build the module again.
         settings = Path(self.build_temp, f"{ext.name}.settings")
@@ -254,13 +305,13 @@ binding = Extension(
     depends=["csrc/fastact.h"],
     define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
     extra_compile_args=[] if WINDOWS else ["-O2", "-g0", "-fvisibility=hidden"],
-    libraries=["m", "dl", "pthread"] if sys.platform == "linux" else [],
+    libraries=["m", "dl", "pthread"] if FOR_LINUX else [],
 )
 setup(
     ext_modules=cythonize(
         binding, build_dir=str(OBJECTS), compiler_directives=DIRECTIVES, quiet=True
     ),
-    cmdclass={"build_ext": BuildCore, "sdist": SourceOnly},
-    **metadata["licence"](libgomp=TEAM == "linux"),
+    cmdclass={"build_ext": BuildCore, "compile_core": CompileCore, "sdist": SourceOnly},
+    **metadata["licence"](libgomp=FOR_LINUX and os.environ.get("FASTACT_OPENMP") != "0"),
     **metadata["index_page"](),
 )

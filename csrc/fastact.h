@@ -121,7 +121,7 @@ int fa_current_isa(void);
 
 /* ---- Threads ---- */
 
-enum { FA_MAX_THREADS = 1024 };
+#define FA_MAX_THREADS 1024
 
 /* Loads the threading runtime, from `library` where it is one that we ship. Returns NULL, or why
  * that failed, and every call is then serial. `cgroups` has the folder of each control group that

@@ -78,6 +78,14 @@ def test_a_container_sees_only_its_own_part_of_the_tree(machine, version, root, 
     assert cpu_quota(machine.proc) == 2
 
 
+@each_version
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_mount_of_an_unrelated_subtree_does_not_count(machine, version, order):
+    for root, at, folder, cpus in [("/", "all", "ours", 4), ("/theirs", "other", "", 1)][::order]:
+        limit(machine.mount(version, "/ours", root=root, at=at) / folder, version, cpus)
+    assert cpu_quota(machine.proc) == 4
+
+
 def test_only_the_cpu_controller_counts_where_both_versions_are_mounted(machine):
     limit(machine.mount(1, "/ours", at="cpu") / "ours", 1, 3)
     limit(machine.mount(1, "/other", at="cpuset", controllers="cpuset"), 1, 1)

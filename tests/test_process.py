@@ -146,6 +146,15 @@ def test_a_small_limit_on_threads_is_all_the_programs(limit):
 
 @needs_root
 @with_helpers
+def test_root_is_not_bound_by_a_limit_on_threads():
+    resource.setrlimit(resource.RLIMIT_NPROC, (10, 10))
+    fa.set_num_threads(4)
+    assert settles_at(3, noise(1 << 21))
+    assert count_and_reason() == (4, "set_num_threads")
+
+
+@needs_root
+@with_helpers
 def test_helpers_leave_half_of_a_limit_and_make_way_as_the_program_grows():
     x = noise(1 << 22, np.float64)
     limit_threads(140)

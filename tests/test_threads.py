@@ -4,6 +4,7 @@ Row functions, gated units and parameter gradients have more tests of their bits
 """
 
 import contextlib
+import ctypes.util
 import functools
 import importlib.util
 import itertools
@@ -12,6 +13,7 @@ import multiprocessing
 import os
 import shutil
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -444,6 +446,84 @@ fastact.gelu(numpy.ones(1 << 21))
 assert state() == before
 """
     run_python(code, **variables)
+
+
+def preloading(folder, source):
+    """The variable that loads this C code into a process."""
+    if not shutil.which("cc"):
+        pytest.skip("needs a C compiler")
+    (folder / "shim.c").write_text(source)
+    command = ["cc", "-shared", "-fPIC", "-pthread", "-o", "shim.so", "shim.c"]
+    subprocess.run(command, cwd=folder, check=True)
+    if subprocess.run(
+        [sys.executable, "-c", f"import ctypes; ctypes.CDLL('{folder}/shim.so')"],
+        capture_output=True,
+    ).returncode:
+        pytest.skip("the C compiler is for another CPU")
+    return {"LD_PRELOAD": str(folder / "shim.so")}
+
+
+WATCHER = """
+#include <pthread.h>
+#include <stdlib.h>
+volatile int misses;
+static void *watch(void *unused) {
+    for (;;) misses += !getenv("OMP_WAIT_POLICY");
+}
+void start_watching(void) { pthread_create(&(pthread_t){0}, NULL, watch, NULL); }
+"""
+
+
+@linux_only
+def test_another_thread_can_read_the_environment_during_the_import(tmp_path):
+    code = """
+import ctypes, numpy
+ctypes.CDLL(None).start_watching()
+import fastact
+assert ctypes.c_int.in_dll(ctypes.CDLL(None), "misses").value == 0
+"""
+    run_python(code, OMP_WAIT_POLICY="active", **preloading(tmp_path, WATCHER))
+
+
+MANY_CPUS = """
+#include <errno.h>
+#include <string.h>
+int sched_getaffinity(int task, size_t size, unsigned char *cpus) {
+    if (size < 4096 / 8) return errno = EINVAL, -1;
+    memset(cpus, 0, size);
+    return cpus[4000 / 8] = 1, 0;
+}
+"""
+
+
+@needs_two_cpus
+def test_the_affinity_counts_where_there_could_be_thousands_of_cpus(tmp_path):
+    assert run_python(REPORT, **preloading(tmp_path, MANY_CPUS)).stdout == "1 CPU affinity\n"
+
+
+@linux_only
+def test_the_region_does_not_bind_to_another_openmp():
+    """That one would give a team of one thread."""
+    if not ctypes.util.find_library("gomp"):
+        pytest.skip("needs the system's libgomp")
+    code = """
+import ctypes
+ctypes.CDLL("libgomp.so.1", ctypes.RTLD_GLOBAL)
+import test_threads
+test_threads.fa.set_num_threads(4)
+for _ in range(3):
+    test_threads.assert_helpers_work()
+waits = [f"/proc/self/task/{each}/status" for each in test_threads.helpers()]
+def switches():
+    return [int(open(path).read().split("voluntary_ctxt_switches:")[1].split()[0]) for path in waits]
+before = switches()
+x = test_threads.noise(1 << 21)
+assert test_threads.eventually(
+    lambda: test_threads.fa.mish(x) is not None and min(map(int.__sub__, switches(), before)) > 3
+)
+assert len(waits) == 3
+"""
+    run_python(code, OMP_THREAD_LIMIT="1")
 
 
 def threading_of_torch(first="", second=""):

@@ -77,7 +77,7 @@ INLINE void run_blocks(const fa_program *program, const step *steps, const place
         }
         const step *s = steps;
         load_block(v, block_at(&first, index));
-        for (s = GO_ON(v); __builtin_expect(s != NULL, 0); s = GO_ON(v))
+        for (s = NEXT_STEP(v); __builtin_expect(s != NULL, 0); s = NEXT_STEP(v))
             load_block(v, block_at(&places[s->places[0]], index));
     }
 }

@@ -40,8 +40,16 @@ struct step {
 };
 
 #define RUNNING_VALUE {v0, v1, v2, v3, v4, v5, v6, v7}
-#define GO_ON(v)                                                                                   \
+#define NEXT_STEP(v)                                                                               \
     s[1].run(s + 1, places, index, target, v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7])
+
+/* GCC makes a jump of this call by itself. Clang must be told, or the stack grows with each step.
+ */
+#ifdef __clang__
+#define GO_ON(v) __attribute__((musttail)) return NEXT_STEP(v)
+#else
+#define GO_ON(v) return NEXT_STEP(v)
+#endif
 
 typedef struct {
     char *pairs[BLOCK / 2];
@@ -139,5 +147,5 @@ INLINE void apply(word_formula f, int arity, int running, const step *s, const p
     WORD_SIGNATURE(PER_TARGET(FA_PASTE(FA_PASTE(fa_word_, name), _##running))) {                   \
         vec v[BLOCK] = RUNNING_VALUE;                                                              \
         apply(formula, arity, running, s, places, index, v, length##_FORMULA);                     \
-        return GO_ON(v);                                                                           \
+        GO_ON(v);                                                                                  \
     }

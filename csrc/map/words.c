@@ -63,18 +63,18 @@ ANY_OF_FOUR(where_less_equal, vec_where_less_equal(x[0], x[1], x[2], x[3]))
 WORD_SIGNATURE(PER_TARGET(fa_word_load)) {
     vec v[BLOCK];
     load_block(v, block_at(&places[s->places[0]], index));
-    return GO_ON(v);
+    GO_ON(v);
 }
 
 WORD_SIGNATURE(PER_TARGET(fa_word_save)) {
     vec v[BLOCK] = RUNNING_VALUE;
     save_block(v, &places[s->places[0]]);
-    return GO_ON(v);
+    GO_ON(v);
 }
 
 WORD_SIGNATURE(PER_TARGET(fa_word_store)) {
     vec v[BLOCK] = RUNNING_VALUE;
     const place *output = &places[s->places[0]];
     store_block(v, output->data + index * output->step, output, index);
-    return GO_ON(v);
+    GO_ON(v);
 }

@@ -19,7 +19,12 @@ enum { XMM_AND_YMM = 0x06, MASKS_AND_ZMM = 0xe0 };
 
 static bool has_avx2(void) { return x86_has(bit_AVX | bit_FMA | bit_F16C, bit_AVX2, XMM_AND_YMM); }
 
+/* macOS turns its registers on for a thread at their first use, and before 12.2 a signal could
+ * corrupt the masks. */
 static bool has_avx512(void) {
+#ifdef __APPLE__
+    return false;
+#endif
     unsigned parts = bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL;
     return has_avx2() && x86_has(0, parts, MASKS_AND_ZMM);
 }

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
@@ -52,6 +53,18 @@ static long number_in(const char *folder, int length, const char *name) {
     return found ? atol(text) : -1;
 }
 
+/* The machine's own root is, and so is whoever may raise limits; a container's root is not. */
+static bool is_exempt_from_ulimit(void) {
+    enum { VERSION_3 = 0x20080522, SYS_ADMIN = 21, SYS_RESOURCE = 24 };
+    const ino_t FIRST_USER_NAMESPACE = 0xeffffffd;
+    struct stat users;
+    uint32_t header[2] = {VERSION_3}, capabilities[6] = {0}; /* the effective ones come first */
+    if (stat("/proc/self/ns/user", &users) == 0 && users.st_ino != FIRST_USER_NAMESPACE)
+        return false;
+    syscall(SYS_capget, header, capabilities);
+    return getuid() == 0 || capabilities[0] & (1u << SYS_ADMIN | 1u << SYS_RESOURCE);
+}
+
 /* How many of `more` threads may start. Below 0, so many should end. `groups` has the folder of
  * each control group that may limit them, with a newline after it. */
 static long room_for(long more, const char *groups) {
@@ -60,7 +73,7 @@ static long room_for(long more, const char *groups) {
     if (getrlimit(RLIMIT_NPROC, &user) == 0 && user.rlim_cur < INT_MAX) {
         /* The whole machine's count is cheap, and nearly always low enough. */
         long used = sysinfo(&machine) == 0 ? machine.procs : (long)user.rlim_cur;
-        if (spare(user.rlim_cur, used) < more)
+        if (spare(user.rlim_cur, used) < more && !is_exempt_from_ulimit())
             more = fa_min(more, spare(user.rlim_cur, threads_of_user(used)));
     }
     for (const char *folder = groups, *end; (end = strchr(folder, '\n')); folder = end + 1) {

@@ -5,13 +5,14 @@
 #include <dispatch/dispatch.h>
 #include <libproc.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "../simd/relax.h"
 #include "team.h"
 
 static bool forked;
+static int cpus = 1;
 static atomic_int on_their_way; /* counted, so that requests cannot pile up in a busy pool */
 
 static void help(void *unused) {
@@ -29,16 +30,18 @@ void fa_team_wake(int helpers) {
     }
 }
 
-/* A helper that is running finishes within moments. One that is not needs this CPU. */
+/* A helper that is running finishes within moments. One that is not needs this CPU, but sched_yield
+ * would drop the caller's priority for up to 10 ms. */
 void fa_team_wait(int patience) {
-    if (patience < 200)
-        sched_yield();
+    if (patience < 2000)
+        relax();
     else
         usleep(20);
 }
 
+/* The pool runs no more threads at once than there are CPUs. */
 void fa_team_limit(fa_thread_limits *limits, bool within_affinity) {
-    if (forked) limits->creatable = 1;
+    limits->creatable = forked ? 1 : cpus;
 }
 
 static void after_fork(void) {
@@ -51,6 +54,7 @@ const char *fa_threads_start(const char *library, const char *cgroups) {
     struct proc_bsdinfo self;
     if (proc_pidinfo(getpid(), PROC_PIDTBSDINFO, 0, &self, sizeof self) == sizeof self)
         forked = !(self.pbi_flags & PROC_FLAG_EXEC);
+    cpus = (int)sysconf(_SC_NPROCESSORS_ONLN);
     pthread_atfork(NULL, NULL, after_fork);
     return NULL;
 }

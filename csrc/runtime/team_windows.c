@@ -5,6 +5,8 @@
 
 #include "team.h"
 
+enum { MOST_GROUPS = 64, THREADS_IN_THE_POOL = 500 };
+
 static PTP_WORK work;
 static atomic_int on_their_way; /* counted, so that requests cannot pile up in a busy pool */
 
@@ -28,12 +30,24 @@ void fa_team_wait(int patience) {
         Sleep(1);
 }
 
-/* The masks cover one group of 64 CPUs, so they count only where they leave some out. */
-void fa_team_limit(fa_thread_limits *limits, bool within_affinity) {
+/* The masks cover one group of up to 64 CPUs. Before Windows 11 a process has that group alone, and
+ * from then on it has them all, unless a mask leaves some out. */
+static int usable_cpus(void) {
+    HANDLE process = GetCurrentProcess();
     DWORD_PTR allowed, all;
-    if (within_affinity && GetProcessAffinityMask(GetCurrentProcess(), &allowed, &all) &&
-        allowed != all)
-        limits->affinity = __builtin_popcountll(allowed);
+    USHORT groups[MOST_GROUPS], count = MOST_GROUPS;
+    if (GetProcessAffinityMask(process, &allowed, &all) && allowed != all)
+        return __builtin_popcountll(allowed);
+    if (!GetProcessGroupAffinity(process, &count, groups)) return FA_MAX_THREADS;
+    int cpus = 0;
+    for (int i = 0; i < count; i++)
+        cpus += GetActiveProcessorCount(groups[i]);
+    return cpus;
+}
+
+void fa_team_limit(fa_thread_limits *limits, bool within_affinity) {
+    if (within_affinity) limits->affinity = usable_cpus();
+    limits->creatable = 1 + THREADS_IN_THE_POOL;
     if (!work) limits->runtime = 1;
 }
 

@@ -28,8 +28,9 @@ static struct {
 /* Each seat starts on a run of neighbouring tasks, and then helps with the others'. So it streams
  * through memory of its own, and two threads seldom fault in the same huge page. */
 enum { MOST_RUNS = 64 };
+enum { LONGEST_CACHE_LINE = 128 }; /* as on Apple's Arm; x86 fetches its lines in pairs */
 static struct {
-    _Alignas(FA_CACHE_LINE) atomic_ptrdiff_t next;
+    _Alignas(LONGEST_CACHE_LINE) atomic_ptrdiff_t next;
     ptrdiff_t end;
 } runs[MOST_RUNS];
 

@@ -33,15 +33,20 @@ def _group_folders(proc: str, controller: str) -> Iterator[str]:
         if not controllers or controller in controllers.split(","):
             groups["cgroup" if controllers else "cgroup2"] = path
 
+    mounts: dict[str, list[tuple[str, list[str]]]] = {kind: [] for kind in groups}
     for line in _lines(f"{proc}/mountinfo"):
         mount, _, filesystem = (part.split(" ") for part in line.partition(" - "))
         kind, options = filesystem[0], filesystem[-1].split(",")
-        if kind not in groups or (kind == "cgroup" and controller not in options):
-            continue
-        # A container may mount its own group as the root, and still name it by the host's path.
-        below = os.path.relpath(groups[kind], _unescaped(mount[3])).split("/")
-        for depth in range(1 if ".." in below else len(below) + 1):
-            yield os.path.join(_unescaped(mount[4]), *below[:depth])
+        if kind in groups and (kind != "cgroup" or controller in options):
+            below = os.path.relpath(groups[kind], _unescaped(mount[3])).split("/")
+            mounts[kind].append((_unescaped(mount[4]), below))
+
+    for found in mounts.values():
+        # If no mount holds the group, a container has mounted it under another name, and first.
+        ours = [each for each in found if ".." not in each[1]]
+        for point, below in ours or [(point, []) for point, _ in found[:1]]:
+            for depth in range(len(below) + 1):
+                yield os.path.join(point, *below[:depth])
 
 
 def cpu_quota(proc: str = "/proc/self") -> float | None:

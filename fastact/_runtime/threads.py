@@ -29,7 +29,7 @@ def _positive(text: str) -> int | None:
 def start() -> None:
     """Load the runtime, and take the count from the environment or the machine."""
     global _load_error
-    library = os.path.join(os.path.dirname(core.__file__), "libgomp-fastact.so.1")
+    library = os.path.join(os.path.dirname(core.__file__), "libfastact-region.so.1")
     groups = "".join(f"{folder}\n" for folder in groups_limiting_threads())
     if _load_error := core.start_threads(os.fsencode(library), os.fsencode(groups)):
         warnings.warn(f"fastact will use one thread: {_load_error}", RuntimeWarning, stacklevel=2)
