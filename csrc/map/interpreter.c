@@ -51,8 +51,15 @@ void *PER_TARGET(fa_link)(const fa_program *program, const fa_step *given, int c
     return steps;
 }
 
-INLINE place dense_place(char *data, ptrdiff_t step) {
-    return (place){data, step, 2 * sizeof(vec), 4 * sizeof(vec)};
+/* Places are set and copied a field at a time: a wide load would stall behind the narrow stores. */
+INLINE void make_dense(place *p, vec *own_block) {
+    p->data = (char *)own_block, p->step = 0, p->near = 2 * sizeof(vec), p->far = 4 * sizeof(vec);
+    p->uniform = false, p->writing = STORE;
+}
+
+INLINE void copy_place(place *to, const volatile place *from) {
+    to->data = from->data, to->step = from->step, to->near = from->near, to->far = from->far;
+    to->uniform = from->uniform, to->writing = from->writing;
 }
 
 INLINE void fill(place *p, real number) {
@@ -93,16 +100,16 @@ static void run_rest(const fa_program *program, const step *steps, place *places
                      char *const *rows, ptrdiff_t offset, ptrdiff_t count) {
     place kept[program->operands];
     for (int k = 0; k < program->operands; k++) {
-        kept[k] = places[k];
+        copy_place(&kept[k], &places[k]);
         if (kept[k].uniform) continue;
-        places[k] = dense_place((char *)(blocks + k * BLOCK), 0);
+        make_dense(&places[k], blocks + k * BLOCK);
         for (int i = 0; i < BLOCK && program->read >> k & 1; i++)
             blocks[k * BLOCK + i] =
                 first_lanes(rows[k] + offset + i * sizeof(vec), count - i * LANES, 1);
     }
     run_blocks(program, steps, places, 1, 0, NULL);
     for (int k = 0; k < program->operands; k++) {
-        places[k] = kept[k];
+        copy_place(&places[k], &kept[k]);
         char *to = rows[k] + (kept[k].writing == ADD_UP ? 0 : offset);
         const vec *v = blocks + k * BLOCK;
         for (ptrdiff_t left = program->written >> k & 1 ? count : 0; left > 0;
@@ -117,14 +124,13 @@ static void run_rest(const fa_program *program, const step *steps, place *places
 }
 
 /* `fold` rows make a block. */
-INLINE place operand_place(const fa_tile *tile, int k, int fold, vec *own_block) {
+INLINE void follow_operand(place *p, const fa_tile *tile, int k, int fold) {
     ptrdiff_t row = tile->spans[k].row_step;
     bool constant = tile->constants >> k & 1, adds = tile->adding >> k & 1;
-    place p = dense_place((char *)own_block, constant ? 0 : fold > 1 ? fold * row : BLOCK_BYTES);
-    if (!constant && fold > 1) p.far = fold / 2 * row;
-    if (!constant && fold > 2) p.near = row;
-    p.writing = adds ? (constant ? ADD_UP : ADD) : tile->stream ? STREAM : STORE;
-    return p;
+    if (!constant) p->step = fold > 1 ? fold * row : BLOCK_BYTES;
+    if (!constant && fold > 1) p->far = fold / 2 * row;
+    if (!constant && fold > 2) p->near = row;
+    p->writing = adds ? (constant ? ADD_UP : ADD) : tile->stream ? STREAM : STORE;
 }
 
 /* A bit for each operand whose rows end before the CPU's own prefetcher has caught on. */
@@ -147,8 +153,8 @@ void PER_TARGET(fa_interpret_tile)(const fa_tile *tile) {
     place *places = (place *)(blocks + (ptrdiff_t)count * BLOCK);
     char *rows[operands];
     for (int k = 0; k < count; k++) {
-        vec *own = blocks + (ptrdiff_t)k * BLOCK;
-        places[k] = k < operands ? operand_place(tile, k, fold, own) : dense_place((char *)own, 0);
+        make_dense(&places[k], blocks + (ptrdiff_t)k * BLOCK);
+        if (k < operands) follow_operand(&places[k], tile, k, fold);
         if (k >= operands && k - operands < program->constant_count)
             fill(&places[k], (real)run->constants[k - operands]);
     }

@@ -9,7 +9,7 @@ from libc.stdint cimport uint64_t
 from numpy cimport ndarray
 
 from . cimport arrays, c, core
-from .arrays cimport Shape, as_tuple, fits, is_floating, is_python_number, storage_of
+from .arrays cimport Shape, as_tuple, describe, fits, is_floating, is_python_number, storage_of
 from .call cimport Number, axes_in, hold, hold_misfit, hold_number, without_kept_axes
 from .domain cimport in_domain, is_misfit, limits_of
 from .form cimport NOWHERE, Argument, Extent, Role
@@ -286,26 +286,24 @@ cdef int check_order(Call *call, Form form, int k) except -1:
     return 0
 
 
-cdef inline int check_python_integers(Call *call, Form form) except -1:
+cdef int check_integers(Call *call, Form form, int k, value) except -1:
     """A formula may take their differences, so rounding them would lose everything."""
-    for k in range(form.count):
-        if form.arguments[k].role <= Role.PARAMETER and isinstance(<object>call.values[k], int):
-            arrays.exact_float(<object>call.values[k], form.names[k])
-    return 0
-
-
-cdef inline int check_integers(Call *call, Form form) except -1:
     cdef double limit = 2.0**53 - 1
-    for k in range(form.count):
-        if form.arguments[k].role != Role.DATA and form.arguments[k].role != Role.PARAMETER:
-            continue
-        place = form.arguments[k].place
-        if (
-            call.operands[place].dtype >= c.FA_INT64
-            and not all_between(&call.operands[place], c.FA_FLOAT64, -limit, limit, 0, NAN)
-        ):
-            arrays.check_exact(<ndarray>call.held[place], form.names[k])
+    cdef c.fa_operand integers
+    if is_python_number(value):
+        arrays.exact_float(value, form.names[k])
+        return 0
+    array = numbers_in(value, form.names[k])
+    describe(&integers, array, storage_of(array))
+    if integers.dtype >= c.FA_INT64 and not all_between(
+        &integers, c.FA_FLOAT64, -limit, limit, 0, NAN
+    ):
+        arrays.check_exact(array, form.names[k])
     return 0
+
+
+cdef inline bint is_of_floats(value) noexcept:
+    return type(value) is float or (type(value) is ndarray and cnp.PyArray_ISFLOAT(<ndarray>value))
 
 
 cdef int read_for_each_entry(Call *call, Form form, int k, ndarray array) except -1:
@@ -468,8 +466,6 @@ cdef inline int place_data(Call *call, Form form, int k, value) except -1:
 cdef int read(Call *call, Form form) except -1:
     cdef Argument *argument
     cdef Role role
-    if form.checks_values:
-        check_python_integers(call, form)
     if form.together:
         read_data_together(call, form)
     else:
@@ -483,6 +479,8 @@ cdef int read(Call *call, Form form) except -1:
             if not isnan(argument.neutral):
                 hold_number(call, argument.place, argument.neutral, c.FA_PARAMETER)
             continue
+        if role <= Role.PARAMETER and form.checks_values and not is_of_floats(value):
+            check_integers(call, form, k, value)
         if role <= Role.GRADIENT:
             place_data(call, form, k, value)
         elif role <= Role.TARGET:
@@ -498,4 +496,4 @@ cdef int read(Call *call, Form form) except -1:
     for k in range(form.count):
         if form.arguments[k].at_most != NOWHERE:
             check_order(call, form, k)
-    return form.checks_values and check_integers(call, form)
+    return 0
