@@ -14,8 +14,10 @@ MANYLINUX_CC := $(CURDIR)/build/manylinux/bin/$(shell uname -m)-conda-linux-gnu-
 WHEEL_CC ?= $(MANYLINUX_CC)
 WHEEL_TAG ?= manylinux_2_28_$(shell uname -m)
 
+COMPILED_TARGETS ?= x86_64-linux-musl aarch64-linux-musl x86_64-macos.11.0 aarch64-macos.11.0
+
 .PHONY: demo embeddings generate gpt models build generated test bench peers sweep lint
-.PHONY: mixture sanitize emulated wheel installs clean
+.PHONY: mixture sanitize manylinux clang emulated windows compiled wheel installs clean
 .PRECIOUS: .venv/group-%
 .NOTPARALLEL:
 
@@ -65,8 +67,29 @@ lint: .venv/built .venv/group-lint
 sanitize: .venv/built .venv/group-test
 	tools/sanitize.sh $(ARGS)
 
+# The platforms. Each stops, and names the package, if the system lacks a program that it needs.
+needs = @command -v $(1) >/dev/null || { echo "$@ needs $(1): install $(2)" >&2; exit 1; }
+
+manylinux: wheel
+	$(BIN)/python -m tools.test_wheel dist/*.whl
+
+clang: .venv/group-test
+	$(call needs,clang,clang)
+	CC=clang CFLAGS="-Wall -Werror" tools/test_build.sh clang $(ARGS)
+
 emulated: .venv/built .venv/group-test
+	$(call needs,qemu-aarch64,qemu-user)
+	$(call needs,aarch64-linux-gnu-gcc,gcc-aarch64-linux-gnu and libc6-dev-arm64-cross)
 	tools/emulate.sh $(ARGS)
+
+windows: .venv/group-cross
+	tools/wine.sh $(ARGS)
+
+compiled: .venv/installed .venv/group-cross
+	for target in $(COMPILED_TARGETS); do \
+		ZIG_GLOBAL_CACHE_DIR=build/zig CFLAGS=-Werror CC="python -m ziglang cc -target $$target" \
+			$(BIN)/python setup.py -q compile_core || exit 1; \
+	done
 
 # The wheel is built from the sdist, which shows that the sdist is complete.
 wheel: .venv/group-wheel $(filter $(MANYLINUX_CC),$(WHEEL_CC))

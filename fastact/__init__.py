@@ -19,7 +19,7 @@ from ._binding import core as _core
 from ._runtime import threads as _threads
 from ._runtime.threads import get_num_threads, set_num_threads
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _SHARED = _objects.build(__name__)
 globals().update(_SHARED)

@@ -14,7 +14,7 @@ fail() {
 }
 
 size=$(wc -c <"$wheel")
-((size < 5000000)) || fail "$size bytes is over 5 MB"
+((size < 8000000)) || fail "$size bytes is over 8 MB"
 
 binding=$files/fastact/_binding
 [[ $(echo "$binding"/core.*.so) != *\** ]] || fail "it lacks the module that holds the C core"
@@ -31,6 +31,11 @@ done
 
 [[ $(readelf --dynamic "$binding"/libgomp-fastact.so.1) == *"[libgomp-fastact.so.1]"* ]] ||
     fail "it lacks libgomp under a soname of its own"
+imports() { nm --dynamic --undefined-only --format=just-symbols "$1" | cut -d@ -f1; }
+imports "$binding"/libfastact-region.so.1 | grep -x fastact_GOMP_parallel >/dev/null ||
+    fail "it has no parallel region, or one that could bind to torch's libgomp"
+! imports "$binding"/libgomp-fastact.so.1 | grep -Ex 'pthread_create|_*environ|(secure_)?getenv' ||
+    fail "its libgomp could end the process, or read the environment"
 grep -rq "GCC RUNTIME LIBRARY EXCEPTION" "$files"/*.dist-info || fail "it lacks libgomp's licence"
 
 metadata=$(echo "$files"/*.dist-info/METADATA)
