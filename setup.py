@@ -127,9 +127,9 @@ def generated_headers() -> dict[str, str]:
 def sources_for_each_target() -> dict[str, list[str]]:
     """The arguments that compile each, by a name of its own."""
     shared = ["runtime/accumulate", "runtime/stage", "rows/engine"]
-    shared += ["map/within", "map/words", "map/elementary", "map/log_space"]
+    shared += ["map/within", "program/words", "program/elementary", "map/log_space"]
     sources = {Path(file).name: [f"csrc/{file}.c"] for file in shared}
-    sources["interpreter"] = [f"-I{CORE_OBJECTS}", "csrc/map/interpreter.c"]
+    sources["interpreter"] = [f"-I{CORE_OBJECTS}", "csrc/program/interpreter.c"]
     kernels = {signature.kernel for signature in declared.SIGNATURES}
     for name, entry in declared.DESCRIPTIONS.items():
         forms = {
@@ -228,7 +228,7 @@ class CoreCompiler:
                     units[f"{name}_{isa}_{bits}"] = [*target, *arguments]
         for name in ("dispatch", "layout", "sums", "threads", f"team_{self.team}"):
             units[name] = [f"csrc/runtime/{name}.c"]
-        for file in ("map/walk", "map/program", "kernels"):
+        for file in ("map/walk", "program/program", "kernels"):
             units[Path(file).name] = [f"-I{CORE_OBJECTS}", f"csrc/{file}.c"]
         return units
 

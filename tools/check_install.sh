@@ -42,5 +42,5 @@ PYTHON
 
 python -m pip install -q "pip>=25.1"
 python -m pip install -q --group test "$numpy"
-python -m pytest -q -rs tests/test_docs.py::test_{code_blocks,docstring_examples}_run
+python -m pytest -q -rs tests/manual/test_docs.py::test_{code_blocks,docstring_examples}_run
 python -m pytest -q -n "${WORKERS:-auto}" "$@"

@@ -24,9 +24,10 @@ emulated_python() {
 run_tests() {
     local python=$1 left_out=$2
     shift 2
-    (($#)) || set -- tests/test_{instruction_sets,special_values,special_rows,gated,softmax}.py \
-        tests/test_half_types.py -k "not (long_rows or every_time or $left_out)"
-    "$python" -m pytest -o pythonpath= -q -n "${WORKERS:-auto}" "$@"
+    (($#)) || set -- tests/runtime/test_instruction_sets.py tests/rows/test_{special_rows,softmax}.py \
+        tests/activations/test_{special_values,gated,half_types}.py \
+        -k "not (long_rows or every_time or $left_out)"
+    "$python" -m pytest -o pythonpath=tests/support -q -n "${WORKERS:-auto}" "$@"
 }
 
 arm() {

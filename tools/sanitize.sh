@@ -3,8 +3,8 @@
 # `make sanitize` calls it. Arguments go to pytest, in place of the usual choice of tests.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-(($#)) || set -- tests/test_{layouts,overlap,bad_input,where,formula_calls,formula_fuzz,formula_outside}.py \
-    -k "not an_int_counts"
+(($#)) || set -- tests/binding/test_{layouts,overlap,bad_input,where}.py \
+    tests/formulas/test_formula_{calls,fuzz,outside}.py -k "not an_int_counts"
 
 # Inlined and unrolled, the instrumented kernels would take thirty times as long to compile.
 flags="-O0 -Dalways_inline=unused -fsanitize=address,undefined -fno-sanitize-recover=all"

@@ -16,7 +16,7 @@ from scipy import special
 
 import fastact
 
-FOLDER = Path(__file__).resolve().parent.parent / "tests" / "pickles"
+FOLDER = Path(__file__).resolve().parent.parent / "tests" / "api" / "pickles"
 PROTOCOLS = (0, 2, 4)  # an array's pickle under 5 does not pass cleanly between NumPy 1 and 2
 
 BOUND = [

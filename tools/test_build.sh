@@ -19,4 +19,4 @@ DIST_EXTRA_CONFIG=$site.cfg LDSHARED="$CC -shared" \
 # The checkout comes last on the path, so that its fastact does not hide this one.
 export LD_PRELOAD=${PRELOAD:-} PYTHONPATH=$site:$PWD PYTHONSAFEPATH=1
 "$python" -c "import fastact, sys; assert fastact.__file__.startswith(sys.argv[1])" "$site"
-"$python" -m pytest -o pythonpath= -q -n auto "$@"
+"$python" -m pytest -o pythonpath=tests/support -q -n auto "$@"

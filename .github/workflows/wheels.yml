@@ -11,7 +11,7 @@ on:
       - tools/metadata.py
       - csrc/runtime/**
       - csrc/simd/**
-      - csrc/map/step.h
+      - csrc/program/step.h
       - .github/**
   workflow_dispatch:
 

@@ -10,8 +10,8 @@
  *
  * - NAME_value_in_halves: it has NAME_value_opening and NAME_value_closing.
  * - NAME_value_abreast: so many vectors a pass are faster, given four registers for each. */
+#include "../program/step.h"
 #include "loop.h"
-#include "step.h"
 
 /* clang-format off */
 #include FA_QUOTE(../activations/NAME.h)

@@ -1,4 +1,4 @@
-"""The steps of a traced formula, besides the activations. csrc/map/words.c has their code."""
+"""The steps of a traced formula, besides the activations. csrc/program/words.c has their code."""
 
 from __future__ import annotations
 

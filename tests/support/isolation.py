@@ -12,7 +12,8 @@ import fastact
 
 TIME_OUT = 120  # seconds; only a hang should reach it
 # A child imports what we did: this fastact first, then the tests and the validation package.
-SEARCH_PATH = [Path(fastact.__file__).parents[1], *Path(__file__).parents[:2]]
+TESTS = Path(__file__).parents[1]
+SEARCH_PATH = [Path(fastact.__file__).parents[1], *sorted(TESTS.glob("[a-z]*/")), TESTS.parent]
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 needs_threads = pytest.mark.skipif(

@@ -1,10 +1,10 @@
 /* Runs a program on a tile, a block at a time. Compiled for each target. */
 #include <stdlib.h>
 
+#include "../map/walk.h"
 #include "../simd/storage.h"
 #include "program.h"
 #include "step.h"
-#include "walk.h"
 #include "word_list.h"
 
 enum {
