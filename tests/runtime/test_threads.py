@@ -515,7 +515,7 @@ for _ in range(3):
     test_threads.assert_helpers_work()
 waits = [f"/proc/self/task/{each}/status" for each in test_threads.helpers()]
 def switches():
-    return [int(open(path).read().split("voluntary_ctxt_switches:")[1].split()[0]) for path in waits]
+    return [int(open(each).read().split("ctxt_switches:")[1].split()[0]) for each in waits]
 before = switches()
 x = test_threads.noise(1 << 21)
 assert test_threads.eventually(
