@@ -19,7 +19,7 @@ import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import ModuleType
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy
 from Cython.Build import cythonize
@@ -112,7 +112,19 @@ def c_list(macro: str, rows: list[str]) -> str:
     return f"#define {macro}(X)" + "".join(f" \\\n    X({row})" for row in rows) + "\n"
 
 
-def generated_headers() -> dict[str, str]:
+def c_words(words: dict[str, Any], length: str) -> str:
+    """Each word's expression as a function, and its step for each operand that may be running."""
+    lines = [f'#include "math/{word.header}"' for word in words.values() if word.header]
+    lines += ['#include "math/products.h"', '#include "program/step.h"']
+    for name, word in words.items():
+        operands = ", ".join(f"{letter} = x[{k}]" for k, letter in enumerate("abcd"[: word.arity]))
+        body = f"vec {operands}; return (vec)({word.code});"
+        lines += [f"INLINE vec {name}_of(const vec *x) {{ {body} }}"] if word.running else []
+        lines += [f"WORD({name}, {k}, {length}, {name}_of, {word.arity})" for k in word.running]
+    return "\n".join(lines) + "\n"
+
+
+def generated_sources() -> dict[str, str]:
     kernels = {"within": "within(2)", "interpret": "interpret"}
     kernels |= {each.kernel: declared.kernel_name(each) for each in declared.SIGNATURES}
     words = [f"{name}, 1" for name in declared.words.MOVES]
@@ -121,14 +133,18 @@ def generated_headers() -> dict[str, str]:
     return {
         "kernel_list.h": c_list("FA_KERNELS", [f'fa_{k}, "{name}"' for k, name in kernels.items()]),
         "word_list.h": c_list("FA_WORDS", words),
+        "arithmetic.c": c_words(declared.words.ARITHMETIC, "SHORT"),
+        "elementary.c": c_words(declared.words.ELEMENTARY, "LONG"),
     }
 
 
 def sources_for_each_target() -> dict[str, list[str]]:
     """The arguments that compile each, by a name of its own."""
     shared = ["runtime/accumulate", "runtime/stage", "rows/engine"]
-    shared += ["map/within", "program/words", "program/elementary", "map/log_space"]
+    shared += ["map/within", "program/moves", "map/log_space"]
     sources = {Path(file).name: [f"csrc/{file}.c"] for file in shared}
+    for name in "arithmetic", "elementary":
+        sources[name] = ["-Icsrc", str(CORE_OBJECTS / f"{name}.c")]
     sources["interpreter"] = [f"-I{CORE_OBJECTS}", "csrc/program/interpreter.c"]
     kernels = {signature.kernel for signature in declared.SIGNATURES}
     for name, entry in declared.DESCRIPTIONS.items():
@@ -190,7 +206,7 @@ class CoreCompiler:
         return self.compile([*pragma, "csrc/runtime/region.c"], CORE_OBJECTS / "region")
 
     def compile_core(self) -> list[Path]:
-        for name, text in generated_headers().items():
+        for name, text in generated_sources().items():
             write_if_changed(CORE_OBJECTS / name, text)
         units = self.units()
         with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -221,7 +221,7 @@ cdef inline bint keeps_misfits(Call *call, Form form, Argument *argument) noexce
     """Users' formulas round as NumPy does. Only a built-in's parameters have a domain."""
     return (
         call.job.real == c.FA_FLOAT32
-        and (form.programs is None or argument.checked)
+        and (form.plans is None or argument.checked)
         and not argument.clips
     )
 

@@ -6,13 +6,12 @@ from collections.abc import Iterable, Sequence
 from math import copysign, frexp
 from typing import NamedTuple
 
-from .._functions.words import ARITHMETIC
+from .._functions import WORDS
+from .._functions.words import ARITHMETIC, NARROWED, Word
 
 # The leaves. A constant is fixed, and a number comes with each call.
 INPUT, CONSTANT, NUMBER = "input", "constant", "number"
-# What lies beneath this word is work on numbers alone, which is done in float64.
-NARROWED = "narrowed"
-CONDITIONS = frozenset(("less", "less_equal", "equal", "both", "either", "invert"))
+_LEAF = Word(0)
 
 
 class Node(NamedTuple):
@@ -20,6 +19,10 @@ class Node(NamedTuple):
     operands: tuple[int, ...] = ()
     value: float = 0.0  # a constant, or a number's position
     exact: bool = False  # the user wrote it, so it rounds as NumPy does
+
+    @property
+    def declared(self) -> Word:
+        return WORDS[self.word] if self.operands else _LEAF
 
 
 class Check(NamedTuple):

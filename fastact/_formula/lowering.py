@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .graph import NARROWED, Check, Formula, Graph
+from .._functions import WORDS
+from .._functions.words import COMPOSED, NARROWED, ONLY_OF_BOOLEANS
+from .graph import Check, Formula, Graph
 from .values import apply, as_number, power
 
 Step = tuple[Any, ...]  # a word or a callee, and the nodes that it takes
@@ -28,26 +31,12 @@ class _Lowered(NamedTuple):
     wide: bool = False
 
 
-_THEMSELVES = """add subtract multiply divide negative absolute sign square sqrt maximum minimum
-less less_equal equal exp expm1 log log1p logaddexp sin cos arctan"""
-_RENAMED = {
-    "fabs": "absolute",
-    "tanh": "tanh_value",
-    "expit": "sigmoid_value",
-    **dict.fromkeys(("logical_and", "bitwise_and"), "both"),
-    **dict.fromkeys(("logical_or", "bitwise_or"), "either"),
-    "logical_not": "invert",
-}
-_COMPOSED = "positive power reciprocal greater greater_equal not_equal logical_xor bitwise_xor"
-_FROM_SCIPY = ("erf", "erfc", "ndtr", "expit")
-_BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor", "invert")
-_OF_BOOLEANS = {"add": "either", "maximum": "either", "multiply": "both", "minimum": "both"}
-_GIVE_BOOLEANS = ("less", "less_equal", "equal", "both", "either", "invert")
-
-# From NumPy's ufuncs, and from the names of SciPy's, to the words of steps.
+# A step has the name of the ufunc that was called. SciPy's are found by name, as it is optional.
+_WORD_OF = {ufunc: name for name, word in WORDS.items() for ufunc in word.numpy + word.scipy}
 SPELLINGS: dict[Any, str] = {
-    name if name in _FROM_SCIPY else getattr(np, name): name
-    for name in (*_THEMSELVES.split(), *_RENAMED, *_COMPOSED.split(), *_FROM_SCIPY, "invert")
+    **{getattr(np, ufunc): ufunc for word in WORDS.values() for ufunc in word.numpy},
+    **{getattr(np, ufunc): ufunc for ufunc in COMPOSED},
+    **{ufunc: ufunc for word in WORDS.values() for ufunc in word.scipy},
 }
 
 
@@ -63,31 +52,30 @@ class _Lowering:
             return value.node
         return self.graph.apply(NARROWED, as_number(self.graph, value.node))
 
-    def word(self, word: str, *values: _Lowered) -> _Lowered:
+    def __getattr__(self, ufunc: str) -> Callable[..., _Lowered]:
+        return partial(self.word, ufunc)
+
+    def word(self, ufunc: str, *operands: _Lowered | int) -> _Lowered:
+        values = [
+            self.leaf("number", self.graph.constant(each)) if isinstance(each, int) else each
+            for each in operands
+        ]
         wide, booleans = all(v.wide for v in values), all(v.boolean for v in values)
         nodes = [value.node if wide else self.narrow(value) for value in values]
-        if word in _BITWISE and not booleans:
+        if ufunc in ONLY_OF_BOOLEANS and not booleans:
             raise TypeError("&, |, ^ and ~ take conditions, such as (x > 0) & (x < 1)")
-        match word:
-            case "positive":
-                return values[0]
-            case "written":  # an array keeps its type
-                return _Lowered(self.narrow(values[1]), booleans)
-            case "power":
-                return _Lowered(power(self.graph, nodes[0], nodes[1], exact=True), False, wide)
-            case "reciprocal":
-                return self.word("divide", self.leaf("number", self.graph.constant(1)), *values)
-            case "greater" | "greater_equal":
-                return self.word(word.replace("greater", "less"), *values[::-1])
-            case "not_equal":
-                return self.word("invert", self.word("equal", *values))
-            case "logical_xor" | "bitwise_xor":
-                return self.word("not_equal", *(self.word("logical_not", v) for v in values))
-        boolean = booleans and word == "absolute"
-        boolean |= word == "where" and values[1].boolean and values[2].boolean
-        word = _OF_BOOLEANS[word] if booleans and word in _OF_BOOLEANS else _RENAMED.get(word, word)
-        node = apply(self.graph, word, *nodes, exact=True)
-        return _Lowered(node, boolean or word in _GIVE_BOOLEANS, wide)
+        if ufunc in COMPOSED:
+            composed: _Lowered = COMPOSED[ufunc](self, *values)
+            return composed
+        if ufunc == "written":  # an array keeps its type
+            return _Lowered(self.narrow(values[1]), booleans)
+        if ufunc == "power":
+            return _Lowered(power(self.graph, nodes[0], nodes[1], exact=True), False, wide)
+        name = _WORD_OF.get(ufunc, ufunc)
+        name = (booleans and WORDS[name].of_booleans) or name
+        kept = [values[k].boolean for k in WORDS[name].keeps_booleans]
+        boolean = WORDS[name].is_condition or (bool(kept) and all(kept))
+        return _Lowered(apply(self.graph, name, *nodes, exact=True), boolean, wide)
 
     def call(self, callee: Any, values: Sequence[_Lowered]) -> list[_Lowered]:
         """One of fastact's own functions, which takes its inputs and then its numbers."""

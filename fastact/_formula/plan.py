@@ -11,8 +11,8 @@ from collections.abc import Mapping, Sequence
 from math import isnan
 from typing import NamedTuple
 
-from .._functions import WORDS
-from .graph import CONDITIONS, CONSTANT, INPUT, NARROWED, NUMBER, Formula, Graph, Node, needed
+from .._functions.words import NARROWED
+from .graph import CONSTANT, INPUT, NUMBER, Formula, Graph, Node, needed
 
 
 class Listing(NamedTuple):
@@ -91,7 +91,7 @@ def _in_order(nodes: Sequence[Node], results: Sequence[int]) -> list[int]:
 
 def _running_operand(node: Node, running: int | None) -> tuple[int, tuple[int, ...]]:
     """Which operand a step takes as its running value, and the operands in the step's order."""
-    word, operands = WORDS[node.word], node.operands
+    word, operands = node.declared, node.operands
     if word.commutes and operands[1] == running:
         operands = (operands[1], operands[0], *operands[2:])
     return next((k for k in word.running if operands[k] == running), 0), operands
@@ -148,7 +148,7 @@ def _listing(
             named = tuple(places[k] for k in read) if target is None else (target,)
             listed.append((word, named))
             free += {places[k] for k in read if last_use[k] == i and places[k] >= first_temporary}
-    cost = 20 * operands + sum(WORDS[nodes[k].word].cost for k in order)
+    cost = 20 * operands + sum(nodes[k].declared.cost for k in order)
     return Listing(listed, operands, [nodes[k].value for k in constants], temporaries, cost)
 
 
@@ -227,7 +227,7 @@ def plan(
     checks = [(name, [parameter(next(parameters)) for _ in each]) for name, each in whole.checks]
 
     is_small = [
-        all(small[k] for k in each) and node.word not in CONDITIONS
+        all(small[k] for k in each) and not node.declared.is_condition
         for each, node in zip(sources, nodes, strict=True)
     ]
     used = {k for i in needed(nodes, results) if not is_small[i] for k in nodes[i].operands}

@@ -12,54 +12,29 @@ pole the limit may be anything: the slope of sqrt(x) ** 2 at 0 is 1.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from enum import IntEnum
 from functools import cached_property, reduce
 from math import nan
 from operator import or_
 
-from .._functions.activations import DESCRIPTIONS
-from .graph import CONSTANT, NARROWED, Formula, Graph
-from .tangents import ONE, Tangent, times, total
+from .._functions.words import Family, Pole, Sign, not_negative
+from .graph import CONSTANT, Formula, Graph, Node
+from .tangents import Tangent
 from .values import Value, Words
 
-Rule = Callable[[str, Value, list[Value], list[Tangent]], Tangent]
-
-_CHOICES = ("where", "maximum", "minimum")
-_PRODUCTS = ("multiply", "chain", "weighted")
-_QUOTIENTS = ("divide", "quotient")
-_POSITIVE = ("exp", "exponential_value", "sigmoid_value", "ndtr", "erfc")
-_NOT_NEGATIVE = ("square", "absolute", "relu_value", "relu2_value", "softplus_value")
-# These have every derivative wherever they are finite.
-_SMOOTH = (
-    *(*_POSITIVE, *_PRODUCTS, *_QUOTIENTS, NARROWED, "add", "subtract", "negative", "square"),
-    *("expm1", "log", "log1p", "logaddexp", "sin", "cos", "arctan", "erf"),
-    *("tanh_value", "softplus_value"),
-)
-
-
-class Sign(IntEnum):
-    """What is known of a value's sign, but for underflow."""
-
-    ANY, NOT_NEGATIVE, POSITIVE = range(3)
+Rule = Callable[[Node, Value, list[Value], list[Tangent]], Tangent]
+Found = tuple[Value | None, Value | None]  # where a tangent is a pole's infinity, and where unknown
 
 
 def _signs(formula: Formula) -> list[Sign]:
     signs: list[Sign] = []
-    for word, operands, value, _ in formula.nodes:
-        given, sign = [signs[k] for k in operands], Sign.ANY
-        if word == CONSTANT:
-            sign = Sign((value >= 0) + (value > 0))
-        elif word in _POSITIVE:
-            sign = Sign.POSITIVE
-        elif word in _NOT_NEGATIVE or (word == "power" and _is_even(formula, operands[1])):
-            sign = max(given[0], Sign.NOT_NEGATIVE)
-        elif word in ("sqrt", "power", NARROWED):
-            sign = given[0]
-        elif word == "maximum" or (word == "add" and min(given)):
-            sign = max(given)
-        elif word in (*_PRODUCTS, *_QUOTIENTS, *_CHOICES):
-            sign = min(given[-2:])
-        signs.append(sign)
+    for node in formula.nodes:
+        given = [signs[k] for k in node.operands]
+        if node.word == CONSTANT:
+            signs.append(Sign((node.value >= 0) + (node.value > 0)))
+        elif node.word == "power" and _is_even(formula, node.operands[1]):
+            signs.append(not_negative(*given))
+        else:
+            signs.append(node.declared.sign(*given))
     return signs
 
 
@@ -99,21 +74,23 @@ class Poles:
         """A node's tangent, with NaN where it is unknown."""
         if (unknown := self._unknown.get(k)) is None:
             return self._tangents[k]
-        return times(ONE, total(self._graph, self._tangents[k]) * self._f.where(unknown, nan, 1))
+        return self._tangents[k].through(lambda total: total * self._f.where(unknown, nan, 1))
 
     def follow(self, k: int) -> None:
         """Once a node that depends on the input has its tangent."""
-        word, operands, _, _ = self._formula.nodes[k]
-        fractional = word == "sqrt" or (word == "power" and not self._is_whole(operands[1]))
-        if fractional or word not in (*_SMOOTH, "power") or not self._rough.isdisjoint(operands):
+        node = self._formula.nodes[k]
+        word, operands = node.declared, node.operands
+        whole_power = node.word == "power" and self._is_whole(operands[1])
+        if not (word.smooth or whole_power) or not self._rough.isdisjoint(operands):
             self._rough.add(k)
-        if (fractional and not self._signs[operands[0]]) or self._one_sided.intersection(operands):
+        may_end = word.ends_at_zero and not whole_power and not self._signs[operands[0]]
+        if may_end or self._one_sided.intersection(operands):
             self._one_sided.add(k)
 
         found = [self._inherited(k, position) for position in range(len(operands))]
         self._touching[k] = _any(self._touching.get(each) for each in operands)
-        found += self._own(k)
-        for one, other in (operands, operands[::-1]) if word in _PRODUCTS else ():
+        found += [self._own(k, pole) for pole in word.poles]
+        for one, other in (operands, operands[::-1]) if word.family is Family.PRODUCT else ():
             if self._formula.nodes[one].word == "sign" and (at := self._touching.get(other)):
                 found.append((None, at & (self._value(one) == 0)))  # it turns a tip into a slope
         self._infinite[k], self._unknown[k] = map(_any, zip(*found, strict=True))
@@ -125,66 +102,54 @@ class Poles:
         constant = self._value(k).constant
         return constant is not None and constant.is_integer()
 
-    def _inherited(self, k: int, position: int) -> tuple[Value | None, Value | None]:
-        word, operands, _, _ = self._formula.nodes[k]
+    def _inherited(self, k: int, position: int) -> Found:
+        node = self._formula.nodes[k]
+        family, operands = node.declared.family, node.operands
         infinite = self._infinite.get(operands[position])
         unknown = self._unknown.get(operands[position])
         if infinite is None and unknown is None:
             return None, None
-        units = [ONE if each == position else [] for each in range(len(operands))]
+        units = [Tangent.of(self._graph, each == position) for each in range(len(operands))]
         values = list(map(self._value, operands))
-        factor = total(self._graph, self._rule(word, self._value(k), values, units))
+        factor = self._rule(node, self._value(k), values, units).total()
         if factor.constant is not None:
             return (infinite, unknown) if factor.constant else (None, None)
 
-        if word in _CHOICES:
+        if family is Family.CHOICE:
             counts = factor != 0
-        elif word in _PRODUCTS or (word in _QUOTIENTS and position == 1):
+        elif family is Family.PRODUCT or (family is Family.QUOTIENT and position == 1):
             other = operands[1 - position]
             counts = (self._value(other) != 0) | (self._value(k) != 0)
             steep = _any([self._infinite.get(other), self._unknown.get(other)])
             counts = counts if steep is None else counts | (steep & (values[position] == 0))
         else:
             counts = None
-        if word not in _CHOICES and infinite is not None:
+        if family is not Family.CHOICE and infinite is not None:
             unknown = _any([unknown, infinite & (factor == 0)])
         if counts is None:
             return infinite, unknown
         return infinite and infinite & counts, unknown and unknown & counts
 
-    def _own(self, k: int) -> list[tuple[Value | None, Value | None]]:
-        """The same two conditions, for each pole of the node's own word."""
-        word, operands, _, _ = self._formula.nodes[k]
-        operand = operands[word in _QUOTIENTS]
-        exponent, applies = -1.0, None  # -1 stands for any infinite value
-        points: tuple[float, ...] = (0.0,)
-        if word == "sqrt":
-            exponent = 0.5
-        elif word == "power":
+    def _own(self, k: int, pole: Pole) -> Found:
+        """For a pole of the node's own word."""
+        operands = self._formula.nodes[k].operands
+        operand, exponent, applies = operands[pole.operand], pole.exponent, None
+        if exponent is None:
             power = self._value(operands[1])
             exponent = nan if power.constant is None else power.constant
             applies = (power < 1) & (power != 0) if power.constant is None else None
-        elif word == "log1p":
-            points = (-1.0,)
-        elif word not in ("log", *_QUOTIENTS):
-            entry = DESCRIPTIONS.get(word.rpartition("_")[0])
-            points = entry.poles if entry else ()
-        if exponent >= 1 or not self._tangents[operand]:
-            return []
+        avoids = Sign.NOT_NEGATIVE if pole.at < 0 else Sign.POSITIVE
+        never_there = pole.at <= 0 and self._signs[operand] >= avoids
+        if exponent >= 1 or never_there or not self._tangents[operand]:
+            return None, None
 
-        found: list[tuple[Value | None, Value | None]] = []
-        for point in points:
-            if self._signs[operand] > (0 if point < 0 else 1) and point <= 0:
-                continue
-            at = self._value(operand) == point
-            at = at if applies is None else at & applies
-            self._touching[k] = _any([self._touching[k], at])
-            if (slope := total(self._graph, self._tangents[operand])).constant is not None:
-                found.append((at, None))
-            else:
-                edge = self._edge(operand, point, exponent, at & (slope == 0))
-                found.append((at & (slope != 0), edge))
-        return found
+        at = self._value(operand) == pole.at
+        at = at if applies is None else at & applies
+        self._touching[k] = _any([self._touching[k], at])
+        if (slope := self._tangents[operand].total()).constant is not None:
+            return at, None
+        edge = self._edge(operand, pole.at, exponent, at & (slope == 0))
+        return at & (slope != 0), edge
 
     def _edge(self, k: int, point: float, exponent: float, level: Value) -> Value | None:
         """Where a node that is `level` at a pole may cross it, or end there."""

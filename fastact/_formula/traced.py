@@ -13,6 +13,7 @@ from .._binding.form import Form
 from .._binding.function import Function
 from .._binding.tape import unknown_word
 from .._functions import DECLARATIONS, kernel_operands
+from .._functions.activation_words import GRAD, VALUE, word_for
 from .._functions.activations import DESCRIPTIONS
 from .._functions.elementwise import Description
 from .._functions.gated import GATES
@@ -123,11 +124,11 @@ def _always_passes(formula: Formula, activation: str, parameters: Sequence[int])
 
 def _lone_built_in(formula: Formula) -> Signature | None:
     """A built-in of the formula's own arguments has a loop, and needs no interpreter."""
-    word, operands, _, _ = formula.nodes[formula.results[0]]
-    name, _, form = word.rpartition("_")
-    if name not in DESCRIPTIONS or operands != tuple(range(formula.arity)):
+    node = formula.nodes[formula.results[0]]
+    method = {VALUE: "__call__", GRAD: "grad"}.get(node.declared.form or "")
+    if not (node.declared.activation and method) or node.operands != tuple(range(formula.arity)):
         return None
-    return DECLARATIONS[name].methods["__call__" if form == "value" else "grad"]
+    return DECLARATIONS[node.declared.activation].methods[method]
 
 
 def interpreted(signature: Signature, *traced: Any) -> Signature:
@@ -173,11 +174,11 @@ def built_in(name: str, method: str) -> Signature:
 
     def value(kinds: Kinds) -> Formula:
         graph = Graph(count)
-        return graph.formula([graph.apply(f"{name}_value", *range(count))])
+        return graph.formula([graph.apply(word_for(name, VALUE), *range(count))])
 
     def backward(kinds: Kinds) -> Formula:
         graph = Graph(count + 1)
-        slope = Value(graph, graph.apply(f"{name}_grad", *range(count)))
+        slope = Value(graph, graph.apply(word_for(name, GRAD), *range(count)))
         return graph.formula([derivatives.slope_times_both(slope, Value(graph, count), 1).node])
 
     inputs, derive = of_activation(method, [each.name for each in parameters], value)

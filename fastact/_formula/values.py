@@ -6,27 +6,28 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from .._functions.activations import DESCRIPTIONS
-from .graph import CONDITIONS, Graph
+from .._functions import WORDS
+from .._functions.activation_words import VALUE, word_for
+from .graph import Graph
 
 
 def as_number(graph: Graph, node: int) -> int:
     """A condition counts as 0 or 1."""
-    if graph.nodes[node].word not in CONDITIONS:
+    if not graph.nodes[node].declared.is_condition:
         return node
     return graph.apply("where", node, graph.constant(1), graph.constant(0))
 
 
 def as_condition(graph: Graph, node: int) -> int:
     """A number holds where it is not 0."""
-    if graph.nodes[node].word in CONDITIONS:
+    if graph.nodes[node].declared.is_condition:
         return node
     return graph.apply("invert", graph.apply("equal", node, graph.constant(0)))
 
 
 def apply(graph: Graph, word: str, *operands: int, exact: bool = False) -> int:
     """Each operand is read as the word needs it."""
-    conditions = {"both": 2, "either": 2, "invert": 1, "where": 1}.get(word, 0)
+    conditions = WORDS[word].takes_conditions
     read = (
         (as_condition if k < conditions else as_number)(graph, node)
         for k, node in enumerate(operands)
@@ -113,11 +114,9 @@ class Words:
 
     def exp(self, x: Value) -> Value:
         """The activation, as a rule has no use for subnormal results."""
-        return self.word("exponential_value", x)
+        return self.exponential(x)
 
     def __getattr__(self, name: str) -> Callable[..., Value]:
-        if (entry := DESCRIPTIONS.get(name.removesuffix("_grad"))) is None:
-            return partial(self.word, name)
-        defaults = [parameter.default for parameter in entry.parameters]
-        word = name if name.endswith("_grad") else f"{name}_value"
+        word = name if name in WORDS else word_for(name, VALUE)
+        defaults = WORDS[word].defaults
         return lambda x, *given: self.word(word, x, *given, *defaults[len(given) :])

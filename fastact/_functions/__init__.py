@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import chain
 
 from . import gated, losses, norms, softmax, words
+from .activation_words import ACTIVATION_WORDS
 from .activations import DESCRIPTIONS
 from .vocabulary import Declaration, Signature
 
@@ -27,20 +28,7 @@ SIGNATURES: list[Signature] = [
     if not (variant.refusal or variant.second_of)
 ]
 
-WORDS: dict[str, words.Word] = {
-    **words.ARITHMETIC,
-    **words.ELEMENTARY,
-    **{
-        f"{name}_{form}": words.Word(1 + len(entry.parameters), entry.cost // 2)
-        for name, entry in DESCRIPTIONS.items()
-        for form in ("value", "grad")
-    },
-    **{
-        f"{name}_grad_times_both": words.Word(3 + len(entry.parameters), entry.cost)
-        for name, entry in DESCRIPTIONS.items()
-        if entry.steep
-    },
-}
+WORDS: dict[str, words.Word] = words.ARITHMETIC | words.ELEMENTARY | ACTIVATION_WORDS
 
 
 def _row_operands() -> dict[str, tuple[str, ...]]:

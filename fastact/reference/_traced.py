@@ -8,10 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from .._formula.graph import CONDITIONS, CONSTANT, NARROWED, NUMBER, needed
+from .._formula.graph import CONSTANT, NUMBER, needed
 from .._formula.lowering import Kinds
 from .._formula.traced import parameter_check
+from .._functions import DECLARATIONS, WORDS
+from .._functions.activation_words import GRAD_TIMES_BOTH
 from .._functions.vocabulary import Signature
+from .._functions.words import NARROWED
 from ._formulas import KERNELS
 from ._math import Array, normal_cdf
 
@@ -29,13 +32,13 @@ _WORDS: dict[str, Callable[..., Any]] = {
     "ndtr": normal_cdf,
 }
 _ROUNDING = ("add", "subtract", "multiply", "divide", "square", "sqrt")
-_LOSSLESS = ("negative", "absolute", "sign", "maximum", "minimum", "where", *CONDITIONS)
+_LOSSLESS = ("negative", "absolute", "sign", "maximum", "minimum", "where")
 
 
 def _apply(word: str, *operands: Any) -> Any:
-    if word.endswith("_grad_times_both"):
+    if (activation := WORDS[word].activation) and WORDS[word].form == GRAD_TIMES_BOTH:
         x, *parameters, a, b = operands
-        return KERNELS[word.replace("grad_times_both", "backward")](a * b, x, *parameters)
+        return KERNELS[DECLARATIONS[activation].methods["backward"].kernel](a * b, x, *parameters)
     return (_WORDS.get(word) or KERNELS.get(word) or getattr(np, word))(*operands)
 
 
@@ -84,7 +87,8 @@ def evaluate(
             continue
         result = _apply(word, *(values[each] for each in taken))
         rounds = exact and word in _ROUNDING
-        as_in_numpy.append((rounds or word in _LOSSLESS) and all(as_in_numpy[i] for i in taken))
+        lossless = word in _LOSSLESS or WORDS[word].is_condition
+        as_in_numpy.append((rounds or lossless) and all(as_in_numpy[i] for i in taken))
         values.append(rounded(result) if rounds and as_in_numpy[k] else result)
     for activation, parameters in formula.checks if signature.checks_values else ():
         parameter_check(activation)([values[k] for k in parameters], real)
