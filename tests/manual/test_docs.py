@@ -18,6 +18,7 @@ if not DOCS.is_dir():
     pytest.skip("the manual is not here", allow_module_level=True)
 
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+MAINTAINERS_PAGES = sorted(DOCS.glob("dev/*.md"))  # their code is excerpts, so it is not run
 OPTIONAL = {
     *("autograd", "dask", "distributed", "jax", "matplotlib", "ml_dtypes", "numba", "onnx"),
     *(
@@ -41,7 +42,6 @@ DOCUMENTED = {
 WITH_EXAMPLES = [name for name, thing in DOCUMENTED.items() if ">>>" in (thing.__doc__ or "")]
 
 in_checkout = pytest.mark.skipif(not (ROOT / "tools").is_dir(), reason="needs the whole checkout")
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def skipping_absent_libraries():
         pytest.skip(f"needs {error.name}")
 
 
-@each_page
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_code_blocks_run(page, scratch):
     absent = set()
 
@@ -114,7 +114,7 @@ def anchors(page):
 
 
 @in_checkout
-@each_page
+@pytest.mark.parametrize("page", PAGES + MAINTAINERS_PAGES, ids=lambda page: page.name)
 def test_links_and_images_resolve(page):
     prose = re.sub(r"`[^`]*`", "", FENCE.sub("", read(page)))
     broken = []
