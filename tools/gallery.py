@@ -5,7 +5,7 @@ python -m tools.gallery
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from math import ceil
 from pathlib import Path
@@ -14,7 +14,6 @@ import numpy as np
 
 import fastact as fa
 from fastact._functions.activations import DESCRIPTIONS, PRESETS, Description
-from fastact._functions.vocabulary import Domain
 from fastact.plot import _SAMPLES, _draw, _jumps, _window
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -26,46 +25,54 @@ TEMPLATE = """\
 
 # The activations
 
-fastact has {count} elementwise activations. Each is an object that gives its value, `fa.gelu(x)`,
-its derivative, `fa.gelu.grad(x)`, its [second derivative](training.md#second-derivatives),
-`fa.gelu.grad2(x)`, and a [backward pass](training.md), `fa.gelu.backward(g, x=x)`.
-[Softmax and the gated units](softmax.md) have their own page, as do [the losses](losses.md).
+fastact has {count} elementwise activations. Call one to get its value, and use its methods for
+derivatives and [backpropagation](training.md).
+
+```python
+import numpy as np
+import fastact as fa
+
+x = np.linspace(-3, 3, 7)
+y = fa.elu(x, alpha=0.5)
+slope = fa.elu.grad(x, alpha=0.5)
+curvature = fa.elu.grad2(x, alpha=0.5)
+```
 
 ![The curve and the derivative of each activation](images/gallery.png)
 
 ## Formulas
 
-The picture and the ranges are for the default parameters. "From y" is `accepts_y`: whether
-`backward` can work from the output, so that the forward pass may overwrite its input. `linear`
-accepts `y` for any slope, since its derivative is the same everywhere.
+The picture and the ranges are for the default parameters. The last column shows `accepts_y`, which
+says whether `backward` can [work from the output](training.md#from-x-or-from-y). `linear` can do so
+for any slope, since its derivative is the same everywhere.
 
 {formulas}
 
-NaN gives NaN, in values and derivatives. An infinite input gives the function's limit;
-`sine_relu(-inf)` has none, and is NaN. [Accuracy](accuracy.md) gives the error of each function.
+[Accuracy](accuracy.md) gives the error bounds, and the results for NaN and infinite inputs.
 
 ## Parameters
 
-A parameter is a number or [an array](training.md#array-parameters). It is rounded to the type
-computed in (float64 for float64 arrays, otherwise float32) and checked there, so
-`softplus(x, beta=1e-60)` raises `ValueError` for a float32 `x`, where that `beta` is 0. One
-that passes, but [does not fit float32](accuracy.md#operands-beyond-float32), keeps its value.
+A parameter is a number or [an array](training.md#array-parameters). An invalid value raises
+`ValueError`. Unless the data is float64, the value must also be
+[valid as a float32](accuracy.md#operands-beyond-float32). The parameters of {learnable} can be
+[learnt](training.md#learnable-parameters).
 
 {parameters}
 
 ## Slopes at kinks
 
-Where a curve has a corner or a jump, `grad` and `backward` use these slopes. They are torch's for
-every function that torch has. Other parameters move a corner, but not the piece it belongs to.
+Where a curve has a corner or a jump, `grad` and `backward` use the slopes below, which agree with
+torch wherever it has the function. If a parameter moves a corner, the slope there still comes from
+the same side.
 
 {kinks}
 
-Two functions gain a corner at 0 with other parameters: `elu`'s slope there is `alpha`, and that of
-`squareplus` with `b=0` is 0.5.
+Two functions have a corner at 0 only with other parameters. The slope there is `alpha` for `elu`,
+and 0.5 for `squareplus` with `b=0`.
 
-`grad2` takes the piece that `grad` takes, so it is 0 at `relu`'s corner and 1.7581 at `selu`'s.
-Where only the second derivative jumps, at 0 it is 1 for `elu` and `celu`, and 0 for `relu2` and
-`softsign`. That of `sparse_plus` is 0 at ±1.
+`grad2` uses the same side as `grad`, so it is 0 at the corner of `relu` and 1.7581 at that of
+`selu`. In some functions only the second derivative jumps. At 0, it is 1 for `elu` and `celu`, and
+0 for `relu2` and `softsign`. At ±1, it is 0 for `sparse_plus`.
 
 ## Other names
 
@@ -77,11 +84,10 @@ Where only the second derivative jumps, at 0 it is 1 for `elu` and `celu`, and 0
 ## Drawing them
 
 `plot` takes names or activations, and returns a matplotlib figure with the values in one panel and
-the derivatives in the other. The curves take turns to carry a dot, so those that coincide all show.
+the derivatives in the other. Staggered dots keep curves visible where they coincide.
 It needs the `plot` extra: run `pip install ".[plot]"` in a clone.
 
 ```python
-import fastact as fa
 from fastact.plot import plot
 
 figure = plot("gelu", "relu", fa.get("elu", alpha=0.5), xlim=(-3, 2))
@@ -122,33 +128,32 @@ def formula_row(entry: Description) -> list[str]:
     return [f"`{entry.name}`", f"`{entry.formula}`<br>{entry.summary}.", span, from_y]
 
 
-def parameter_row(entry: Description) -> list[str]:
-    by_domain: dict[Domain, list[str]] = {}
-    for parameter in entry.parameters:
-        by_domain.setdefault(parameter.domain, []).append(f"`{parameter.name}`")
-    rules = [
-        domain.words if len(by_domain) == 1 else f"{' and '.join(names)}: {domain.words}"
-        for domain, names in by_domain.items()
-    ]
-    rules += [f"`{p.name}` ≤ `{p.at_most}`" for p in entry.parameters if p.at_most]
-    defaults = ", ".join(f"`{p.name}={number(p.default)}`" for p in entry.parameters)
-    return [f"`{entry.name}`", defaults, "; ".join(rules), "yes" if entry.learnable else ""]
+def parameter_rows(entry: Description) -> Iterator[list[str]]:
+    for p in entry.parameters:
+        rule = p.domain.words + (f"; at most `{p.at_most}`" if p.at_most else "")
+        yield [f"`{entry.name}`", f"`{p.name}={number(p.default)}`", rule]
 
 
-def kinks(activation: fa.Activation) -> str:
+def kinks(activation: fa.Activation) -> Iterator[tuple[float, float]]:
+    """Each corner or jump, and the slope there."""
     x = samples(activation)
     near = np.concatenate([*_jumps(activation, x), *_jumps(activation.grad, x)])
-    points = np.unique(near.round(6))
-    slopes = (f"{number(float(activation.grad(p)))} at {number(p)}" for p in points)
-    return ", ".join(slopes).replace("-", "−")
+    for point in np.unique(near.round(6)):
+        yield float(point), float(activation.grad(point))
+
+
+def kink_rows() -> Iterator[list[str]]:
+    names: dict[tuple[float, float], list[str]] = {}
+    for name in fa.ACTIVATIONS:
+        for kink in kinks(fa.get(name)):
+            names.setdefault(kink, []).append(f"`{name}`")
+    for kink in sorted(names):
+        yield [", ".join(names[kink]), *(number(value).replace("-", "−") for value in kink)]
 
 
 def page() -> str:
     entries = DESCRIPTIONS.values()
-    by_kinks: dict[str, list[str]] = {}
-    for name in fa.ACTIVATIONS:
-        if slopes := kinks(fa.get(name)):
-            by_kinks.setdefault(slopes, []).append(f"`{name}`")
+    *learnable, last = (f"`{entry.name}`" for entry in entries if entry.learnable)
     aliases = [
         [", ".join(f"`{alias}`" for alias in entry.aliases), f"`{entry.name}`"]
         for entry in entries
@@ -160,11 +165,12 @@ def page() -> str:
     return TEMPLATE.format(
         count=len(entries),
         formulas=table(["Name", "Formula", "Range", "From y"], map(formula_row, entries)),
+        learnable=f"{', '.join(learnable)} and {last}",
         parameters=table(
-            ["Name", "Defaults", "Must be", "Learnable"],
-            [parameter_row(entry) for entry in entries if entry.parameters],
+            ["Name", "Parameter and default", "Must be"],
+            [row for entry in entries for row in parameter_rows(entry)],
         ),
-        kinks=table(["Name", "Slope"], [[", ".join(names), s] for s, names in by_kinks.items()]),
+        kinks=table(["Name", "At x", "Slope"], kink_rows()),
         aliases=table(["Name", "Gives"], aliases),
     )
 

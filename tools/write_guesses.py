@@ -33,8 +33,9 @@ def section() -> str:
     lines = [
         "<!-- tools/write_guesses.py writes this section. -->",
         "",
-        "These are not aliases. Each raises an error that gives the spelling. So does a name",
-        "that only `fa.get` knows, such as `fa.hardswish`.",
+        "fastact does not accept the following names and keywords from other libraries. Each",
+        "raises an error that tells you what to write. So does using a name that only `fa.get`",
+        "knows as an attribute, such as `fa.hardswish`.",
         "",
         row("Name", "Write", "Note"),
         row(*["---"] * 3),
