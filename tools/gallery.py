@@ -54,8 +54,8 @@ for any slope, since its derivative is the same everywhere.
 
 A parameter is a number or [an array](training.md#array-parameters). An invalid value raises
 `ValueError`. Unless the data is float64, the value must also be
-[valid as a float32](accuracy.md#operands-beyond-float32). The parameters of {learnable} can be
-[learnt](training.md#learnable-parameters).
+[valid as a float32](accuracy.md#operands-beyond-float32). You can
+[train the parameters](training.md#learnable-parameters) of {learnable}.
 
 {parameters}
 
