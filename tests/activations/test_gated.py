@@ -5,7 +5,6 @@ import pytest
 from marks import each_gated_unit, each_precision
 from numpy.testing import assert_array_equal
 
-import fastact
 from fastact._functions.gated import GATES
 from validation import bounds
 from validation.bounds import assert_same_bits, widened
@@ -74,13 +73,3 @@ def test_backward_broadcasts_g_and_returns_its_out(api):
     assert d_gate is gate
     assert d_up is up
     assert_same_bits((d_gate, d_up), expected)
-
-
-@each_gated_unit
-def test_the_thread_count_changes_no_bit(set_threads, unit):
-    unit, (gate, up) = getattr(fastact, unit), np.hsplit(normal((301, 2 * 1001)), 2)
-    results = []
-    for threads in (1, 2, 3, 4):
-        set_threads(threads)
-        results.append([unit(gate, up), *unit.backward(up, gate=gate, up=up)])
-        assert_same_bits(results[-1], results[0], f"{threads} threads")

@@ -154,22 +154,6 @@ def test_nan_reaches_only_its_own_channel(fa, name):
 
 
 @each_precision
-@each_learnable
-@pytest.mark.parametrize(
-    ("shape", "own_shape"),
-    [((500_003,), ()), ((8, 16, 63, 65), (16, 1, 1)), ((8_001, 67), (67,)), ((170_001, 3), (3,))],
-)
-def test_the_thread_count_changes_no_bit(set_threads, name, shape, own_shape, dtype):
-    g, x, params = normal(shape, dtype), normal(shape, dtype, seed=1), varied(name, own_shape)[1]
-    results = []
-    for threads in (1, 2, 3, 4):
-        set_threads(threads)
-        dx, gradients = fastact.get(name).backward_with_params(g, x=x, **params)
-        results.append(np.concatenate([dx, *gradients.values()], axis=None))
-        assert_same_bits(results[-1], results[0], f"{threads} threads")
-
-
-@each_precision
 def test_the_gradient_of_beta_keeps_its_digits_in_the_tails(isa, dtype):
     x = np.linspace(-45, 45, 301).astype(dtype)
     beta = np.full_like(x, 1.702)

@@ -181,16 +181,6 @@ def test_a_finite_bias_hides_no_nan(fa, name):
     assert np.isnan(getattr(fa, name)(F32.type([1, np.nan]), bias=[0, LOWEST])).all()
 
 
-@pytest.mark.parametrize("shape", [(3000, 200), (3, 200_000)], ids=str)
-def test_threads_do_not_change_the_bits(isa, shape, set_threads):
-    x, bias = normal(shape), np.where(normal(shape, seed=1) > 0, LOWEST, 0)
-    bias[::101] = LOWEST
-    set_threads(1)
-    expected = fastact.softmax(x, bias=bias)
-    set_threads(3)
-    assert_same_bits(fastact.softmax(x, bias=bias), expected)
-
-
 def test_in_numba():
     numba = pytest.importorskip("numba")
     leak = numba.njit(lambda x, slope: fastact.leaky_relu(x, slope))

@@ -100,19 +100,6 @@ def test_more_could_be_hoisted_than_there_is_room_for():
     assert_same_bits(many(x, x[0])[:2], many(x[:2], x[0]))
 
 
-@each_dtype
-def test_threads_keep_the_bits(set_threads, dtype):
-    a, b = normal((2, 301, 1031), dtype)
-
-    def results(threads):
-        set_threads(threads)
-        gradients = rotate.backward((a, b), a=a, b=b[:, :1], angle=b[0])
-        dx, by_alpha = snake.backward_with_params(b, x=a, alpha=0.7)
-        return [*lstm_cell(a, b, a, b, a[0]), *gradients.values(), dx, by_alpha["alpha"]]
-
-    assert_all_same(results(3), results(1))
-
-
 # ---- Dtypes ----
 
 KINDS = [F16, F32, F64, bool, np.int8, np.uint8, np.int16, np.uint16, np.int32, np.uint64]

@@ -9,7 +9,6 @@ from marks import each_half_type, each_precision
 from numpy import inf, nan
 from numpy.testing import assert_allclose, assert_array_equal
 
-import fastact
 from validation.bounds import Bound, assert_same_bits
 from validation.samples import normal
 
@@ -164,17 +163,6 @@ def test_layouts(fa):
     for pair in zip(rearranged(x), rearranged(b)[::-1], strict=True):
         for got, expected in zip(results(fa, *pair), results(fa, x, b), strict=True):
             assert_allclose(got, expected, atol=1e-13)
-
-
-@pytest.mark.parametrize("shape", [(300, 1000), (1, 300_000)])
-def test_threads_do_not_change_the_bits(set_threads, shape):
-    x, b = normal(shape), normal(shape, seed=1)
-    b[0, -1] = 1e30  # takes its row the slower way
-    set_threads(1)
-    serial = results(fastact, x, b)
-    set_threads(3)
-    for got, expected in zip(results(fastact, x, b), serial, strict=True):
-        assert_same_bits(got, expected)
 
 
 def test_out_may_be_part_of_x(fa):

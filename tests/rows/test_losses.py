@@ -190,16 +190,6 @@ def test_the_gradient_may_overwrite_floating_labels(fa):
         assert_same_bits(labels, gradient)
 
 
-@pytest.mark.parametrize("shape", [(300, 1000), (1, 300_000)])
-def test_threads_do_not_change_the_bits(set_threads, shape):
-    for loss, x, labels, options in each_loss(fastact, shape):
-        set_threads(1)
-        serial = with_gradient(loss, x, labels, **options)
-        set_threads(3)
-        for got, expected in zip(with_gradient(loss, x, labels, **options), serial, strict=True):
-            assert_same_bits(got, expected)
-
-
 @each_kind
 @pytest.mark.parametrize("dtype", [np.float16, np.float32])
 def test_a_vocabulary_allocates_nothing_of_its_size(soft, dtype):

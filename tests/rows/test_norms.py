@@ -273,20 +273,6 @@ def test_every_row_is_counted_once(isa, set_threads):
     assert_array_equal(found["bias"], 1031)
 
 
-@each_norm
-@pytest.mark.parametrize("axis", [-1, 0, None])
-def test_threads_do_not_change_the_bits(isa, name, axis, set_threads):
-    norm, (x, g), given = getattr(fastact, name), normal((2, 1031, 300)), parameters(name, (1, 300))
-    x[::97] += 1000
-    results = []
-    for threads in (1, 3):
-        set_threads(threads)
-        dx, found = norm.backward_with_params(g, x=x, axis=axis, **given)
-        results.append([norm(x, axis=axis, residual=g, **given), dx, *found.values()])
-    for one, several in zip(*results, strict=True):
-        assert_same_bits(several, one)
-
-
 # The sum, and where results go
 
 

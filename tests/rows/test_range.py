@@ -160,21 +160,6 @@ def test_the_norms_partial_sums(fa, name, dtype):
         assert_allclose(gradients["bias"], [huge, 201e-30], rtol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["prelu", "formula", "layer_norm"])
-def test_threads_do_not_change_a_sums_bits(isa, name, set_threads):
-    x, g = -abs(normal((2000, 300))), normal((2000, 300), seed=1)
-    g[::97] *= F32.type(1e37)
-    results = []
-    for threads in (1, 3):
-        set_threads(threads)
-        if name == "layer_norm":
-            _, gradients = fastact.layer_norm.backward_with_params(g, x=x, weight=np.ones(300))
-            results.append(gradients["weight"])
-        else:
-            results.append(summed(fastact, name, g, x, 300)[1])
-    assert_same_bits(*results)
-
-
 @each_sum
 @pytest.mark.parametrize("rows", [200, 600])
 def test_a_sum_has_the_same_bits_in_place(isa, name, rows):

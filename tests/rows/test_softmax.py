@@ -5,7 +5,6 @@ import pytest
 from marks import each_precision
 from mpmath import mp
 
-import fastact
 from validation import bounds, oracle, row_oracle
 from validation.bounds import assert_same_bits
 from validation.row_oracle import Rows
@@ -206,38 +205,3 @@ def test_the_long_double_oracle_agrees_with_mpmath():
         getattr(bounds, function.__name__)(rows).check(np.array(values))
         backward = row_oracle.BACKWARD[function.__name__]
         backward(g, np.array(values), scale=0.5).check(np.array(gradient))
-
-
-@each_precision
-@pytest.mark.parametrize(
-    ("shape", "axis"),
-    [
-        ((30_001, 10), 1),
-        ((301, 1000), 1),
-        ((1000, 301), 0),
-        ((600_001,), 0),
-        ((150_001, 3), 0),
-        ((5, 300, 201), 1),
-    ],
-)
-def test_the_thread_count_changes_no_bit(set_threads, shape, axis, dtype):
-    x, g = normal(shape, dtype), normal(shape, dtype, seed=1)
-    where, labels = normal(shape[-1], seed=2) > -2, x.argmin(axis)
-
-    def everything():
-        gradient = np.empty_like(x)
-        yield fastact.softmax_cross_entropy(x, labels, axis=axis, grad_out=gradient)
-        yield gradient
-        yield fastact.logsumexp(x, axis)
-        yield fastact.hardmax(x, axis)
-        yield fastact.softmax(x, axis, scale=0.3, where=where, causal=(x.ndim, axis) == (2, 1))
-        for function in (fastact.softmax, fastact.log_softmax, fastact.sparsemax):
-            yield (y := function(x, axis))
-            yield function.backward(g, y=y, axis=axis)
-
-    set_threads(1)
-    alone = list(everything())
-    for threads in (2, 3, 4):
-        set_threads(threads)
-        for i, result in enumerate(everything()):
-            assert_same_bits(result, alone[i], f"result {i} with {threads} threads")

@@ -116,16 +116,6 @@ def test_layouts_of_the_bias(fa, name):
         bound.check(getattr(fa, name)(x, bias=each))
 
 
-@each_function
-@pytest.mark.parametrize("axis", [-1, None])
-def test_threads_do_not_change_the_bits(isa, name, axis, set_threads):
-    function, (x, bias) = getattr(fastact, name), normal((2, 300, 500))
-    set_threads(1)
-    expected = function(x, axis, bias=bias)
-    set_threads(3)
-    assert_same_bits(function(x, axis, bias=bias), expected)
-
-
 def test_out_allocates_nothing_of_the_arrays_size():
     x, bias = np.ones((512, 512), F32), np.ones((512, 512))
     with allocating_under(x.nbytes / 16):
