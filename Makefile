@@ -61,6 +61,7 @@ lint: .venv/built .venv/group-lint
 	$(BIN)/ruff format --check
 	$(BIN)/cython-lint $(CYTHON_FILES)
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest fastact --allowlist tools/stubtest.txt
 

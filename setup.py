@@ -146,13 +146,12 @@ def sources_for_each_target() -> dict[str, list[str]]:
     for name in "arithmetic", "elementary":
         sources[name] = ["-Icsrc", str(CORE_OBJECTS / f"{name}.c")]
     sources["interpreter"] = [f"-I{CORE_OBJECTS}", "csrc/program/interpreter.c"]
-    kernels = {signature.kernel for signature in declared.SIGNATURES}
     for name, entry in declared.DESCRIPTIONS.items():
         forms = {
             "FROM_Y": entry.from_y,
             "STEEP": entry.steep,
             "LEARNABLE": entry.learnable,
-            "GATES": f"{name}_gated" in kernels,
+            "GATES": name in declared.WITH_GATED_KERNELS,
         }
         macros = [f"NAME={name}", f"PARAMETERS={len(entry.parameters)}", *filter(forms.get, forms)]
         sources[name] = [*(f"-D{macro}" for macro in macros), "csrc/map/activation.c"]

@@ -14,19 +14,20 @@ import os as _os
 from importlib import import_module as _import_module
 from typing import Any as _Any
 
-from . import _objects, _old_pickles
+from . import _old_pickles
+from ._api import package as _package
 from ._binding import core as _core
 from ._runtime import threads as _threads
 from ._runtime.threads import get_num_threads, set_num_threads
 
 __version__ = "0.3.0"
 
-_SHARED = _objects.build(__name__)
+_SHARED = _package.build(__name__)
 globals().update(_SHARED)
 
 __all__ = ["get_num_threads", "info", "set_num_threads"]
 __all__ += _SHARED
-for _each in (_objects.Activation, _objects.GatedUnit, get_num_threads, set_num_threads):
+for _each in (_SHARED["Activation"], _SHARED["GatedUnit"], get_num_threads, set_num_threads):
     _each.__module__ = __name__  # so that pickles name nothing private
 
 

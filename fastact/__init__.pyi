@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import plot as plot
 from . import reference as reference
 from ._functions.activations import ACTIVATIONS
-from ._objects import PublicFunction
+from ._api.objects import PublicFunction
 from ._runtime.threads import get_num_threads, set_num_threads
 
 __all__ = [

@@ -14,10 +14,10 @@ import numpy as np
 
 import fastact
 
+from ._api.objects import Method, PublicFunction
 from ._binding import direct
 from ._functions.activations import DESCRIPTIONS
 from ._functions.vocabulary import Argument, Extent, Role
-from ._objects import Method, PublicFunction
 from ._runtime.caching import cached
 
 # By name, so that type checks give one answer with Numba and without it.
@@ -170,7 +170,7 @@ def _check(form: Any, given: dict[str, Any]) -> None:
     element = x.dtype if is_array else x
     numeric = isinstance(element, _NUMBERS) and element != types.float16
     need(numeric, "x", "of float32, float64 or integers")
-    need(not form.signature.source or (is_array and x.ndim == 1), "x", "a 1-D array")
+    need(not form.signature.along_rows or (is_array and x.ndim == 1), "x", "a 1-D array")
     need(not is_array or x.ndim > 0, "x", "a scalar, or an array with an axis")
     for argument in form.signature.arguments[1:]:
         name, kind = argument.name, given.get(argument.name)

@@ -56,8 +56,10 @@ class _StandIn:
         return resolve_name, (repr(self),)
 
 
-def _restore_format_2(*stored: Any) -> Any:
-    return import_module("fastact._api.formulas").restore_format_2(*stored)
+def _restore_format_2(package: str, *stored: Any) -> Any:
+    from ._api.formulas import from_format_2
+
+    return _public(package, "restore_formula")(from_format_2(*stored))
 
 
 _GONE: dict[str, dict[str, Any]] = {

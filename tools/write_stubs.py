@@ -14,7 +14,7 @@ from fastact._functions import DECLARATIONS
 from fastact._functions.activations import DESCRIPTIONS
 from fastact._functions.gated import GATES
 from fastact._functions.text import public_arguments
-from fastact._functions.vocabulary import REQUIRED, Argument, Extent, Role, Signature
+from fastact._functions.vocabulary import DATA_ROLES, REQUIRED, Argument, Extent, Role, Signature
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -38,7 +38,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import plot as plot
 from . import reference as reference
 from ._functions.activations import ACTIVATIONS
-from ._objects import PublicFunction
+from ._api.objects import PublicFunction
 from ._runtime.threads import get_num_threads, set_num_threads
 
 {exports}
@@ -117,7 +117,7 @@ def annotation(argument: Argument, signature: Signature, floats: str | None) -> 
         return kind if len(received) <= 1 else f"tuple[{', '.join([kind] * len(received))}] | None"
     if floats and argument.role is Role.FLAG:
         return "Literal[False]"
-    if floats and argument.role <= Role.GRADIENT:
+    if floats and argument.role in DATA_ROLES:
         # A Python number leaves the dtype alone, unless it stands for a whole operand.
         whole = argument.role is Role.DATA and argument.default is REQUIRED
         kind = floats if whole else f"{floats} | float"

@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Sequence
 from functools import partial
-from importlib import import_module
 from types import FunctionType
 from typing import Any
 
@@ -30,7 +29,7 @@ from .._functions.vocabulary import (
     Signature,
 )
 from .._functions.words import MOST_INPUTS
-from .._objects import Runner, _Callable
+from .objects import Package, _Callable
 
 _INPUT = "It broadcasts with the other arguments."
 _PARAMETER = "It never changes the result's dtype."
@@ -40,16 +39,16 @@ _ANY_ARRAY = np.empty(0)
 class Recorded(_Callable):
     """One method of a recording. It is what a lazy task holds, and runs none of the user's code."""
 
-    def __init__(
-        self, recording: Recording, method: Method, package: str, runner: Runner | None
-    ) -> None:
-        super().__init__(Form(recording.owner(method), recording.signature(method)), {}, runner)
+    def __init__(self, recording: Recording, method: Method, package: Package) -> None:
+        super().__init__(
+            Form(recording.owner(method), recording.signature(method)), {}, package.runner
+        )
         self._package = package
 
     def __reduce__(self) -> tuple[Any, ...]:
         recording, method = self._form.signature.traced.origin
         stored = {"format": pickles.FORMAT, "recording": pickles.spelled(recording)}
-        return import_module(self._package).restore_formula, (stored | {"method": method},)
+        return self._package.public["restore_formula"], (stored | {"method": method},)
 
 
 def _is_a_plain_wrapper(function: Any) -> bool:
@@ -92,8 +91,7 @@ class Definition(definition.Definition):
         defaults: dict[str, Any],
         positional: int,
         takes_instance: bool,
-        package: str,
-        runner: Runner | None,
+        package: Package,
     ) -> None:
         _check_arguments(header, positional)
         by_position = len(defaults) if isinstance(function, pickles.Replay) else positional
@@ -101,7 +99,7 @@ class Definition(definition.Definition):
             function, header.arguments, by_position, takes_instance, header.is_activation, SPELLINGS
         )
         self.header, self.defaults, self.positional = header, defaults, positional
-        self.package, self.runner = package, runner
+        self.package = package
         self.by_name = Entrance(self, None, header.arguments, header.arguments)
         self._examined: tuple[Reads, tuple[Any, ...]] | None = None  # and what the paths gave
 
@@ -130,7 +128,7 @@ class Definition(definition.Definition):
         return Recording(self.header, *recorded)
 
     def _route(self, recording: Recording, method: Method) -> Recorded:
-        return Recorded(recording, method, self.package, self.runner)
+        return Recorded(recording, method, self.package)
 
     def entered(self, signature: Signature, method: str, first: str) -> Signature:
         """The signature as a way in, with `first` for the function's first argument."""

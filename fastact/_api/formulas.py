@@ -8,7 +8,6 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from functools import cached_property
-from importlib import import_module
 from types import FunctionType
 from typing import Any, Self
 
@@ -18,9 +17,9 @@ from .._formula import pickles
 from .._formula.reads import uses_first_argument_as_object
 from .._formula.recording import Header, Recording
 from .._functions.vocabulary import REQUIRED
-from .._objects import Activation, Method, PublicFunction, Runner
 from .._runtime.caching import cached
 from .definition import Definition, Recorded, arguments_of, name_of, text_of
+from .objects import Activation, Method, Package, PublicFunction
 
 
 def _found(module: str, path: str) -> Any:
@@ -44,7 +43,7 @@ class _Formula(PublicFunction, Bindable):
 
     @classmethod
     def _of(cls, definition: Definition, text: str, module: str, path: str) -> Self:
-        made = cls(definition.declaration(text), definition.package, definition.runner)
+        made = cls(definition.declaration(text), definition.package)
         made._definition, made._template = definition, made
         made.__module__, made.__qualname__ = module, path
         return made
@@ -66,7 +65,7 @@ class _Formula(PublicFunction, Bindable):
                     or (_is_in_a_class(function) and not definition.computes_with_first_argument())
                 )
             ):
-                self._method = _made(type(self), function, True, self._package, self._runner)
+                self._method = _made(type(self), function, True, self._package)
         return self._method
 
     @property
@@ -110,7 +109,7 @@ class _Formula(PublicFunction, Bindable):
             "outside": found.outside or [],
         }
 
-    def _is(self, stored: dict[str, Any], package: str) -> bool:
+    def _is(self, stored: dict[str, Any], package: Package) -> bool:
         if self._package != package:
             return False
         ours = self._stored()
@@ -140,7 +139,7 @@ class _Formula(PublicFunction, Bindable):
             return getattr, (self._instance, self._attribute())
         if self.__module__ != "__main__" and _found(self.__module__, self.__qualname__) is self:
             return str(self.__qualname__)
-        return import_module(self._package).restore_formula, (self._stored(),)
+        return self._package.public["restore_formula"], (self._stored(),)
 
     def __copy__(self) -> Self:
         return self
@@ -151,7 +150,7 @@ class _Formula(PublicFunction, Bindable):
         function = self._definition.function
         if isinstance(function, FunctionType | pickles.Replay):
             return self
-        return _made(type(self), deepcopy(function, memo), False, self._package, self._runner)
+        return _made(type(self), deepcopy(function, memo), False, self._package)
 
 
 class _MethodOfFormula:
@@ -276,21 +275,19 @@ class Fused(_Formula):
         return remember(recording.routes, (wanted, given), Route(function, names))
 
 
-def _made(
-    cls: Any, function: Any, takes_instance: bool, package: str, runner: Runner | None
-) -> Any:
+def _made(cls: Any, function: Any, takes_instance: bool, package: Package) -> Any:
     defaults, positional = arguments_of(function, takes_instance)
     header = Header(name_of(function), tuple(defaults), issubclass(cls, Activation))
-    definition = Definition(function, header, defaults, positional, takes_instance, package, runner)
+    definition = Definition(function, header, defaults, positional, takes_instance, package)
     module = getattr(function, "__module__", None) or "__main__"
     path = getattr(function, "__qualname__", header.name).removesuffix(".undecorated")
     return cls._of(definition, text_of(function), module, path)
 
 
-def make(decorator: str, function: Callable[..., Any], package: str, runner: Runner | None) -> Any:
+def make(decorator: str, function: Callable[..., Any], package: Package) -> Any:
     cls = Fused if decorator == "fuse" else FormulaActivation
     if isinstance(function, classmethod | staticmethod):
-        made = _made(cls, function.__func__, isinstance(function, classmethod), package, runner)
+        made = _made(cls, function.__func__, isinstance(function, classmethod), package)
         made._binds_class, made._method = isinstance(function, classmethod), None
         return made
     if not callable(function):
@@ -304,7 +301,7 @@ def make(decorator: str, function: Callable[..., Any], package: str, runner: Run
     is_method = names[:1] in (["self"], ["cls"]) or (
         in_a_class and decorator == "activation" and names[1] == "x"
     )
-    made = _made(cls, function, is_method, package, runner)
+    made = _made(cls, function, is_method, package)
     if not (is_method or in_a_class or _may_become_a_method(function, names)):
         made._definition.refuse_if_hopeless()
     return made
@@ -316,37 +313,37 @@ def _may_become_a_method(function: Any, names: list[str]) -> bool:
 
 
 @cached
-def _recorded(recording: Any, method: Any, package: str, runner: Runner | None) -> Recorded:
-    return Recorded(pickles.restored(recording), method, package, runner)
+def _recorded(recording: Any, method: Any, package: Package) -> Recorded:
+    return Recorded(pickles.restored(recording), method, package)
 
 
-def restore(stored: dict[str, Any], package: str, runner: Runner | None) -> Any:
+def restore(stored: dict[str, Any], package: Package) -> Any:
     if stored["format"] != pickles.FORMAT:
         raise ValueError(f"this formula is stored in format {stored['format']}; upgrade fastact")
     if "method" in stored:
-        return _recorded(stored["recording"], stored["method"], package, runner)
+        return _recorded(stored["recording"], stored["method"], package)
     known = _found(stored["module"], stored["path"])
     if isinstance(known, _Formula) and known._is(dict(stored), package):
         return known
     if "function" in stored:
-        return make(stored["decorator"], stored["function"], package, runner)
+        return make(stored["decorator"], stored["function"], package)
     recording = pickles.restored(stored["recording"])
     defaults = {name: stored["defaults"].get(name, REQUIRED) for name in recording.header.arguments}
     definition = Definition(
         pickles.Replay(recording, stored["outside"]),
-        *(recording.header, defaults, stored["positional"], False, package, runner),
+        *(recording.header, defaults, stored["positional"], False, package),
     )
     cls = FormulaActivation if recording.header.is_activation else Fused
     return cls._of(definition, stored["text"], stored["module"], stored["path"])
 
 
-def restore_format_2(package: str, decorator: str, module: str, path: str, spelled: Any) -> Any:
+def from_format_2(decorator: str, module: str, path: str, spelled: Any) -> dict[str, Any]:
+    """What today's pickle would hold."""
     name, text, names, positional, nodes, results, several, defaults = spelled
     header = Header(name, names, decorator == "activation")
-    stored: dict[str, Any] = {
+    return {
         "format": pickles.FORMAT,
         **{"decorator": decorator, "module": module, "path": path, "text": text},
         **{"positional": positional, "defaults": defaults, "outside": []},
         "recording": pickles.from_format_2(header, nodes, results, several),
     }
-    return import_module(package).restore_formula(stored)

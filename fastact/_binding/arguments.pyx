@@ -49,7 +49,7 @@ cdef inline int read_data(Call *call, Form form) except -1:
     call.dtype = NOWHERE
     for k in range(form.count):
         argument, value = &form.arguments[k], <object>call.values[k]
-        if argument.role > Role.GRADIENT or (value is None and argument.optional):
+        if not argument.is_data or (value is None and argument.optional):
             continue
         if not is_python_number(value):
             hold(call, argument.place, numbers_in(value, form.names[k]), c.FA_INPUT)
@@ -66,26 +66,26 @@ cdef inline int read_data(Call *call, Form form) except -1:
 
 cdef int read_data_together(Call *call, Form form) except -1:
     """As in NumPy, all broadcast together, and an integer type widens only what cannot hold it."""
-    cdef int ndim = 0, integers = c.FA_BOOL
+    cdef int ndim = 0, integer_bits = 0
     cdef c.fa_operand *operand
     call.dtype, call.like = NOWHERE, NULL
     for k in range(form.count):
         argument, value = &form.arguments[k], <object>call.values[k]
-        if argument.role > Role.PARAMETER or is_python_number(value):
+        if not (argument.is_data or argument.role == Role.PARAMETER) or is_python_number(value):
             continue
         hold(call, argument.place, numbers_in(value, form.names[k]), c.FA_INPUT)
         operand = &call.operands[argument.place]
         if argument.role != Role.PARAMETER:
             if is_floating(operand.dtype):
                 call.dtype = promoted(call.dtype, operand.dtype)
-            integers = max(integers, <int>operand.dtype)
+            integer_bits = max(integer_bits, arrays.integer_bits(operand.dtype))
         if argument.role != Role.GRADIENT:
-            ndim = arrays.broadcast(&call.lengths[0], ndim, Shape(operand.ndim, operand.shape))
-    if call.dtype == NOWHERE or integers >= c.FA_INT16:
-        narrow = call.dtype != NOWHERE and integers < c.FA_INT32
+            ndim = arrays.broadcast(&call.broadcast[0], ndim, Shape(operand.ndim, operand.shape))
+    if call.dtype == NOWHERE or integer_bits >= 16:
+        narrow = call.dtype != NOWHERE and integer_bits < 32
         call.dtype = promoted(call.dtype, c.FA_FLOAT32 if narrow else c.FA_FLOAT64)
     call.job.real = c.FA_FLOAT64 if call.dtype == c.FA_FLOAT64 else c.FA_FLOAT32
-    cdef Shape whole = Shape(ndim, &call.lengths[0])
+    cdef Shape whole = Shape(ndim, &call.broadcast[0])
     call.shapes[<int>Extent.WHOLE] = whole
     for k in range(form.places):
         if call.held[k] and fits(Shape(call.operands[k].ndim, call.operands[k].shape), whole, True):
@@ -138,33 +138,31 @@ cdef int read_axes(Call *call, Form form) except -1:
     call.job.along = axis_bits(axis, whole.ndim, form.arguments[form.axis].role == Role.AXES)
     for d in range(whole.ndim):
         if not call.job.along >> d & 1:
-            call.lengths[kept] = whole.lengths[d]
+            call.shortened[kept] = whole.lengths[d]
             kept += 1
         elif form.halves and whole.lengths[d] % 2 == 0:
-            call.lengths[kept] = whole.lengths[d] // 2
+            call.shortened[kept] = whole.lengths[d] // 2
             kept += 1
     if form.halves and (kept < whole.ndim or not kept):
         row_axes(form, axis, as_tuple(whole))
-    call.shapes[<int>Extent.HALF] = call.shapes[<int>Extent.ROW] = Shape(kept, &call.lengths[0])
+    call.shapes[<int>Extent.HALF] = call.shapes[<int>Extent.ROW] = Shape(kept, &call.shortened[0])
     return 0
 
 
-cdef tuple shape_of_a_row(Call *call):
+cdef tuple shape_of_a_row(Shape whole, uint64_t along):
     """It has all the call's axes, and length 1 along those that the rows do not lie along."""
-    cdef Shape whole = call.shapes[<int>Extent.WHOLE]
-    return tuple([whole.lengths[d] if call.job.along >> d & 1 else 1 for d in range(whole.ndim)])
+    return tuple([whole.lengths[d] if along >> d & 1 else 1 for d in range(whole.ndim)])
 
 
-cdef inline int check_shape(Call *call, Form form, int k) except -1:
+cdef inline int check_fit(
+    Form form, int k, Shape own, Shape target, Shape whole, uint64_t along
+) except -1:
     cdef Argument *argument = &form.arguments[k]
-    cdef c.fa_operand *operand = &call.operands[argument.place]
-    cdef Shape own = Shape(operand.ndim, operand.shape), target = call.shapes[<int>argument.extent]
-    cdef Shape whole = call.shapes[<int>Extent.WHOLE]
     if argument.per_entry and own.ndim == 1 and own.lengths[0] > 1 and whole.ndim:
-        if not call.job.along >> (whole.ndim - 1) & 1:
+        if not along >> (whole.ndim - 1) & 1:
             raise ValueError(
                 f"a 1-D {form.names[k]} lines up with the last axis, which is not among those of "
-                f"the rows; for one along them, pass the shape {shape_of_a_row(call)}, "
+                f"the rows; for one along them, pass the shape {shape_of_a_row(whole, along)}, "
                 f"or else (1, {own.lengths[0]})"
             )
     if not fits(own, target, argument.exact):
@@ -173,6 +171,24 @@ cdef inline int check_shape(Call *call, Form form, int k) except -1:
             f"{form.names[k]} has shape {as_tuple(own)}, which {relation} {as_tuple(target)}"
         )
     return 0
+
+
+cdef inline int check_shape(Call *call, Form form, int k) except -1:
+    cdef c.fa_operand *operand = &call.operands[form.arguments[k].place]
+    own, whole = Shape(operand.ndim, operand.shape), call.shapes[<int>Extent.WHOLE]
+    target = call.shapes[<int>form.arguments[k].extent]
+    return check_fit(form, k, own, target, whole, call.job.along)
+
+
+cdef Shape shape_in(ndarray lengths) noexcept:
+    return Shape(cnp.PyArray_SIZE(lengths), <const ptrdiff_t *>cnp.PyArray_DATA(lengths))
+
+
+def check_operand(Form form, str name, tuple own, tuple target, tuple whole, tuple axes):
+    """The same check, for an operand that is split or masked before the call sees it."""
+    a, b, x = [np.array(shape, np.intp) for shape in (own, target, whole)]
+    along = sum([1 << axis for axis in axes])
+    check_fit(form, form.names.index(name), shape_in(a), shape_in(b), shape_in(x), along)
 
 
 # ---- Values ----
@@ -295,7 +311,7 @@ cdef int check_integers(Call *call, Form form, int k, value) except -1:
         return 0
     array = numbers_in(value, form.names[k])
     describe(&integers, array, storage_of(array))
-    if integers.dtype >= c.FA_INT64 and not all_between(
+    if arrays.integer_bits(integers.dtype) == 64 and not all_between(
         &integers, c.FA_FLOAT64, -limit, limit, 0, NAN
     ):
         arrays.check_exact(array, form.names[k])
@@ -308,7 +324,7 @@ cdef inline bint is_of_floats(value) noexcept:
 
 cdef int read_for_each_entry(Call *call, Form form, int k, ndarray array) except -1:
     """A vector, which is turned to lie along the call's one axis."""
-    shape = shape_of_a_row(call)
+    shape = shape_of_a_row(call.shapes[<int>Extent.WHOLE], call.job.along)
     wanted = tuple([shape[d] for d in axes_in(call.job.along, len(shape))]) or (1,)
     if (<object>array).shape != wanted:
         raise ValueError(
@@ -380,7 +396,7 @@ cdef int read_setting(Call *call, Form form, int k, value) except -1:
 cdef int read_mask(Call *call, Form form, int k, value) except -1:
     cdef ndarray mask = arrays.as_array(value, form.names[k])
     cdef int place = form.arguments[k].place
-    if storage_of(mask) < c.FA_BOOL:
+    if not (cnp.PyArray_ISBOOL(mask) or cnp.PyArray_ISINTEGER(mask)):
         raise TypeError(
             f"{form.names[k]} must be a boolean or integer mask, but has dtype {mask.dtype}; "
             f"{ADDITIVE_MASK}"
@@ -404,7 +420,7 @@ cdef int read_labels(Call *call, Form form, int k, value) except -1:
     cdef Shape whole = call.shapes[<int>Extent.WHOLE]
     cdef double ignored = NAN
     cdef ptrdiff_t classes = 1
-    if storage_of(labels) <= c.FA_BOOL and cnp.PyArray_SIZE(labels):
+    if not cnp.PyArray_ISINTEGER(labels) and cnp.PyArray_SIZE(labels):
         raise TypeError(f"{form.names[k]} must be integers, but have dtype {labels.dtype}")
     if not cnp.PyArray_SIZE(labels):
         labels = labels.astype(np.int64)
@@ -479,11 +495,11 @@ cdef int read(Call *call, Form form) except -1:
             if not isnan(argument.neutral):
                 hold_number(call, argument.place, argument.neutral, c.FA_PARAMETER)
             continue
-        if role <= Role.PARAMETER and form.checks_values and not is_of_floats(value):
-            check_integers(call, form, k, value)
-        if role <= Role.GRADIENT:
+        if form.checks_values and (argument.is_data or role == Role.PARAMETER):
+            is_of_floats(value) or check_integers(call, form, k, value)
+        if argument.is_data:
             place_data(call, form, k, value)
-        elif role <= Role.TARGET:
+        elif role in (Role.PARAMETER, Role.TARGET):
             read_parameter(call, form, k, value)
         elif role == Role.SETTING:
             read_setting(call, form, k, value)

@@ -23,7 +23,17 @@ cdef inline bint is_python_number(value) noexcept:
 
 
 cdef inline bint is_floating(int storage) noexcept:
-    return 0 <= storage <= <int>c.FA_BFLOAT16
+    return storage in (c.FA_FLOAT32, c.FA_FLOAT64, c.FA_FLOAT16, c.FA_BFLOAT16)
+
+
+cdef inline int integer_bits(int storage) noexcept:
+    """0 for what is not an integer type."""
+    return (
+        8 * (storage in (c.FA_INT8, c.FA_UINT8))
+        + 16 * (storage in (c.FA_INT16, c.FA_UINT16))
+        + 32 * (storage in (c.FA_INT32, c.FA_UINT32))
+        + 64 * (storage in (c.FA_INT64, c.FA_UINT64))
+    )
 
 
 cdef inline int storage_of(ndarray a) except -2:

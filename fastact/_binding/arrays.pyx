@@ -187,7 +187,7 @@ cpdef bint can_receive(out, str name) except -1:
     if not isinstance(out, ndarray):
         raise TypeError(f"{name} must be a NumPy array, not {type(out).__name__}")
     cdef ndarray array = <ndarray>out
-    if storage_of(array) == UNSUPPORTED or storage_of(array) > c.FA_LONG_DOUBLE:
+    if not (is_floating(storage_of(array)) or storage_of(array) == c.FA_LONG_DOUBLE):
         raise TypeError(f"{name} has dtype {array.dtype}, which is not a floating type")
     if not cnp.PyArray_ISWRITEABLE(array):
         raise ValueError(f"{name} is read-only")

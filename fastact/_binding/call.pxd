@@ -25,7 +25,8 @@ cdef struct Call:
     PyObject *like  # an array of the whole shape, whose memory order new results take
     bint in_python  # the reference computes it
     Shape shapes[3]  # by extent
-    ptrdiff_t lengths[64]  # for whichever of those is not an array's own
+    ptrdiff_t broadcast[64]  # the whole shape, where it is no operand's own
+    ptrdiff_t shortened[64]  # the same with the axes halved, or without them
     # By the kernel's places:
     c.fa_operand operands[c.FA_MAX_OPERANDS]
     PyObject *held[c.FA_MAX_OPERANDS]  # a reference to the array, if it is one

@@ -12,7 +12,7 @@ from libc.stdint cimport uint32_t, uint64_t
 from numpy cimport ndarray
 
 from . cimport arrays
-from .form cimport MOST_ARGUMENTS, Role
+from .form cimport MOST_ARGUMENTS
 from .tape cimport Symbol, Tape, new_tape
 
 import gc
@@ -155,7 +155,7 @@ cdef class Found:
         for k in range(1, route.form.count):
             source = route.sources[k]
             values[k] = given[source] if source >= 0 else <PyObject *>self.outside[k - 1]
-            if self.has_sequences and route.form.arguments[k].role <= Role.PARAMETER:
+            if self.has_sequences and route.form.arguments[k].may_be_array:
                 value = <object>values[k]
                 if isinstance(value, (list, tuple)) and arrays.is_plain(value):
                     value = arrays.as_operand(value, route.form.names[k])

@@ -9,12 +9,12 @@ cdef enum:
     MOST_RESULTS = 32
     NOWHERE = -1
 
-# fastact._functions.vocabulary has their meanings. The import checks that the two agree.
-cpdef enum Role:
+# fastact._functions.vocabulary has their meanings.
+cdef enum Role:
     DATA, GRADIENT, PARAMETER, TARGET, MASK, LABELS, SETTING, IGNORED_LABEL
     AXIS, AXES, CAUSAL, KEEPDIMS, FLAG, NUMBERS, OUT, UNUSED
 
-cpdef enum Extent:
+cdef enum Extent:
     WHOLE, HALF, ROW, ENTRY
 
 
@@ -23,6 +23,8 @@ cdef struct Argument:
     Extent extent
     int place  # among the kernel's operands
     int at_most  # an argument
+    bint is_data, may_be_array, is_numeric  # by its role
+    bint is_passed_on  # by name to containers, which take the outs apart from the rest
     bint optional, exact, clips, per_entry, floating, kernel_widens
     bint checked, finite, invertible
     double lowest, highest, neutral  # the last is NaN if there is none

@@ -1,7 +1,5 @@
 from typing import Any, Self, final
 
-from .._functions.vocabulary import Extent as Extent
-from .._functions.vocabulary import Role as Role
 from .._functions.vocabulary import Signature
 
 @final

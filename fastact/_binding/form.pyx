@@ -12,10 +12,12 @@ import sys
 from .._functions import kernel_name, kernel_operands, vocabulary
 
 cdef object REQUIRED = vocabulary.REQUIRED
-
-for _ours, declared in (Role, vocabulary.Role), (Extent, vocabulary.Extent):
-    if dict(_ours.__members__) != dict(declared.__members__):
-        raise ImportError(f"{declared.__name__} has changed; build fastact again")
+cdef dict ROLES = dict(
+    DATA=DATA, GRADIENT=GRADIENT, PARAMETER=PARAMETER, TARGET=TARGET, MASK=MASK, LABELS=LABELS,
+    SETTING=SETTING, IGNORED_LABEL=IGNORED_LABEL, AXIS=AXIS, AXES=AXES, CAUSAL=CAUSAL,
+    KEEPDIMS=KEEPDIMS, FLAG=FLAG, NUMBERS=NUMBERS, OUT=OUT, UNUSED=UNUSED,
+)
+cdef dict EXTENTS = dict(WHOLE=WHOLE, HALF=HALF, ROW=ROW, ENTRY=ENTRY)
 
 
 cdef int index_in(tuple names, name) except -2:
@@ -35,9 +37,9 @@ cdef class Form:
         self.positional, self.places = signature.positional, len(operands)
         if max(self.count, self.result_count) > MOST_ARGUMENTS or self.places > c.FA_MAX_OPERANDS:
             raise ValueError(f"{owner} has too many arguments and results")
-        self.rows, self.halves = signature.source is not None, signature.halves
+        self.rows, self.halves = signature.along_rows, signature.halves
         self.together, self.checks_values = signature.together, signature.checks_values
-        self.plans = {} if signature.kernel == "interpret" else None
+        self.plans = {} if signature.engine is vocabulary.Engine.PROGRAM else None
         self.entrance, self.alias = signature.entrance, signature.alias
         self.gives_dict, self.refuses = signature.gives_dict, signature.refusal is not None
         self.cost, self.hidden = signature.cost, signature.hidden
@@ -54,10 +56,15 @@ cdef class Form:
         self.first = self.axis = NOWHERE
         for k, given in enumerate(signature.arguments):
             domain = given.domain or vocabulary.NUMBER
+            role = <Role>ROLES[given.role.name]
             self.arguments[k] = Argument(
-                role=given.role,
-                extent=given.extent,
-                place=NOWHERE if given.role == OUT else index_in(operands, given.name),
+                role=role,
+                is_data=given.role in vocabulary.DATA_ROLES,
+                may_be_array=given.role in vocabulary.ARRAY_ROLES,
+                is_numeric=given.role in vocabulary.NUMERIC_ROLES,
+                is_passed_on=role != OUT and role != UNUSED,
+                extent=EXTENTS[given.extent.name],
+                place=NOWHERE if role == OUT else index_in(operands, given.name),
                 at_most=index_in(self.names, given.at_most),
                 optional=given.default is None,
                 exact=given.exact,
@@ -72,9 +79,9 @@ cdef class Form:
                 lowest=domain.lowest,
                 highest=domain.highest,
             )
-            if given.role == DATA and self.first == NOWHERE:
+            if role == DATA and self.first == NOWHERE:
                 self.first = k
-            if given.role in (AXIS, AXES):
+            if role in (AXIS, AXES):
                 self.axis = k
 
         outs, out_names = [result.out for result in signature.results], []
@@ -84,7 +91,7 @@ cdef class Form:
             out_names.append(result.out if part == NOWHERE else f"{result.out}[{part}]")
             self.parts = max(self.parts, part + 1)
             self.results[k] = Result(
-                extent=result.extent,
+                extent=EXTENTS[result.extent.name],
                 place=operands.index(result.name),
                 out=index_in(self.names, result.out),
                 gradient_of=index_in(self.names, result.gradient_of),

@@ -33,7 +33,7 @@ cdef inline bint is_foreign(PyObject *value) except -1:
 
 cdef inline bint any_foreign(Form form, PyObject **values, PyObject **outs) except -1:
     for k in range(form.count):
-        if form.arguments[k].role <= Role.SETTING and is_foreign(values[k]):
+        if form.arguments[k].is_numeric and is_foreign(values[k]):
             return True
     for k in range(form.result_count):
         if is_foreign(outs[k]):
@@ -70,7 +70,7 @@ cdef inline run(Function function, Form form, PyObject **values):
         return on_symbols(function, form, values, outs, newest)
     arguments = {
         form.names[k]: <object>values[k]
-        for k in range(form.count) if form.arguments[k].role < Role.OUT
+        for k in range(form.count) if form.arguments[k].is_passed_on
     }
     return function._call_on_others(
         form, arguments, tuple([<object>outs[k] for k in range(form.result_count)])
@@ -146,7 +146,7 @@ cdef class Function:
         if len(outs) != form.result_count:
             raise ValueError(f"{form.owner} has {form.result_count} results")
         for k in range(form.count):
-            value = arguments[form.names[k]] if form.arguments[k].role < Role.OUT else None
+            value = arguments[form.names[k]] if form.arguments[k].is_passed_on else None
             values[k] = <PyObject *>value
         for k in range(form.result_count):
             receivers[k] = <PyObject *>outs[k]

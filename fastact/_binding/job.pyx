@@ -124,11 +124,11 @@ cdef inline int make_result(Call *call, Form form, int k, out) except -1:
 cdef void halve(Call *call, Form form, int place) noexcept:
     """Puts an operand's second half in its place, and its first half in the next."""
     cdef c.fa_operand *second = &call.operands[place]
-    second.shape = call.lengths
+    second.shape = call.shortened
     second[1] = second[0]
     for d in range(second.ndim):
         if call.job.along >> d & 1:
-            second.data += call.lengths[d] * second.strides[d]
+            second.data += call.shortened[d] * second.strides[d]
 
 
 cdef inline bint is_halved(Call *call, Form form, int place) noexcept:
@@ -228,8 +228,7 @@ cdef int run_in_python(Call *call, Form form, runner) except -1:
     cdef PyObject *held
     given = {}
     for k in range(form.count):
-        place, role = form.arguments[k].place, form.arguments[k].role
-        held = call.held[place] if role <= Role.LABELS else NULL
+        held = call.held[form.arguments[k].place] if form.arguments[k].may_be_array else NULL
         given[form.names[k]] = <object>(held if held else call.values[k])
     if form.axis != NOWHERE:
         given[form.names[form.axis]] = axes_in(call.job.along, call.shapes[<int>Extent.WHOLE].ndim)

@@ -58,7 +58,7 @@ cdef inline void find_kind(Kind *kind, Call *call, Form form) noexcept:
         if operand.role == c.FA_INPUT or operand.role == c.FA_PARAMETER:
             booleans |= <uint64_t>(operand.dtype == c.FA_BOOL) << k
             if single and not operand.ndim and operand.data:
-                wide = operand.dtype == c.FA_FLOAT64 or operand.dtype > c.FA_BOOL
+                wide = operand.dtype == c.FA_FLOAT64 or arrays.integer_bits(operand.dtype) > 0
                 numbers |= <uint64_t>(wide or not call.held[k]) << k
     kind.small = small_operands(call, form, elements) if large else 0
     kind.booleans, kind.numbers = booleans, numbers

@@ -4,7 +4,7 @@ The module for the outermost kind of container in a call unwraps it, runs the ca
 inside, and wraps the results. It knows a function only by its declared signature.
 """
 
-from ._call import run
-from ._protocols import present_values
+from ._dispatch import run
+from ._reading import present_values
 
 __all__ = ["present_values", "run"]

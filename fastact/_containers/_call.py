@@ -3,28 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container
-from importlib import import_module
-from itertools import zip_longest
+from itertools import chain, repeat, zip_longest
 from math import isnan
 from typing import Any, Final, Literal, TypeAlias
 
 import numpy as np
 
-from .._binding.arguments import row_axes
-from .._binding.arrays import as_array, as_numbers, can_receive, is_plain
+from .._binding.arguments import check_operand, row_axes
 from .._binding.form import Form
 from .._binding.function import Function
-from .._functions.vocabulary import WHERE_NEEDS_OUT, Argument, Extent, Result, Role
+from .._functions.vocabulary import (
+    ARRAY_ROLES,
+    AXIS_ROLES,
+    DATA_ROLES,
+    Argument,
+    Extent,
+    Result,
+    Role,
+    data_first,
+)
 from .._runtime.caching import cached
-from ._protocols import bare, kind_of, read
+from ._protocols import kind_of
 
 Operands: TypeAlias = dict[str, Any]
 Outs: TypeAlias = tuple[Any, ...]
+Dispatch: TypeAlias = Callable[["Call"], list[Any]]  # runs a call, whatever its containers
 
 KEPT: Final = "kept"  # an array for each row that has the rows' axes, with length 1
 Span: TypeAlias = Extent | Literal["kept"]
-
-_OUTERMOST_FIRST = ("override", "extension", "subclass", "xarray", "pandas", "dask", "masked")
 
 
 def shape_of(operand: Any) -> tuple[int, ...]:
@@ -32,12 +38,18 @@ def shape_of(operand: Any) -> tuple[int, ...]:
     return tuple(operand.shape) if hasattr(operand, "shape") else np.shape(operand)
 
 
+def _known(shape: tuple[Any, ...], other: tuple[Any, ...]) -> tuple[int, ...]:
+    """A length that dask has yet to compute is taken to be the other shape's."""
+    pairs = zip(shape[::-1], chain(other[::-1], repeat(1)), strict=False)
+    return tuple(next(n for n in (*pair, 1) if not isnan(n)) for pair in pairs)[::-1]
+
+
 @cached
-def _declared(form: Form) -> tuple[dict[str, Argument], tuple[str, ...], str | None]:
+def declared_in(form: Form) -> tuple[dict[str, Argument], tuple[str, ...], str | None]:
     """The arguments by name, the names of the operands with the data first, and of the axis."""
-    ordered = sorted(form.signature.arguments, key=lambda argument: argument.role)
-    operands = tuple(a.name for a in ordered if a.role <= Role.LABELS)
-    axis = next((a.name for a in ordered if a.role in (Role.AXIS, Role.AXES)), None)
+    ordered = data_first(form.signature.arguments)
+    operands = tuple(a.name for a in ordered if a.role in ARRAY_ROLES)
+    axis = next((a.name for a in ordered if a.role in AXIS_ROLES), None)
     return {a.name: a for a in ordered}, operands, axis
 
 
@@ -48,60 +60,20 @@ def _unchecked(form: Form) -> Form:
     return Form(form.owner, form.signature._replace(checks_values=False))
 
 
-@cached
-def _runner(kinds: frozenset[Any]) -> Callable[[Call], list[Any]]:
-    if {"pandas", "xarray"} <= kinds:
-        raise TypeError("pandas and xarray operands cannot be lined up; convert one of them")
-    module = import_module(f"._{min(kinds, key=_OUTERMOST_FIRST.index)}", __package__)
-    return module.run  # type: ignore[no-any-return]
-
-
-def _plain(value: Any, argument: Argument) -> Any:
-    """A Python number or an ndarray, of what cannot come back as a container."""
-    name = argument.name
-    if argument.role in (Role.MASK, Role.LABELS):
-        return as_array(value, name) if is_plain(value) else read(bare, value, name)
-    if is_plain(value):
-        return value if isinstance(value, int | float) else as_numbers(value, name)
-    array = read(bare, value, name)
-    # For what is no array at all, the error should name its type.
-    array = as_numbers(value if not array.ndim and array.dtype == object else array, name)
-    return array.astype(np.float64, copy=False) if isinstance(value, list | tuple) else array
-
-
-def run(function: Function, form: Form, arguments: dict[str, Any], outs: Outs) -> list[Any]:
-    """Each of the form's results, or None for one that is not made."""
-    declared, arguments, contained = _declared(form)[0], dict(arguments), False
-    if form.signature.chooses and arguments["where"] is not None:
-        if arguments["where"] is True:
-            arguments["where"] = None
-        elif any(out is None for out in outs):  # the binding would be too late for a lazy array
-            raise TypeError(WHERE_NEEDS_OUT.format(form.owner))
-    for name, value in arguments.items():
-        argument = declared[name]
-        if argument.role > Role.SETTING or (value is None and argument.default is None):
-            continue
-        if argument.role is not Role.SETTING and kind_of(value):
-            contained = True
-        else:
-            arguments[name] = _plain(value, argument)
-    for position, out in enumerate(outs):
-        if out is not None and type(out) is not np.ndarray:
-            contained = True
-            if not isinstance(out, np.ndarray):
-                can_receive(out, str(form.signature.results[position].out))
-    if contained:
-        return Call(function, form, arguments, outs).run()
-    return function._compute(form, arguments, outs)
-
-
 class Call:
     """Here x stands for the leading operand, under whatever name."""
 
-    def __init__(self, function: Function, form: Form, arguments: Operands, outs: Outs) -> None:
+    def __init__(
+        self,
+        function: Function,
+        form: Form,
+        arguments: Operands,
+        outs: Outs,
+        dispatch: Dispatch,
+    ) -> None:
         self.function, self.form, self.arguments, self.outs = function, form, arguments, outs
-        self.signature = form.signature
-        self.declared, names, self.axis_name = _declared(form)
+        self.signature, self.dispatch = form.signature, dispatch
+        self.declared, names, self.axis_name = declared_in(form)
         if self.signature.together:
             names = tuple(sorted(names, key=self._precedence, reverse=True))
         self.operands = {name: arguments[name] for name in names if arguments[name] is not None}
@@ -153,7 +125,7 @@ class Call:
     def mask_name(self) -> str | None:
         """The argument by which entries take no part. An elementwise call's public one is not."""
         masks = self.named(Role.MASK)
-        return next((name for name in masks if self.signature.source or name[0] == "_"), None)
+        return next((name for name in masks if self.signature.along_rows or name[0] == "_"), None)
 
     def is_summed(self, name: str) -> bool:
         """Whether an operand's gradient is a sum, as it always is in a function with an axis."""
@@ -173,7 +145,7 @@ class Call:
 
     def extent_of(self, name: str) -> Span:
         argument = self.declared[name]
-        may_keep = argument.extent is Extent.ROW and argument.role <= Role.GRADIENT
+        may_keep = argument.extent is Extent.ROW and argument.role in DATA_ROLES
         kept = may_keep and len(shape_of(self.operands[name])) == len(self.shape)
         return KEPT if kept else argument.extent
 
@@ -190,7 +162,7 @@ class Call:
         """The axis of x that each axis of an operand lies along, by NumPy's broadcasting."""
         axes, ndim = self.axes_at(self.extent_of(name)), len(shape_of(self.operands[name]))
         if ndim > len(axes):
-            raise self._misfit(name)
+            self._check_shape(name)
         return axes[len(axes) - ndim :]
 
     def length_at(self, extent: Span, axis: int) -> int:
@@ -203,40 +175,25 @@ class Call:
 
     def check_shapes(self) -> None:
         """As the binding would, for those who split operands before it sees them."""
-        for name, operand in self.operands.items():
-            extent, argument, shape = self.extent_of(name), self.declared[name], shape_of(operand)
-            axes = self.axes_of(name)
-            if argument.exact and axes != self.axes_at(extent):
-                raise self._misfit(name)
-            if argument.per_entry and len(shape) == 1 and shape[0] > 1 and axes[0] not in self.axes:
-                along = tuple(n if a in self.axes else 1 for a, n in enumerate(self.shape))
-                raise ValueError(
-                    f"a 1-D {name} lines up with the last axis, which is not among those of the "
-                    f"rows; for one along them pass the shape {along}, or else {(1, *shape)}"
-                )
-            for axis, length in zip(axes, shape, strict=True):
-                wanted = self.length_at(extent, axis)
-                unknown = isnan(length) or isnan(wanted)  # dask has yet to compute it
-                if not (length == wanted or (length == 1 and not argument.exact) or unknown):
-                    raise self._misfit(name)
+        for name in self.operands:
+            self._check_shape(name)
 
-    def _misfit(self, name: str) -> ValueError:
-        shape = shape_of(self.operands[name])
-        return ValueError(f"{name} has shape {shape}, which does not fit the call's {self.shape}")
+    def _check_shape(self, name: str) -> None:
+        own, target = shape_of(self.operands[name]), self.shape_at(self.extent_of(name))
+        own, target, whole = _known(own, target), _known(target, own), _known(self.shape, ())
+        check_operand(self.form, name, own, target, whole, self.axes)
 
     def on(self, arguments: Operands, outs: Outs | None = None) -> Call:
         """The same call, with some arguments replaced."""
-        return Call(self.function, self.form, self.arguments | arguments, outs or self.outs)
+        arguments = self.arguments | arguments
+        return Call(self.function, self.form, arguments, outs or self.outs, self.dispatch)
 
     def unchecked(self) -> Call:
         """The same call, for values that only stand in for a formula's."""
-        return Call(self.function, _unchecked(self.form), self.arguments, self.outs)
+        return Call(self.function, _unchecked(self.form), self.arguments, self.outs, self.dispatch)
 
     def run(self) -> list[Any]:
-        kinds = frozenset(map(kind_of, (*self.operands.values(), *self.outs))) - {None}
-        if kinds:
-            return _runner(kinds)(self)
-        return self.function._compute(self.form, self.arguments, self.outs)
+        return self.dispatch(self)
 
     def wrap(
         self,

@@ -15,9 +15,10 @@ from dask.utils import parse_bytes
 
 from .._binding.function import Function
 from .._functions.vocabulary import Extent, Role
-from ._call import KEPT, Call, Operands, Span, shape_of
+from ._call import KEPT, Call, Dispatch, Operands, Span, shape_of
 from ._masked import harmless, with_fill_value
-from ._protocols import bare, kind_of, read
+from ._protocols import kind_of, read
+from ._reading import bare
 
 _Chunks = tuple[tuple[int, ...], ...]
 
@@ -110,6 +111,7 @@ def _as_a_sum(term: Any, operand: Any) -> Any:
 
 
 def _run_block(
+    dispatch: Dispatch,
     function: Function,
     instead: bool,
     others: Operands,
@@ -122,7 +124,7 @@ def _run_block(
     form = (instead and function._form.instead) or function._form  # a form does not pickle
     pairs = zip(names, blocks, strict=True)
     arrays = {name: a if kind_of(a) else read(bare, a, name) for name, a in pairs}
-    call = Call(function, form, others | arrays, (None,) * len(dtypes))
+    call = Call(function, form, others | arrays, (None,) * len(dtypes), dispatch)
     values = call.run()
     for k, result in enumerate(call.signature.results):
         if values[k] is None:
@@ -162,7 +164,7 @@ def run(call: Call) -> list[Any]:
     instead, every = call.form is not call.function._form, tuple(range(len(chunks)))
     sums = tuple(filter(call.is_summed, call.operands))
     blocks = da.blockwise(
-        partial(_run_block, call.function, instead, others, names, dtypes, sums),
+        partial(_run_block, call.dispatch, call.function, instead, others, names, dtypes, sums),
         every,
         *(each for name in names for each in (_split_like(call, name, chunks), call.axes_of(name))),
         align_arrays=False,

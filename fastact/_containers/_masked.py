@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._binding.arrays import as_numbers, can_receive
-from .._functions.vocabulary import NUMBER, Extent, Role
+from .._functions.vocabulary import DATA_ROLES, NUMBER, Extent, Role
 from ._call import KEPT, Call, Operands, Span
-from ._protocols import bare, read
+from ._protocols import read
+from ._reading import bare
 
 _Mask = NDArray[np.bool_]
 
@@ -57,7 +58,7 @@ def _without(call: Call, hidden: _Mask, masks: dict[str, _Mask]) -> Operands:
     plain, mask_name = dict(call.operands), call.mask_name
     for name, mask in masks.items():
         plain[name] = read(bare, np.ma.getdata(plain[name]), name)
-        if call.declared[name].role > Role.GRADIENT or call.has_gradients:
+        if call.declared[name].role not in DATA_ROLES or call.has_gradients:
             plain[name] = harmless(call, name, plain[name], mask)
     if mask_name:  # better than a value of x, as a negative scale turns -inf into +inf
         given = plain.get(mask_name, True)

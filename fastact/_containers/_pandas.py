@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd  # type: ignore[import-untyped]
 
-from .._binding.arrays import as_numbers
 from .._functions.vocabulary import Extent
 from ._call import KEPT, Call, Operands, Span
 from ._labels import Labels
-from ._protocols import kind_of, unwrapped
-
-_USUAL = set(map(np.dtype, [np.float16, np.float32, np.float64, np.int64, np.bool_]))
+from ._pandas_values import dtypes_of, is_usual, values_of
+from ._protocols import kind_of
 
 
 def _lined_up(call: Call, given: Operands, labels: Labels) -> Operands:
@@ -25,50 +23,6 @@ def _lined_up(call: Call, given: Operands, labels: Labels) -> Operands:
             if order is not None:
                 table = tables[name] = table.take(order, axis=own_axis)
     return tables
-
-
-def _dtypes(table: Any) -> set[Any]:
-    # `dtypes` builds a Series, which takes as long as a ufunc on the frame.
-    blocks = getattr(getattr(table, "_mgr", None), "blocks", None)
-    if blocks is not None:
-        return {block.dtype for block in blocks}
-    return set(table.dtypes) if table.ndim == 2 else {table.dtype}
-
-
-def _is_usual(table: Any) -> bool:
-    dtypes = _dtypes(table)
-    return len(dtypes) == 1 and dtypes <= _USUAL
-
-
-def _common_dtype(table: Any, name: str) -> np.dtype[Any]:
-    """Integers stay integers, as they may be labels or a mask."""
-    stored = []
-    columns = table.dtypes.drop_duplicates().items() if table.ndim == 2 else [(None, table.dtype)]
-    for column, dtype in columns:
-        what = name if table.ndim == 1 else f"column {column!r} of {name}"
-        plain = getattr(dtype, "numpy_dtype", dtype)
-        if not isinstance(plain, np.dtype):
-            raise TypeError(f"{what} has dtype {dtype}; fastact takes dense numbers and booleans")
-        if not type(dtype).__module__.startswith(("numpy", "pandas")):  # it may have a unit
-            try:
-                unwrapped(pd.array([], dtype))
-            except TypeError as error:
-                raise TypeError(f"{what} has dtype {dtype}: {error}") from error
-        stored.append(as_numbers(np.empty(0, plain), what).dtype)
-    if not all(dtype.kind in "biu" for dtype in stored):
-        stored = [np.dtype(np.float64) if dtype.kind in "biu" else dtype for dtype in stored]
-    return np.result_type(*stored or [np.dtype(np.float64)])
-
-
-def values_of(table: Any, name: str) -> Any:
-    if _is_usual(table):
-        return table.to_numpy()
-    dtype = _common_dtype(table, name)
-    if all(isinstance(each, np.dtype) for each in _dtypes(table)):
-        return table.to_numpy(dtype)
-    if table.ndim == 1:
-        return np.ma.MaskedArray(table.to_numpy(dtype, na_value=dtype.type(0)), table.isna().array)
-    return np.ma.stack([values_of(column, name).astype(dtype) for _, column in table.items()]).T
 
 
 def _in_the_manner_of(like: Any, table: Any) -> Any:
@@ -97,7 +51,7 @@ def wrapped(data: Any, indexes: list[Any], tables: list[Any]) -> Any:
         result = pd.DataFrame(values, *indexes, copy=False)
     if np.ma.isMA(data):
         bits = 64 if data.itemsize == 8 else 32
-        arrow = any(isinstance(d, pd.ArrowDtype) for table in tables for d in _dtypes(table))
+        arrow = any(isinstance(d, pd.ArrowDtype) for table in tables for d in dtypes_of(table))
         # From pandas 3, this also turns a NaN result into pd.NA.
         result = result.astype(f"float{bits}[pyarrow]" if arrow else f"Float{bits}")
         result = result.mask(np.ma.getmaskarray(data))
@@ -123,7 +77,7 @@ def _is_entrywise(call: Call) -> bool:
 
 def _alike_columns(call: Call, tables: Operands) -> list[list[int]]:
     """The positions of the columns, grouped by their dtypes in every frame."""
-    mixed = [a for a in tables.values() if len(_dtypes(a)) > 1 and a.shape == call.shape]
+    mixed = [a for a in tables.values() if len(dtypes_of(a)) > 1 and a.shape == call.shape]
     if not (mixed and _is_entrywise(call)):
         return []
     groups = defaultdict(list)
@@ -145,7 +99,7 @@ def _run_simply(call: Call, tables: Operands) -> list[Any] | None:
         return None
     arguments = dict(call.arguments)
     for name, a in call.operands.items():
-        if name in tables and a.ndim == x.ndim and _is_usual(a):
+        if name in tables and a.ndim == x.ndim and is_usual(a):
             if a is not x and not all(i.equals(j) for i, j in zip(a.axes, x.axes, strict=True)):
                 return None
             arguments[name] = a.to_numpy()

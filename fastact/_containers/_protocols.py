@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._binding.arrays import is_plain
 from .._runtime.caching import cached
 
 _CONTAINERS = (
@@ -28,14 +27,10 @@ _UNKNOWN_MEANING = (
     "its unit, or some other meaning that it carries, would be dropped; "
     "convert it to plain numbers first, in the unit that you mean"
 )
-_MISSING = (
-    "some entries are masked or missing, and would be read as numbers; "
-    "fill them, or pass the operand as one masked array (see np.ma.stack)"
-)
-_RECIPE = 'wrap the call as under "{}" in the manual\'s docs/other-libraries.md'
+RECIPE = 'wrap the call as under "{}" in the manual\'s docs/other-libraries.md'
 
 
-def _is_a(cls: type, module: str, name: str) -> bool:
+def is_a(cls: type, module: str, name: str) -> bool:
     return issubclass(cls, getattr(sys.modules.get(module), name, ()))
 
 
@@ -44,15 +39,15 @@ def _overrides(cls: type) -> bool:
     return getattr(cls, "__array_ufunc__", default) is not default
 
 
-def _refusal(cls: type) -> str | None:
+def refusal(cls: type) -> str | None:
     if hasattr(cls, "todense"):
         return "it is sparse; pass its .todense()"
-    if _is_a(cls, "dask.dataframe", "DataFrame") or _is_a(cls, "dask.dataframe", "Series"):
+    if is_a(cls, "dask.dataframe", "DataFrame") or is_a(cls, "dask.dataframe", "Series"):
         return "it would be computed whole; use its .map_partitions()"
-    if _is_a(cls, "autograd.tracer", "Box"):
-        return f"autograd is tracing it; to keep the gradient, {_RECIPE.format('autograd')}"
-    if _is_a(cls, "jax.core", "Tracer"):
-        return f"JAX is tracing it; for jit, vmap and gradients, {_RECIPE.format('JAX')}"
+    if is_a(cls, "autograd.tracer", "Box"):
+        return f"autograd is tracing it; to keep the gradient, {RECIPE.format('autograd')}"
+    if is_a(cls, "jax.core", "Tracer"):
+        return f"JAX is tracing it; for jit, vmap and gradients, {RECIPE.format('JAX')}"
     return None
 
 
@@ -64,12 +59,12 @@ def kind_of(value: Any) -> str | None:
 @cached
 def _kind(cls: type) -> str | None:
     for kind, module, name in _CONTAINERS:
-        if _is_a(cls, module, name):
+        if is_a(cls, module, name):
             return kind
     if _overrides(cls):
-        return None if _refusal(cls) else "override"
+        return None if refusal(cls) else "override"
     if issubclass(cls, np.ndarray) and cls not in (np.ndarray, np.memmap):
-        return "masked" if _is_a(cls, "numpy.ma", "MaskedArray") else "subclass"
+        return "masked" if is_a(cls, "numpy.ma", "MaskedArray") else "subclass"
     return None
 
 
@@ -121,7 +116,7 @@ def _null_dropper(value: Any) -> Any:
     return getattr(type(value), "drop_null", None) or getattr(type(value), "drop_nulls", None)
 
 
-def _has_nulls(value: Any) -> bool:
+def has_nulls(value: Any) -> bool:
     drop = _null_dropper(value)
     return drop is not None and len(drop(value)) < len(value)
 
@@ -137,7 +132,7 @@ def _same(handed: NDArray[Any], shown: NDArray[Any], missing: NDArray[np.bool_])
 def unwrapped(value: Any) -> NDArray[Any]:
     """What a type with `__array_ufunc__` holds: a masked array if any of it is missing."""
     shows = hasattr(type(value), "__array__")
-    if shows and _null_dropper(value) and not _has_nulls(value):  # Arrow has no units to ask about
+    if shows and _null_dropper(value) and not has_nulls(value):  # Arrow has no units to ask about
         shown = np.asarray(value)
         if shown.ndim > 1 and gaps(shown).any():
             raise TypeError("its rows hold nulls or NaNs, which cannot be told apart; fill them")
@@ -195,79 +190,3 @@ def base_of(value: NDArray[Any]) -> NDArray[Any]:
         except Exception as error:
             raise TypeError(_UNKNOWN_MEANING) from error
     return np.asarray(value)
-
-
-def _tensor_as_array(tensor: Any) -> Any:
-    torch = sys.modules["torch"]
-    is_dual = torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
-    if is_dual or (tensor.requires_grad and torch.is_grad_enabled()):
-        raise TypeError(
-            f"it requires gradients, which fastact does not track; to keep them, "
-            f"{_RECIPE.format('torch')}, and only if you want none, pass its .detach()"
-        )
-    if tensor.dtype is not torch.bfloat16:
-        return tensor.numpy()
-    try:
-        from ml_dtypes import bfloat16
-    except ImportError:
-        raise TypeError("NumPy has no bfloat16 without the ml_dtypes package") from None
-    return tensor.view(torch.int16).numpy().view(bfloat16)
-
-
-def _is_read_by_item(value: Any) -> bool:
-    if not isinstance(value, Sequence) or isinstance(value, str | range):
-        return False
-    try:
-        memoryview(value)  # type: ignore[arg-type]
-    except TypeError:
-        return not hasattr(value, "__array__")
-    return False
-
-
-def _bare_item(item: Any, depth: int) -> Any:
-    if depth > 64:
-        raise ValueError("it is nested deeper than an array can be")
-    try:
-        return item if is_plain(item) else bare(item, depth)
-    except TypeError as error:
-        if isinstance(item, list | tuple):
-            raise
-        raise TypeError(f"it holds a {type(item).__name__}, and {error}") from error
-
-
-def _contents(value: Any, depth: int = 0) -> Any:
-    """An ndarray or a masked array: the value's own memory, wherever it has any."""
-    if _is_a(type(value), "torch", "Tensor"):
-        return _tensor_as_array(value)
-    kind = kind_of(value)
-    if kind is None:
-        if reason := _refusal(type(value)):
-            raise TypeError(reason)
-        if _is_read_by_item(value):
-            return np.asarray([_bare_item(item, depth + 1) for item in value])
-        array = np.asanyarray(value)  # `__array__` may give a masked array
-        if _has_nulls(value):
-            raise TypeError(_MISSING)
-        return _contents(array) if kind_of(array) else array
-    if kind in ("xarray", "dask"):
-        return _contents(value.data if kind == "xarray" else value.compute())
-    if kind in ("pandas", "extension"):
-        from ._pandas import pd, values_of  # type: ignore[attr-defined]
-
-        return values_of(value if kind == "pandas" else pd.Series(value, copy=False), "it")
-    if kind == "masked":
-        return np.ma.MaskedArray(bare(np.ma.getdata(value)), np.ma.getmask(value))
-    return base_of(value) if kind == "subclass" else unwrapped(value)
-
-
-def bare(value: Any, depth: int = 0) -> NDArray[Any]:
-    """An ndarray, for where nothing else can be carried: in a list, or as a single number."""
-    array = _contents(value, depth)
-    if type(array) is not np.ndarray and np.ma.is_masked(array):
-        raise TypeError(_MISSING)
-    return np.asarray(array)
-
-
-def present_values(value: Any, name: str) -> NDArray[Any]:
-    """The entries of any array that are neither masked nor missing."""
-    return np.ma.compressed(read(_contents, value, name))

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 from math import nan
-from typing import Any
+from typing import Any, cast
 
 from .._functions.activation_words import GRAD, GRAD_TIMES_BOTH, VALUE, word_for
 from .._functions.activations import DESCRIPTIONS
@@ -18,7 +18,7 @@ from .tangents import Tangent, Term
 from .values import Value, Words
 
 
-def _of_activation(name: str, form: str | None, operands: Sequence[Value], k: int) -> Any:
+def _of_activation(name: str, form: str, operands: Sequence[Value], k: int) -> Any:
     """The derivative of an activation's word by its k-th operand."""
     graph, f = operands[0].graph, Words(operands[0].graph)
     if form == GRAD_TIMES_BOTH:
@@ -44,7 +44,7 @@ def _tangent(node: Node, y: Value, operands: list[Value], tangents: list[Tangent
     word, f = node.declared, Words(y.graph)
     found = Tangent(y.graph)
     if word.tangent:
-        return found + word.tangent(f, y, *operands, *tangents)
+        return cast(Tangent, word.tangent(f, y, *operands, *tangents))
     for k, tangent in enumerate(tangents):
         if tangent and word.activation:
             found += tangent * f.number(_of_activation(word.activation, word.form, operands, k))

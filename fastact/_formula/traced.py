@@ -14,10 +14,8 @@ from .._binding.function import Function
 from .._binding.tape import unknown_word
 from .._functions import DECLARATIONS, kernel_operands
 from .._functions.activation_words import GRAD, VALUE, word_for
-from .._functions.activations import DESCRIPTIONS
 from .._functions.elementwise import Description
-from .._functions.gated import GATES
-from .._functions.vocabulary import Argument, Role, Signature
+from .._functions.vocabulary import Argument, Engine, Role, Signature
 from .._runtime.caching import cached
 from . import derivatives
 from .graph import Formula, Graph
@@ -125,7 +123,7 @@ def _always_passes(formula: Formula, activation: str, parameters: Sequence[int])
 def _lone_built_in(formula: Formula) -> Signature | None:
     """A built-in of the formula's own arguments has a loop, and needs no interpreter."""
     node = formula.nodes[formula.results[0]]
-    method = {VALUE: "__call__", GRAD: "grad"}.get(node.declared.form or "")
+    method = {VALUE: "__call__", GRAD: "grad"}.get(node.declared.form)
     if not (node.declared.activation and method) or node.operands != tuple(range(formula.arity)):
         return None
     return DECLARATIONS[node.declared.activation].methods[method]
@@ -135,7 +133,9 @@ def interpreted(signature: Signature, *traced: Any) -> Signature:
     """The signature, run as a program. The rest are `Traced`'s arguments."""
     # Operands are found by name, and no argument's starts with an underscore.
     results = tuple(each._replace(name=f"_{k}") for k, each in enumerate(signature.results))
-    signature = signature._replace(kernel="interpret", results=results, instead=None)
+    signature = signature._replace(
+        kernel="interpret", engine=Engine.PROGRAM, results=results, instead=None
+    )
     return signature._replace(traced=Traced(signature, *traced))
 
 
@@ -194,11 +194,8 @@ def callee_of(form: Form) -> Traced:
     signature = form.signature
     if any(result.gradient_of for result in signature.results) or signature.gives_dict:
         raise unknown_word(f"{form.owner}, which sums its gradients")
-    name, _, method = form.owner.partition(".")
-    if signature.traced is None and name in GATES:
-        signature = built_in(GATES[name], f"gated.{method}" if method else "gated")
-    elif signature.traced is None and name in DESCRIPTIONS and "y" not in signature.operands:
-        signature = built_in(name, method or "__call__")
+    if signature.traced is None and signature.as_step:
+        signature = built_in(*signature.as_step)
     if signature.traced is None:
         raise unknown_word(f"fastact.{form.owner}")
     traced: Traced = signature.traced

@@ -7,7 +7,7 @@ from itertools import chain
 from . import gated, losses, norms, softmax, words
 from .activation_words import ACTIVATION_WORDS
 from .activations import DESCRIPTIONS
-from .vocabulary import Declaration, Signature
+from .vocabulary import Argument, Declaration, Engine, Extent, Result, Signature
 
 DECLARATIONS: dict[str, Declaration] = {
     declaration.name: declaration
@@ -35,23 +35,24 @@ def _row_operands() -> dict[str, tuple[str, ...]]:
     """The functions of one C file share their operands' places. The first is always called x."""
     names: dict[str, dict[str, None]] = {}
     for signature in SIGNATURES:
-        if signature.source:
-            found = names.setdefault(signature.source, {"x": None})
+        if signature.along_rows:
+            found = names.setdefault(signature.file, {"x": None})
             found |= dict.fromkeys(signature.operands[1:])
-    return {source: tuple(found) for source, found in names.items()}
+    return {file: tuple(found) for file, found in names.items()}
 
 
 ROW_OPERANDS = _row_operands()
+WITH_GATED_KERNELS = {*gated.GATES.values(), gated.GATE_OF_GLU}
 
 
 def kernel_operands(signature: Signature) -> tuple[str, ...]:
     """What is in each of a kernel's places. A halved operand takes two."""
     names = signature.operands
-    if signature.source:
-        return (names[0], *ROW_OPERANDS[signature.source][1:])
+    if signature.along_rows:
+        return (names[0], *ROW_OPERANDS[signature.file][1:])
     if signature.halves:
-        halves = {argument.name for argument in signature.arguments if argument.extent}
-        halves |= {result.name for result in signature.results if result.extent}
+        every: list[Argument | Result] = [*signature.arguments, *signature.results]
+        halves = {each.name for each in every if each.extent is Extent.HALF}
         parts = ((name,) if name in halves else (name, f"{name} again") for name in names)
         return tuple(chain.from_iterable(parts))
     return names
@@ -59,7 +60,7 @@ def kernel_operands(signature: Signature) -> tuple[str, ...]:
 
 def kernel_name(signature: Signature) -> str:
     """It spells out the operands, so that a build from other declarations is refused."""
-    if signature.kernel == "interpret":
+    if signature.engine is Engine.PROGRAM:
         return signature.kernel
     operands = kernel_operands(signature)
-    return f"{signature.kernel}({', '.join(operands) if signature.source else len(operands)})"
+    return f"{signature.kernel}({', '.join(operands) if signature.along_rows else len(operands)})"

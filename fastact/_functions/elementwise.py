@@ -83,6 +83,7 @@ class Description(NamedTuple):
                 instead=("y", self._backward_from_y()),
             ),
         }
+        methods = {key: each._replace(as_step=(name, key)) for key, each in methods.items()}
         if self.learnable:
             methods["backward_with_params"] = Signature(
                 f"{name}_backward_with_params",

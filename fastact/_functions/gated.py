@@ -25,6 +25,7 @@ GATES: dict[str, str] = {
     "geglu_tanh": "gelu_tanh",
     "reglu": "relu",
 }
+GATE_OF_GLU = "sigmoid"
 
 _GATE = X._replace(name="gate")
 _UP = Argument(
@@ -43,7 +44,12 @@ def _unit(name: str, gate: str) -> Declaration:
         f"d_gate, d_up = fa.{name}.backward(np.ones((2, 4)), gate=gate, up=up)",
         {
             "__call__": Signature(
-                f"{gate}_gated", (_GATE, _UP, OUT, WHERE_TO_WRITE), 2, (RESULT,), cost * 3 // 2
+                f"{gate}_gated",
+                (_GATE, _UP, OUT, WHERE_TO_WRITE),
+                2,
+                (RESULT,),
+                cost * 3 // 2,
+                as_step=(gate, "gated"),
             ),
             "backward": Signature(
                 f"{gate}_gated_backward",
@@ -52,6 +58,7 @@ def _unit(name: str, gate: str) -> Declaration:
                 (Result("d_gate", "out"), Result("d_up", "out")),
                 cost * 5 // 2,
                 "The gradients for gate and for up.",
+                as_step=(gate, "gated.backward"),
             ),
         },
     )
@@ -63,7 +70,7 @@ _GLU = Declaration(
     "x = np.ones((2, 8))\ny = fa.glu(x)\ndx = fa.glu.backward(np.ones((2, 4)), x=x)",
     {
         "__call__": Signature(
-            "sigmoid_gated",
+            f"{GATE_OF_GLU}_gated",
             (X, AXIS, OUT),
             2,
             (Result("out", "out", Extent.HALF),),
@@ -71,7 +78,7 @@ _GLU = Declaration(
             halves=True,
         ),
         "backward": Signature(
-            "sigmoid_gated_backward",
+            f"{GATE_OF_GLU}_gated_backward",
             (G._replace(extent=Extent.HALF), X, AXIS, OUT),
             1,
             (RESULT,),

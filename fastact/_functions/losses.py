@@ -15,6 +15,7 @@ from .vocabulary import (
     Argument,
     Declaration,
     Domain,
+    Engine,
     Extent,
     G,
     Result,
@@ -61,7 +62,7 @@ def _softmax_loss(kernel: str, labels: Argument, ignore_index: Argument) -> Sign
         PRESENT,
     )
     results = Result("loss", extent=Extent.ROW), _GRADIENT
-    return Signature(kernel, arguments, 2, results, 300, source="cross_entropy")
+    return Signature(kernel, arguments, 2, results, 300, engine=Engine.ROWS, file="cross_entropy")
 
 
 _IGNORED = Argument(
@@ -158,7 +159,8 @@ _LOGSUMEXP = Declaration(
                 Result("sign", extent=Extent.ROW, when="return_sign"),
             ),
             250,
-            source="logsumexp",
+            engine=Engine.ROWS,
+            file="logsumexp",
         ),
         "backward": Signature(
             "logsumexp_backward",
@@ -174,6 +176,7 @@ _LOGSUMEXP = Declaration(
             (Result("dx", "out"),),
             300,
             "The gradient for x: g * scale times each term's share of the sum.",
+            Engine.ROWS,
             "logsumexp",
         ),
     },

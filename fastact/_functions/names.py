@@ -16,7 +16,7 @@ def _plain(name: str) -> str:
     return name.lower().replace("_", "").replace("-", "")
 
 
-# These have no kernel: `_named_formulas.py` has their formulas.
+# These have no kernel: `_api/named.py` has their formulas.
 NAMED_FORMULAS = ("gelu_10", "hard_mish", "laplace", "sqrtsoftplus", "xielu")
 
 _ACTIVATIONS: dict[str, tuple[str, dict[str, float]]] = {

@@ -10,6 +10,7 @@ from .vocabulary import (
     RESULT,
     Argument,
     Declaration,
+    Engine,
     G,
     Result,
     Role,
@@ -43,6 +44,7 @@ def _norm(name: str, formula: str, default_eps: float, *parameters: Argument) ->
         (RESULT,),
         120,
         "The gradient for x, from the value that was normalised.",
+        Engine.ROWS,
         "norm_backward",
     )
     return Declaration(
@@ -58,7 +60,8 @@ def _norm(name: str, formula: str, default_eps: float, *parameters: Argument) ->
                 1 + len(parameters),
                 (RESULT, total),
                 70,
-                source="norm",
+                engine=Engine.ROWS,
+                file="norm",
             ),
             "backward": backward,
             "backward_with_params": backward._replace(

@@ -13,6 +13,7 @@ from .vocabulary import (
     WHERE,
     Argument,
     Declaration,
+    Engine,
     G,
     Role,
     Signature,
@@ -32,7 +33,9 @@ _CAUSAL = Argument(
 def _backward(name: str, hidden: float, cost: int, summary: str, *more: Argument) -> Signature:
     y = Argument("y", Role.DATA, text="The forward pass's output.", absent=hidden)
     arguments = (G, y, *more, OUT)
-    return Signature(f"{name}_backward", arguments, 1, (RESULT,), cost, summary, "softmax_backward")
+    return Signature(
+        f"{name}_backward", arguments, 1, (RESULT,), cost, summary, Engine.ROWS, "softmax_backward"
+    )
 
 
 def _softmax(name: str, formula: str, hidden: float, backward_cost: int) -> Declaration:
@@ -46,7 +49,14 @@ def _softmax(name: str, formula: str, hidden: float, backward_cost: int) -> Decl
         f"dx = fa.{name}.backward(np.eye(4), y=y, scale=0.125)",
         {
             "__call__": Signature(
-                name, arguments, 2, (RESULT,), 300, source="softmax", hidden=hidden
+                name,
+                arguments,
+                2,
+                (RESULT,),
+                300,
+                engine=Engine.ROWS,
+                file="softmax",
+                hidden=hidden,
             ),
             "backward": _backward(name, hidden, backward_cost, summary, AXES, _SCALE),
         },
@@ -60,7 +70,13 @@ _SPARSEMAX = Declaration(
     "y = fa.sparsemax([1.0, 1.5, -2.0])\ndx = fa.sparsemax.backward([1.0, 0.0, 0.0], y=y)",
     {
         "__call__": Signature(
-            "sparsemax", (_LOGITS, AXIS, OUT), 2, (RESULT,), 500, source="sparsemax"
+            "sparsemax",
+            (_LOGITS, AXIS, OUT),
+            2,
+            (RESULT,),
+            500,
+            engine=Engine.ROWS,
+            file="sparsemax",
         ),
         "backward": _backward(
             "sparsemax",
@@ -76,7 +92,11 @@ _HARDMAX = Declaration(
     "hardmax",
     "1 at the first maximum along the axis, and 0 elsewhere.",
     "one_hot = fa.hardmax([1.0, 3.0, 2.0])",
-    {"__call__": Signature("hardmax", (_LOGITS, AXIS, OUT), 2, (RESULT,), 150, source="hardmax")},
+    {
+        "__call__": Signature(
+            "hardmax", (_LOGITS, AXIS, OUT), 2, (RESULT,), 150, engine=Engine.ROWS, file="hardmax"
+        )
+    },
 )
 
 DECLARATIONS = (

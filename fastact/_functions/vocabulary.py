@@ -2,39 +2,60 @@
 
 from __future__ import annotations
 
-from enum import Enum, IntEnum
+from collections.abc import Iterable
+from enum import Enum, auto
 from math import inf
 from typing import Any, NamedTuple
 
 
-class Role(IntEnum):
-    """What an argument is for. The first six are operands, which may be arrays."""
+class Role(Enum):
+    """What an argument is for."""
 
-    DATA = 0  # decides the result's dtype; the first one gives the call its shape
-    GRADIENT = 1  # the same, but a Python number takes the others' dtype
-    PARAMETER = 2  # is rounded to the type computed in, and checked against its domain
-    TARGET = 3  # a parameter of the data's own size, such as soft labels
-    MASK = 4  # keeps the entries where it is not 0
-    LABELS = 5  # a position along the axis, for each row
-    SETTING = 6  # a parameter that is a single number
-    IGNORED_LABEL = 7
-    AXIS = 8
-    AXES = 9  # one, a tuple, or None for all
-    CAUSAL = 10  # a flag: row i of the last two axes, Q by K, ends after entry i + K - Q
-    KEEPDIMS = 11  # a flag: results for each row keep the axes, with length 1
-    FLAG = 12  # asks for a result
-    NUMBERS = 13  # a tuple of those that a formula read from outside
-    OUT = 14
-    UNUSED = 15  # must be None in this signature
+    DATA = auto()  # decides the result's dtype; the first one gives the call its shape
+    GRADIENT = auto()  # the same, but a Python number takes the others' dtype
+    PARAMETER = auto()  # is rounded to the type computed in, and checked against its domain
+    TARGET = auto()  # a parameter of the data's own size, such as soft labels
+    MASK = auto()  # keeps the entries where it is not 0
+    LABELS = auto()  # a position along the axis, for each row
+    SETTING = auto()  # a parameter that is a single number
+    IGNORED_LABEL = auto()
+    AXIS = auto()
+    AXES = auto()  # one, a tuple, or None for all
+    CAUSAL = auto()  # a flag: row i of the last two axes, Q by K, ends after entry i + K - Q
+    KEEPDIMS = auto()  # a flag: results for each row keep the axes, with length 1
+    FLAG = auto()  # asks for a result
+    NUMBERS = auto()  # a tuple of those that a formula read from outside
+    OUT = auto()
+    UNUSED = auto()  # must be None in this signature
 
 
-class Extent(IntEnum):
+DATA_ROLES = (Role.DATA, Role.GRADIENT)
+ARRAY_ROLES = (*DATA_ROLES, Role.PARAMETER, Role.TARGET, Role.MASK, Role.LABELS)
+NUMERIC_ROLES = (*ARRAY_ROLES, Role.SETTING)  # a container may hold any of these
+KERNEL_ROLES = (*NUMERIC_ROLES, Role.IGNORED_LABEL, Role.CAUSAL)
+AXIS_ROLES = (Role.AXIS, Role.AXES)
+
+
+def data_first(arguments: Iterable[Argument]) -> list[Argument]:
+    """The data, then the gradients, and then the rest as they were."""
+    return sorted(arguments, key=lambda a: (a.role is not Role.DATA, a.role is not Role.GRADIENT))
+
+
+class Extent(Enum):
     """An array's length along the axes that a call works along, beside the first operand's."""
 
-    WHOLE = 0
-    HALF = 1
-    ROW = 2  # it lacks those axes
-    ENTRY = 3  # it has that one axis alone
+    WHOLE = auto()
+    HALF = auto()
+    ROW = auto()  # it lacks those axes
+    ENTRY = auto()  # it has that one axis alone
+
+
+class Engine(Enum):
+    """The folder of csrc that runs a signature."""
+
+    MAP = auto()
+    ROWS = auto()
+    PROGRAM = auto()
 
 
 class Domain(NamedTuple):
@@ -95,14 +116,16 @@ class Signature(NamedTuple):
     results: tuple[Result, ...]
     cost: int  # roughly picoseconds per float32 element; it decides how much is worth threads
     summary: str = ""
-    source: str | None = None  # a row function's file in csrc/rows/functions
+    engine: Engine = Engine.MAP
+    file: str = ""  # a row function's, in csrc/rows/functions
+    as_step: tuple[str, str] | None = None  # the activation and method that it is, in a formula
     hidden: float = 0.0  # the result of an entry that takes no part
     halves: bool = False  # the kernel takes each whole operand as its second half and its first
     # A signature with the same arguments, which holds if the named one is given; for labels, if
     # they have as many axes as the data.
     instead: tuple[str, Signature] | None = None
     second_of: str | None = None  # a method whose formula is differentiated to give this one's
-    traced: Any = None  # the formula, if the kernel is the interpreter
+    traced: Any = None  # the formula, if the engine runs programs
     entrance: Any = None  # the way to a user's function, whose recordings do the computing
     alias: str | None = None  # another name for the first operand
     gives_dict: bool = False  # of gradients, even if there are none
@@ -116,19 +139,22 @@ class Signature(NamedTuple):
         return self.traced is not None or self.entrance is not None
 
     @property
+    def along_rows(self) -> bool:
+        return self.engine is Engine.ROWS
+
+    @property
     def chooses(self) -> bool:
         """Whether it ends with an elementwise `where`, which chooses the entries to write."""
-        return not self.source and self.arguments[-1].role is Role.MASK
+        return not self.along_rows and self.arguments[-1].role is Role.MASK
 
     @property
     def operands(self) -> tuple[str, ...]:
         """The arguments and results that the kernel takes, in an elementwise kernel's order."""
         arguments = self.arguments[:-1] if self.chooses else self.arguments
-        taken = [a for a in arguments if a.role <= Role.IGNORED_LABEL or a.role is Role.CAUSAL]
-        inputs = [a.name for a in sorted(taken, key=lambda a: min(a.role, Role.PARAMETER))]
+        inputs = [a.name for a in data_first(arguments) if a.role in KERNEL_ROLES]
         sums = [result.name for result in self.results if result.gradient_of]
         outputs = [result.name for result in self.results if not result.gradient_of]
-        return (*inputs, *outputs, *sums) if self.source else (*outputs, *inputs, *sums)
+        return (*inputs, *outputs, *sums) if self.along_rows else (*outputs, *inputs, *sums)
 
     def variants(self) -> list[Signature]:
         return [self, *(self.instead[1].variants() if self.instead else ())]

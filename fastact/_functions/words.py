@@ -74,7 +74,7 @@ class Word(NamedTuple):
     sign: Callable[..., Sign] = lambda *operands: Sign.ANY
 
     activation: str | None = None  # the built-in that it is a form of
-    form: str | None = None
+    form: str = ""
     defaults: tuple[float, ...] = ()  # of that built-in's parameters
 
 

@@ -4,10 +4,10 @@ The arguments are checked as fastact checks them. Then everything is computed in
 rounded to the result's dtype. No kernel takes part, and nothing is fast.
 """
 
-from .. import _objects
+from .._api import package as _package
 from ._runner import run as _run
 
-_SHARED = _objects.build(__name__, _run)
+_SHARED = _package.build(__name__, _run)
 globals().update(_SHARED)
 
 __all__ = list(_SHARED)

@@ -8,7 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from .._functions.vocabulary import Extent, Role, Signature
+from .._functions.vocabulary import (
+    ARRAY_ROLES,
+    AXIS_ROLES,
+    DATA_ROLES,
+    KERNEL_ROLES,
+    Extent,
+    Role,
+    Signature,
+)
 from . import _losses, _norms, _softmax
 from ._formulas import KERNELS
 from ._math import Array, total
@@ -16,7 +24,6 @@ from ._traced import evaluate
 
 _Shape = tuple[int, ...]
 _DEFINITIONS = vars(_softmax) | vars(_norms) | vars(_losses)
-_AXIS_ROLES = (Role.AXIS, Role.AXES)
 _G_UNIT = 2.0**900
 
 
@@ -28,14 +35,14 @@ def run(
     parameters = [arguments[a.name] for a in signature.arguments if a.role is Role.PARAMETER]
     shapes = map(np.shape, data + parameters) if signature.together else [first.shape]
     shape = np.broadcast_shapes(*shapes)
-    axes = next((arguments[a.name] for a in signature.arguments if a.role in _AXIS_ROLES), ())
+    axes = next((arguments[a.name] for a in signature.arguments if a.role in AXIS_ROLES), ())
     with np.errstate(all="ignore"):  # np.where evaluates the branch that it discards, too
         operands = _widened(signature, arguments, first, shape, dtype)
         written = operands.pop("keep") if signature.chooses else True
         values: Sequence[Any]
         if signature.traced:
             values = evaluate(signature, arguments, operands, _computed_in(dtype))
-        elif signature.source:
+        elif signature.along_rows:
             values = _along_rows(signature, dict(operands), first.shape, axes)
         elif signature.halves:
             values = _on_halves(KERNELS[signature.kernel], operands, *axes)
@@ -63,7 +70,7 @@ def _terms_of_a_smaller_g(
 ) -> Sequence[Any]:
     """Terms may overflow where their sum does not. A built-in's are proportional to g."""
     operands = operands | {"g": operands["g"] / _G_UNIT}
-    if signature.source:
+    if signature.along_rows:
         return _along_rows(signature, operands, shape, axes)
     return _several(KERNELS[signature.kernel](*operands.values()))
 
@@ -108,12 +115,12 @@ def _widened(
                 keep &= np.tri(queries, keys, keys - queries, dtype=bool)
         elif role is Role.FLAG:
             operands[argument.name] = np.array(bool(value))
-        elif value is not None and role <= Role.IGNORED_LABEL:
+        elif value is not None and role in KERNEL_ROLES:
             keeps_misfits = (argument.domain or not signature.traced) and not argument.clips
             if role in (Role.PARAMETER, Role.TARGET, Role.SETTING):
                 if not (keeps_misfits and _has_misfit(value)):
                     value = _rounded(value, first.dtype if argument.clips else _computed_in(dtype))
-            elif role <= Role.GRADIENT and not isinstance(value, np.ndarray):
+            elif role in DATA_ROLES and not isinstance(value, np.ndarray):
                 taken = _computed_in(dtype) if signature.together else dtype
                 least_normal = np.finfo(np.float16 if taken == np.float16 else np.float32).tiny
                 if keeps_misfits and abs(value) < float(least_normal):
@@ -147,7 +154,7 @@ def _along_rows(
             kept = value.ndim == len(shape)
             value = value.squeeze(axes) if kept else value
             operands[name] = np.broadcast_to(value, outer)[..., None]
-        elif name == "keep" or declared[name].role < Role.SETTING:
+        elif name == "keep" or declared[name].role in ARRAY_ROLES:
             operands[name] = _as_rows(np.broadcast_to(value, shape), axes)
     values = _several(_DEFINITIONS[signature.kernel](**operands))
     moved = (*outer, *(shape[axis] for axis in axes))

@@ -104,7 +104,7 @@ def test_import_leaves_the_formulas_alone():
         code = f"import sys, fastact; fastact.get_gated({name!r}); print(*sys.modules)"
         return on_demand.intersection(run_python(code).stdout.split())
 
-    on_demand = {"fastact._named_formulas", "fastact._gating", "fastact._formula"}
+    on_demand = {"fastact._api.named", "fastact._api.gated", "fastact._formula"}
     assert loaded_by("silu") == set() and loaded_by("xielu") == on_demand
 
 

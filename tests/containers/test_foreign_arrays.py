@@ -11,7 +11,7 @@ from isolation import run_python
 from marks import each_dtype
 
 import fastact as fa
-from fastact._containers._protocols import bare
+from fastact._containers._reading import bare
 from validation.bounds import assert_same_bits
 from validation.samples import BF16, F32, normal
 
@@ -171,7 +171,7 @@ def test_a_dask_dataframe_is_not_computed():
 def test_jax(jax):
     jax("""
 from jax.experimental.sparse import BCOO
-from fastact._containers._protocols import bare
+from fastact._containers._reading import bare
 for dtype in (jnp.float32, jnp.float16, jnp.bfloat16):
     values = np.linspace(-3, 3, 64).astype(dtype)
     x = jnp.asarray(values)

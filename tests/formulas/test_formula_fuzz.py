@@ -14,7 +14,7 @@ from fastact._binding.core import Program
 from fastact._binding.form import Form
 from fastact._binding.function import Function
 from fastact._functions import WORDS as STEPS
-from fastact._functions.vocabulary import OUT, RESULT, Argument, Role, Signature, X
+from fastact._functions.vocabulary import OUT, RESULT, Argument, Engine, Role, Signature, X
 from validation.bounds import assert_same_bits
 from validation.samples import FULL, HALF, normal
 
@@ -72,7 +72,9 @@ def running(main, hoisted=()):
     """A function of x and a that runs these listings. Its places are out, x and a."""
     traced = SimpleNamespace(plan=lambda *_: ([], [], [], hoisted, main, None))
     arguments = (X, Argument("a", Role.PARAMETER), OUT)
-    signature = Signature("interpret", arguments, 2, (RESULT,), 0, traced=traced)
+    signature = Signature(
+        "interpret", arguments, 2, (RESULT,), 0, engine=Engine.PROGRAM, traced=traced
+    )
     return Function(Form("made up", signature), {}, None)
 
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import Any
 
-from ._formula.traced import activation_methods, built_in
-from ._functions.gated import GATES
-from ._functions.vocabulary import Declaration
-from ._objects import Activation, GatedUnit
+from .._formula.traced import activation_methods, built_in
+from .._functions.gated import GATES
+from .._functions.vocabulary import Declaration
+from .objects import Activation, GatedUnit
 
 _METHODS = {"__call__": "gated", "backward": "gated.backward"}
 
@@ -41,23 +40,22 @@ class TracedUnit(GatedUnit):
         super().__init__(
             unbound._declaration if unbound else _declare(activation),
             activation._package,
-            activation._runner,
             activation._bound,
             unbound._forms if unbound else None,
         )
 
     def __repr__(self) -> str:
-        return f"{self._package}.get_gated({self._activation!r})"
+        return f"{self._package.name}.get_gated({self._activation!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return import_module(self._package).get_gated, (self._activation,)
+        return self._package.public["get_gated"], (self._activation,)
 
 
 def unit_of(activation: Activation) -> Any:
-    package = import_module(activation._package)
+    public = activation._package.public
     for unit, gate in GATES.items():
-        if activation is getattr(package, gate):
-            return getattr(package, unit)
+        if activation is public[gate]:
+            return public[unit]
     unbound: Any = getattr(activation, "_template", activation)._unbound
     if activation._instance is not None:
         return TracedUnit(activation, unit_of(unbound))

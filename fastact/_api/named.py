@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import math
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from . import gelu, softplus
-from ._api.definition import Definition, arguments_of, text_of
-from ._binding.tape import apply_word
-from ._formula.recording import Header
-from ._objects import Activation, Runner
+from .._binding.tape import apply_word
+from .._formula.recording import Header
+from .._functions import DECLARATIONS
+from .definition import Definition, arguments_of, text_of
+from .objects import Activation, Package
+
+# These are only traced, so they serve fastact and its reference alike.
+gelu, softplus = (
+    Activation(DECLARATIONS[name], Package(__name__)) for name in ("gelu", "softplus")
+)
 
 _UNTRAINED_P, _UNTRAINED_N = math.log(math.expm1(0.8)), math.log(math.expm1(0.3))
 
@@ -62,17 +66,17 @@ class NamedFormula(Activation):
     """It is no attribute of its package, so it prints and pickles as a call to `get`."""
 
     def __repr__(self) -> str:
-        return super().__repr__() if self._bound else f"{self._package}.get({self.name!r})"
+        return super().__repr__() if self._bound else f"{self._package.name}.get({self.name!r})"
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         if self._bound:
             return super().__reduce__()
-        return import_module(self._package).get, (self.name,)
+        return self._package.public["get"], (self.name,)
 
 
-def make(name: str, package: str, runner: Runner | None) -> Activation:
+def make(name: str, package: Package) -> Activation:
     function = globals()[name]
     defaults, positional = arguments_of(function, False)
     header = Header(name, tuple(defaults), True)
-    definition = Definition(function, header, defaults, positional, False, package, runner)
-    return NamedFormula(definition.declaration(text_of(function)), package, runner)
+    definition = Definition(function, header, defaults, positional, False, package)
+    return NamedFormula(definition.declaration(text_of(function)), package)

@@ -4,21 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from ._binding.arrays import is_plain
-from ._binding.form import Form
-from ._binding.function import Function
-from ._functions import DECLARATIONS
-from ._functions.activations import ACTIVATIONS, DESCRIPTIONS
-from ._functions.gated import GATES
-from ._functions.names import find_activation, find_gated
-from ._functions.text import docstring, public_arguments
-from ._functions.vocabulary import REQUIRED, Declaration, Role, Signature
-from ._runtime.caching import cached
+from .._binding.arrays import is_plain
+from .._binding.form import Form
+from .._binding.function import Function
+from .._functions.activations import DESCRIPTIONS
+from .._functions.text import docstring, public_arguments
+from .._functions.vocabulary import REQUIRED, Declaration, Role, Signature
+from .._runtime.caching import cached
 
 if TYPE_CHECKING:
     import inspect
@@ -27,10 +23,20 @@ if TYPE_CHECKING:
 Runner = Callable[[Signature, dict[str, Any], list[Any], Any], None]
 
 
+class Package:
+    """fastact, or its reference: where an object is found by name, and what computes for it."""
+
+    def __init__(self, name: str, runner: Runner | None = None) -> None:
+        self.name, self.runner = name, runner
+        self.public: dict[str, Any] = {}
+
+
 @cached
-def _on_demand(module: str) -> Any:
+def _containers() -> Any:
     """Imported at the first call that needs it. An import statement would slow every later one."""
-    return import_module(f".{module}", __package__)
+    from .. import _containers
+
+    return _containers
 
 
 class _Callable(Function):
@@ -40,10 +46,12 @@ class _Callable(Function):
         return self
 
     def _call_on_others(self, form: Form, arguments: dict[str, Any], outs: tuple[Any, ...]) -> Any:
-        return form.pack(_on_demand("_containers").run(self._unbound, form, arguments, outs))
+        return form.pack(_containers().run(self._unbound, form, arguments, outs))
 
     def _as_callee(self, form: Form) -> Any:
-        return _on_demand("_formula.traced").callee_of(form)
+        from .._formula.traced import callee_of
+
+        return callee_of(form)
 
     @property
     def __signature__(self) -> inspect.Signature:
@@ -88,15 +96,14 @@ class PublicFunction(_Callable):
     def __init__(
         self,
         declaration: Declaration,
-        package: str,
-        runner: Runner | None,
+        package: Package,
         bound: Mapping[str, Any] = {},
         forms: dict[str, Form] | None = None,
     ) -> None:
         self.name = self.__name__ = self.__qualname__ = declaration.name
-        self.__module__ = self._package = package
+        self.__module__, self._package = package.name, package
         self._declaration, self._bound, self._forms = declaration, dict(bound), forms or {}
-        super().__init__(self._form_of("__call__"), self._bound, runner)
+        super().__init__(self._form_of("__call__"), self._bound, package.runner)
         self.__doc__ = docstring(self.name, self._form.signature, declaration)
         if not isinstance(self, Activation):  # there are many of those, so theirs wait to be used
             for method in declaration.methods.keys() - {"__call__"}:
@@ -107,7 +114,9 @@ class PublicFunction(_Callable):
             owner = self.name if method == "__call__" else f"{self.name}.{method}"
             signature = self._declaration.methods[method]
             if signature.second_of:
-                signature = _on_demand("_formula.traced").built_in(self.name, method)
+                from .._formula.traced import built_in
+
+                signature = built_in(self.name, method)
             self._forms[method] = Form(owner, signature)
         return self._forms[method]
 
@@ -172,7 +181,7 @@ class Activation(PublicFunction):
         if name := entry.from_y_unless_negative:
             slope = self.params[name]
             if not is_plain(slope):
-                slope = _on_demand("_containers").present_values(slope, name)
+                slope = _containers().present_values(slope, name)
             return not np.any(np.less(slope, 0))
         return entry.from_y
 
@@ -184,7 +193,7 @@ class Activation(PublicFunction):
                 f"{self.name} has no parameter {name!r}; it has {', '.join(names) or 'none'}"
             )
         bound = type(self)(
-            self._declaration, self._package, self._runner, self._bound | dict(params), self._forms
+            self._declaration, self._package, self._bound | dict(params), self._forms
         )
         bound._unbound = self._unbound
         return bound
@@ -205,97 +214,14 @@ class Activation(PublicFunction):
         if not self._bound:
             return super().__repr__()
         settings = "".join(f", {name}={value!r}" for name, value in self._bound.items())
-        return f"{self._package}.get({self._handle()!r}{settings})"
+        return f"{self._package.name}.get({self._handle()!r}{settings})"
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         if not self._bound:
             return super().__reduce__()
-        return partial(import_module(self._package).get, self._handle(), **self._bound), ()
+        return partial(self._package.public["get"], self._handle(), **self._bound), ()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Activation:
         from copy import deepcopy
 
         return self._with(deepcopy(self._bound, memo)) if self._bound else self
-
-
-def build(package: str, runner: Runner | None = None) -> dict[str, Any]:
-    """The public names that fastact and its reference have in common."""
-    kinds = dict.fromkeys(DESCRIPTIONS, Activation) | dict.fromkeys(GATES, GatedUnit)
-    functions: dict[str, Any] = {
-        name: kinds.get(name, PublicFunction)(declaration, package, runner)
-        for name, declaration in DECLARATIONS.items()
-    }
-
-    named_formulas: dict[str, Activation] = {}
-    units: dict[str, GatedUnit] = {name: functions[name] for name in GATES}
-
-    def named_formula(name: str) -> Activation:
-        made = _on_demand("_named_formulas").make(name, package, runner)
-        return named_formulas.setdefault(name, made)
-
-    def get(name: str | Activation, /, **params: Any) -> Activation:
-        """An activation, or the one of this name, with any parameters bound for all its methods.
-
-        Letter case, `_` and `-` are ignored, and the names in torch, JAX, Keras, timm and Hugging
-        Face configs are known. An array is bound by reference, so updating it in place trains it.
-        """
-        if isinstance(name, Activation):
-            return name._with(params) if params else name
-        name, implied = find_activation(name)
-        found: Activation = functions.get(name) or named_formulas.get(name) or named_formula(name)
-        return found._with(implied | params) if implied or params else found
-
-    def get_gated(name: str | Activation, /) -> GatedUnit:
-        """The unit activation(gate) * up, for any activation or its name: "silu" gives `swiglu`.
-
-        It also knows the units' own names, and T5's, where "gated-gelu" is `geglu_tanh`.
-        """
-        if isinstance(name, Activation):
-            made: GatedUnit = _on_demand("_gating").unit_of(name)
-            return made
-        name = find_gated(name)
-        return units.get(name) or units.setdefault(name, get_gated(get(name)))
-
-    def activation(function: Callable[..., Any], /) -> Activation:
-        """Makes a formula in NumPy's words an activation: one pass, with its derivative worked out.
-
-        Its first argument is x. The others are parameters: numbers, or arrays that broadcast to x.
-
-        Examples
-        --------
-        >>> import numpy as np, fastact as fa
-        >>> @fa.activation
-        ... def snake(x, alpha=1.0):
-        ...     return x + np.sin(alpha * x) ** 2 / alpha
-        >>> x = np.linspace(-3, 3, 7)
-        >>> dx, d_params = snake.backward_with_params(np.ones(7), x=x, alpha=0.5)
-        """
-        made: Activation = _on_demand("_api.formulas").make("activation", function, package, runner)
-        return made
-
-    def fuse(function: Callable[..., Any], /) -> Any:
-        """Makes a formula of several arrays, with one result or a tuple of them, a single pass.
-
-        The arguments broadcast together and promote as in NumPy. The result has `backward`.
-
-        Examples
-        --------
-        >>> import numpy as np, fastact as fa
-        >>> @fa.fuse
-        ... def rotate(a, b, cos, sin):
-        ...     return a * cos - b * sin, a * sin + b * cos
-        >>> a, b = np.ones((2, 4))
-        >>> a, b = rotate(a, b, 0.6, 0.8, out=(a, b))
-        >>> gradients = rotate.backward((a, b), a=a, b=b, cos=0.6, sin=0.8, wrt=("a", "b"))
-        """
-        return _on_demand("_api.formulas").make("fuse", function, package, runner)
-
-    def restore_formula(stored: dict[str, Any], /) -> Any:
-        """Makes a formula again from what its pickle holds. Only pickle needs to call this."""
-        return _on_demand("_api.formulas").restore(stored, package, runner)
-
-    makers = get, get_gated, activation, fuse, restore_formula
-    for each in makers:  # a pickle finds each in its package
-        each.__module__, each.__qualname__ = package, each.__name__
-    named = {each.__name__: each for each in (Activation, GatedUnit, *makers)}
-    return {"ACTIVATIONS": ACTIVATIONS, **named, **functions}
