@@ -24,8 +24,11 @@ COMPILED_TARGETS ?= x86_64-linux-musl aarch64-linux-musl x86_64-macos.11.0 aarch
 demo: .venv/built .venv/group-demo
 	$(BIN)/python -m examples.digits $(ARGS)
 
-embeddings generate models: .venv/built .venv/group-models
+embeddings generate: .venv/built .venv/group-models
 	$(BIN)/python -m examples.$@ $(ARGS)
+
+models: .venv/built .venv/group-models
+	$(BIN)/python -m bench.models $(ARGS)
 
 gpt: .venv/built
 	$(BIN)/python -m examples.gpt $(ARGS)

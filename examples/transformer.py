@@ -24,7 +24,7 @@ ACTIVATIONS = {
 class Layers:
     """Each layer is a product and one call of fastact, into buffers that every call reuses."""
 
-    ops: Any = fused  # the comparison puts its rivals here
+    ops: Any = fused  # another implementation of fused.py may stand here
 
     def __init__(self, weights: dict[str, Array], heads: int, eps: float, activation: str) -> None:
         if activation not in ACTIVATIONS:

@@ -23,7 +23,10 @@ WIDTH, HEADS, POSITIONS = 24, 3, 600
 
 @pytest.fixture
 def example():
-    return lambda name: importlib.import_module(f"examples.{name}")
+    """An example, or a module of the benchmark that times them as whole models."""
+    return lambda name: importlib.import_module(
+        f"bench.{name}" if name.startswith("models.") else f"examples.{name}"
+    )
 
 
 @pytest.fixture
@@ -197,12 +200,11 @@ def test_generate(run, gpt2, tmp_path):
     assert re.fullmatch(r"\.\.\.the ferry \[\S+ \S+ \S+ \]\n", printed)
 
 
-@pytest.fixture(params=["fastact", "NumPy", "0.1.0"])
+@pytest.fixture(params=["fastact", "NumPy"])
 def ops(request, example):
     return {
-        "fastact": example("fused"),
+        "fastact": example("models.fastact_ops").FASTACT,
         "NumPy": example("models.tuned_numpy").TunedNumPy(training=True),
-        "0.1.0": example("models.first_release").FirstRelease(fa, training=True),
     }[request.param]
 
 
@@ -269,7 +271,10 @@ def test_gpt_learns_a_text_and_writes_it(run, tmp_path):
 
 
 def test_lstm_matches_torch(example, ops, torch):
-    model, theirs = example("lstm").LSTM(features=5, units=7, steps=6, batch=3), torch.nn.LSTM(5, 7)
+    model, theirs = (
+        example("models.lstm").LSTM(features=5, units=7, steps=6, batch=3),
+        torch.nn.LSTM(5, 7),
+    )
     model.ops = ops
     order = np.arange(28).reshape(4, 7)[[0, 1, 3, 2]].ravel()  # torch has the output gate last
     values = model.input_weight[:-1], model.state_weight, model.input_weight[-1], np.zeros(28)
@@ -290,15 +295,7 @@ def test_the_comparison_prints_shares_and_ratios(run, request, tmp_path, name, c
     shares = [float(found) for found in re.findall(r"(-?[\d.]+)%", row)]
     assert len(shares) == 3 and min(shares) > 0
     onnx = name == "minilm" and all(map(importlib.util.find_spec, ["onnx", "onnxruntime"]))
-    assert len(re.findall(r"\d×", row)) == 3 + onnx
-
-
-def test_a_baseline_is_loaded_beside_our_build(example, tmp_path):
-    (tmp_path / "fastact").mkdir()
-    (tmp_path / "fastact" / "__init__.py").write_text("from fastact.reference import age")
-    (tmp_path / "fastact" / "reference.py").write_text("age = 'old'")
-    assert example("models.first_release").load_build(tmp_path).age == "old"
-    assert sys.modules["fastact"] is fa and sys.modules["fastact.reference"] is reference
+    assert len(re.findall(r"\d×", row)) == 2 + onnx
 
 
 @pytest.mark.parametrize("other", [1.01, np.nan])

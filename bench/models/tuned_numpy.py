@@ -1,4 +1,4 @@
-"""What fused.py computes, in NumPy alone and as fast as we could make it.
+"""What the models compute, in NumPy alone and as fast as we could make it.
 
 Work is in place and a block at a time, so that every pass is in cache. Inputs that the models do
 not read again may be overwritten.
@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..fused import Array
+from examples.fused import Array
 
 _BLOCK = 65_536  # elements
 _SCRATCH = np.empty((3, _BLOCK), np.float32)
@@ -218,7 +218,8 @@ class TunedNumPy:
     def lstm_cell(self, gates: Array, inputs: Array, c: Array, h: Array) -> None:
         """As sigmoid(x) is (1 + tanh(x / 2)) / 2, one call of tanh serves all four gates."""
         gates += inputs
-        i, f, o, u = parts = self.by_gate(gates)
+        # With each gate contiguous, the later passes are quicker.
+        i, f, o, u = parts = _SCRATCH.reshape(-1)[: gates.size].reshape(4, len(gates), -1)
         np.multiply(gates.swapaxes(0, 1)[:3], 0.5, out=parts[:3])
         u[:] = gates[:, 3]
         np.tanh(parts, out=parts)
@@ -227,7 +228,3 @@ class TunedNumPy:
         c *= f
         c += np.multiply(i, u, out=u)
         np.multiply(np.tanh(c, out=u), o, out=h)
-
-    def by_gate(self, gates: Array) -> Array:
-        """Room for the gates with each one contiguous, which makes later passes quicker."""
-        return _SCRATCH.reshape(-1)[: gates.size].reshape(4, len(gates), -1)

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from . import fused
-from .fused import Array
+from examples.fused import Array
+
+from .fastact_ops import FASTACT
 
 
 class LSTM:
-    ops: Any = fused  # the comparison puts its rivals here
+    ops: Any = FASTACT  # the comparison puts its rivals here
 
     def __init__(self, features: int, units: int, steps: int, batch: int) -> None:
         """The gates are in the order input, forget, output, update."""

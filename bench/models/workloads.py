@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import fastact as fa
+from examples.checkpoint import load
+from examples.embeddings import Bert
+from examples.fused import Array
+from examples.generate import GPT2
+from examples.gpt import GPT, encode, sample_windows
+from examples.transformer import STORY
 
-from ..checkpoint import load
-from ..embeddings import Bert
-from ..fused import Array
-from ..generate import GPT2
-from ..gpt import GPT, encode, sample_windows
-from ..lstm import LSTM
-from ..transformer import STORY
+from .lstm import LSTM
 
 
 class Workload(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..fused import Array
+from examples.fused import Array
 
 TOLERANCE = 1e-3  # of the largest result
 

@@ -9,8 +9,8 @@ import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
-from ..embeddings import TABLES, Bert
-from ..fused import Array
+from examples.embeddings import TABLES, Bert
+from examples.fused import Array
 
 
 def compile_bert(model: Bert, sentences: list[list[int]], threads: int) -> Callable[[], Array]:

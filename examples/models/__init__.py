@@ -1,1 +1,0 @@
-"""Time whole models with fastact, and with rivals in its place: `python -m examples.models`."""
