@@ -18,15 +18,15 @@ from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 
-from .case import DTYPES, FUNCTIONS
-from .libraries import ALL_PEERS, missing
-from .process import BenchmarkError
-from .report import describe_machine, save_json
-from .runner import Runner
+from .harness.process import BenchmarkError
+from .harness.report import describe_machine, save_json
+from .harness.runner import Runner
+from .harness.tables import Table
+from .libraries import ALL_PEERS, FASTACT, LIBRARIES, missing
 from .suites import SUITES
-from .tables import Table
+from .suites.rows import DTYPES, FUNCTIONS
 
-_SUITE_OPTIONS = ("function", "only", "size", "dtype", "threads")
+_SUITE_OPTIONS = ("function", "size", "dtype", "threads")
 
 
 def _count(text: str) -> int:
@@ -46,14 +46,14 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("suites", nargs="*", metavar="SUITE", default=["main"], help="see below")
+    add("--function", nargs="+", choices=FUNCTIONS, metavar="NAME", help="gelu, glu.backward, ...")
     add(
-        "--function",
+        "--only",
         nargs="+",
-        choices=FUNCTIONS,
-        metavar="NAME",
-        help="gelu, softmax.backward, ...",
+        metavar="TEXT",
+        default=(),
+        help="the rows whose labels hold one of these",
     )
-    add("--only", nargs="+", metavar="TEXT", help="the rows whose labels hold one of these")
     add("--size", type=_count, help="elements; K is 1,024 and M is 1,048,576")
     add("--dtype", nargs="+", choices=DTYPES)
     add("--threads", type=_count)
@@ -89,23 +89,28 @@ def main() -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
 
     tables: list[Table] = []
-    baseline = str(args.baseline.resolve()) if args.baseline else ""
-    runner = Runner(args.peers, args.rounds, baseline, args.avx2)
+    peers = [LIBRARIES[peer] for peer in args.peers]
+    if args.baseline:
+        peers.append(FASTACT._replace(title="baseline", build=str(args.baseline.resolve())))
+    runner = Runner(peers, args.rounds, args.only, args.avx2)
     for name in names:
         with closing(runner):
             for table in SUITES[name](runner, **options):
-                print(table.markdown(), end="\n\n", flush=True)
-                tables.append(table)
+                if table.cells:
+                    print(table.markdown(), end="\n\n", flush=True)
+                    tables.append(table)
+    if args.only and not tables:
+        raise BenchmarkError(f"no row's label holds {' or '.join(args.only)}")
     machine = describe_machine(runner.versions)
     print(machine)
 
     if args.json:
         save_json(tables, runner.timings, machine, args.json)
     if args.chart:
-        from .chart import save_chart
+        from .harness.chart import save_chart  # matplotlib is optional
 
-        comparisons = [table for table in tables if table.comparison]
-        if not comparisons or not (args.peers or args.baseline):
+        comparisons = [table for table in tables if table.charted]
+        if not comparisons:
             raise BenchmarkError("--chart needs a suite that compares fastact with its peers")
         save_chart(comparisons, machine, args.chart)
 

@@ -1,54 +1,17 @@
-"""How each library computes a case or a problem.
-
-A module here has `configure(threads)`, which returns its version, `spellings(case, operands)` and
-`to_numpy(result)`, and for a `Problem`, `solutions(problem, operands)`.
-
-A peer is offered every spelling that we know of: its own function, with and without a preallocated
-result, and the usual formula in its primitives. The fastest one counts, even if it gives up the
-tails' digits, as `log(1 + exp(x))` does.
-
-Spellings are source text, as `timeit` takes it: no wrapper is timed, and `--json` shows what ran.
-"""
+"""How each library runs a spelling. `harness/library.py` says what a module here provides."""
 
 from __future__ import annotations
 
 import os
 import sys
+import sysconfig
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from ..harness.library import Library
 
-class Library(NamedTuple):
-    title: str
-    requires: tuple[str, ...]
-    has_cases: bool = True
-
-
-class Spelling(NamedTuple):
-    label: str
-    code: str  # leaves its result in `out`
-    names: dict[str, Any]  # without `out`, if the code makes a new one
-    wait: str = ""  # ends a batch of calls, if they may return before their work is done
-
-
-LIBRARIES = {
-    "fastact": Library("fastact", ()),
-    "numpy": Library("NumPy/SciPy", ("scipy",)),
-    "torch": Library("torch", ("torch",)),
-    "jax": Library("JAX", ("jax",)),
-    "onnxruntime": Library("ONNX Runtime", ("onnxruntime", "onnx")),
-    "torch.compile": Library("torch.compile", ("torch",)),
-    "numexpr": Library("numexpr", ("numexpr", "scipy"), has_cases=False),
-    "scipy": Library("SciPy", ("scipy",), has_cases=False),
-    "onednn": Library("oneDNN", ()),
-    "xnnpack": Library("XNNPACK", ("ai_edge_litert",)),
-    "numba": Library("Numba", ()),
-    "baseline": Library("baseline", ()),
-}
-PEERS = ("numpy", "torch", "jax", "onnxruntime")  # those with activations of their own
-ALL_PEERS = (*PEERS, "torch.compile", "numexpr", "scipy", "onednn", "xnnpack", "numba")
-SVML = Path(sys.prefix, "svml")  # holds the last Numba that has it
+_SVML = Path(sys.prefix, "svml")  # holds the last Numba that has it
 
 
 def find_onednn() -> Path | None:
@@ -59,12 +22,47 @@ def find_onednn() -> Path | None:
     return next(filter(Path.exists, paths), None)
 
 
+def _library(name: str, title: str, *packages: str, runs_as: str = "", **rest: Any) -> Library:
+    module = f"{__name__}.with_{runs_as or name.replace('.', '_')}"
+    return Library(name, title, module, packages, **rest)
+
+
+# NumPy would load the system's C++ runtime first, which may be too old for oneDNN.
+_ONEDNN_PATHS = (("LD_LIBRARY_PATH", str(found.parent)),) if (found := find_onednn()) else ()
+_SVML_PATHS = (
+    ("PYTHONPATH", sysconfig.get_path("platlib", "venv", {"platbase": _SVML})),
+    ("LD_LIBRARY_PATH", str(_SVML / "lib")),
+)
+LIBRARIES = {
+    library.name: library
+    for library in (
+        _library("fastact", "fastact", traced=True),
+        _library("numpy", "NumPy/SciPy", "scipy", traced=True, mark=("o", "#3b3b3b")),
+        _library("torch", "torch", "torch", mark=("^", "#d5431f")),
+        _library("jax", "JAX", "jax", mark=("s", "#7d3cb5")),
+        _library("onnxruntime", "ONNX Runtime", "onnxruntime", "onnx", mark=("D", "#0a7d54")),
+        _library("torch.compile", "torch.compile", "torch", mark=("v", "#e08a00")),
+        _library("numexpr", "numexpr", "numexpr", "scipy", mark=(">", "#6b8e23")),
+        # For the suites that show SciPy's own functions apart from tuned NumPy.
+        _library("scipy", "SciPy", "scipy", runs_as="numpy", mark=("h", "#8c8c8c")),
+        _library("onednn", "oneDNN", paths=_ONEDNN_PATHS, mark=("P", "#8a5a2b")),
+        _library("xnnpack", "XNNPACK", "ai_edge_litert", mark=("*", "#c2187a")),
+        _library("numba", "Numba", paths=_SVML_PATHS, mark=("<", "#0089a8")),
+    )
+}
+FASTACT, NUMPY = LIBRARIES["fastact"], LIBRARIES["numpy"]
+ALL_PEERS = tuple(LIBRARIES)[1:]
+PEERS = ("numpy", "torch", "jax", "onnxruntime")  # those with activations of their own
+COMPILERS = ("jax", "torch.compile")  # they also differentiate
+FORMULA_PEERS = ("numpy", "numexpr", "torch", *COMPILERS)  # they run a formula as it is written
+
+
 def missing(library: str) -> str:
     """What to run before the library can be measured, if anything."""
     if library == "onednn" and not find_onednn():
         # Not Intel's wheel, which needs the SYCL and OpenCL runtimes.
         return "conda create -p FOLDER -c conda-forge 'onednn=*=omp*'; export DNNLROOT=FOLDER"
-    if library == "numba" and not SVML.is_dir():
-        return f"pip install --ignore-installed --prefix {SVML} --group svml"
-    packages = [package for package in LIBRARIES[library].requires if find_spec(package) is None]
+    if library == "numba" and not _SVML.is_dir():
+        return f"pip install --ignore-installed --prefix {_SVML} --group svml"
+    packages = [package for package in LIBRARIES[library].packages if find_spec(package) is None]
     return f"pip install {' '.join(packages)}" if packages else ""

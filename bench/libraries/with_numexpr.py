@@ -10,10 +10,16 @@ from typing import Any
 import numexpr
 import numpy as np
 
-from ..formula import PLAIN_SIGMOID, PLAIN_SILU, parts
-from ..operands import Operands
-from ..problem import Problem
-from . import Spelling, with_numpy
+from ..harness.library import Candidate
+from ..harness.operands import Operands
+from ..harness.row import Row
+from ..harness.source import (
+    NUMPY_NAMES,
+    PLAIN_SIGMOID,
+    PLAIN_SILU,
+    parts,
+    translations,
+)
 
 WORDS = {
     "relu": ["where({0} > 0, {0}, 0)"],
@@ -112,15 +118,14 @@ def _statements(module: ast.Module, compiler: _Compiler, several: bool) -> Itera
             yield f"out = {', '.join(map(ast.unparse, calls))}"
 
 
-def solutions(problem: Problem, operands: Operands) -> Iterator[Spelling]:
+def candidates(spelling: str, row: Row, operands: Operands) -> Iterator[Candidate]:
     into = parts(operands["out"])
-    for formula in problem.formulas_for("numexpr", WORDS):
+    for formula in translations(spelling, WORDS):
         for text in dict.fromkeys([formula, ast.unparse(_Inliner().visit(ast.parse(formula)))]):
             compiler = _Compiler(into[0].dtype)
-            code = "\n".join(_statements(ast.parse(text), compiler, len(into) > 1))
-            names = with_numpy.NAMES | compiler.names | operands | {"into": into}
-            yield Spelling(text, code, names)
-
-
-def to_numpy(result: Any) -> Any:
-    return result
+            try:
+                code = "\n".join(_statements(ast.parse(text), compiler, len(into) > 1))
+            except NotImplementedError:
+                continue  # it has no instruction for these types
+            names = NUMPY_NAMES | compiler.names | operands | {"into": into}
+            yield Candidate(text, code, names)

@@ -1,303 +1,44 @@
-"""NumPy and SciPy: a case in place, and a problem as it is written, or tuned.
-
-`t` and `u` are scratch arrays, `m` is a boolean one, and `r` holds a number for each row.
-`zeros` is an array because `maximum` is vectorised for two arrays, and not for a scalar.
-"""
+"""NumPy and SciPy."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import scipy
-from scipy import special
 
-from ..case import GATES, Case
-from ..formula import PLAIN_NDTR, PLAIN_SIGMOID, PLAIN_SILU, ending_with
-from ..operands import Operands, aligned, arrays_for
-from ..problem import Problem
-from . import Spelling
-
-NAMES = vars(special) | vars(np)
-WORDS = {
-    "relu": ["maximum({0}, 0)"],
-    "sigmoid": ["expit({0})", PLAIN_SIGMOID],
-    "silu": ["{0} * expit({0})", PLAIN_SILU],
-    "ndtr": ["ndtr({0})", PLAIN_NDTR],
-    "gelu": ["{0} * ndtr({0})", f"{{0}} * ({PLAIN_NDTR})"],
-    "row_dots": ["einsum('ij,ij->i', {0}, {1})", *(["vecdot({0}, {1})"] * hasattr(np, "vecdot"))],
-}
-
-_CONSTANTS = {
-    "ROOT_HALF": math.sqrt(0.5),
-    "PEAK": 1 / math.sqrt(2 * math.pi),
-    "LINEAR": math.sqrt(2 / math.pi),
-    "CUBIC": 0.044715 * math.sqrt(2 / math.pi),
-    "SELU": 1.0507009873554805,
-    "SELU_ALPHA": 1.6732632423543772,
-}
-
-# Pieces that several formulas share. Each leaves its result in `out`.
-_ONE_PLUS_EXP = "negative(x, out); exp(out, out); out += 1"
-_SIGMOID = [
-    "expit(x, out)",
-    f"{_ONE_PLUS_EXP}; divide(1, out, out)",
-    "multiply(x, 0.5, out); tanh(out, out); out *= 0.5; out += 0.5",
-]
-_PHI = ["ndtr(x, out)", "multiply(x, ROOT_HALF, out); erf(out, out); out += 1; out *= 0.5"]
-_CUBIC = "square(x, out); out *= {0} * CUBIC; out += {0} * LINEAR; out *= x"
-_EXPM1 = [
-    "minimum(x, zeros, out=out); expm1(out, out)",
-    "minimum(x, zeros, out=out); exp(out, out); out -= 1",
-]
-_LOG1P = ["log1p(out, out)", "out += 1; log(out, out)"]
-_TAIL = [f"absolute(x, out); negative(out, out); exp(out, out); {log1p}" for log1p in _LOG1P]
-_TANH_SOFTPLUS = [f"exp(x, out); {log1p}; tanh(out, out)" for log1p in _LOG1P]
-_HARD_SIGMOID = "multiply(x, 1 / 6, out); out += 0.5; out.clip(0, 1, out)"
-_SPARSE_SIGMOID = "multiply(x, 0.5, out); out += 0.5; out.clip(0, 1, out)"
-_SHIFTED = "x.max(axis, r, True); subtract(x, r, out)"
-_NORMALISED = "exp(out, out); out.sum(axis, None, r, True); divide(1, r, r); out *= r"
-_LOG_SUM = "exp(out, t); t.sum(axis, None, r, True); log(r, r)"
-
-
-def _then(starts: list[str], rest: str) -> list[str]:
-    return [f"{start}; {rest}" for start in starts]
-
-
-_RELU = ["maximum(x, 0, out=out)", "maximum(x, zeros, out=out)", "x.clip(0, inf, out)"]
-_ELU = _then(_EXPM1, "maximum(x, out, out=out)")
-_SILU = [*_then(_SIGMOID, "out *= x"), f"{_ONE_PLUS_EXP}; divide(x, out, out)"]
-
-_FORWARD = {
-    "negative": ["np.negative(x, out=out)"],  # the yardstick for a bare call, or a bare pass
-    "identity": ["copyto(out, x)"],
-    "linear": ["multiply(x, 1.0, out)"],
-    "step": ["greater_equal(x, 0, out)", "greater_equal(x, 0, m); copyto(out, m)"],
-    "sigmoid": _SIGMOID,
-    "hard_sigmoid": [_HARD_SIGMOID],
-    "logit": ["logit(x, out)", "subtract(1, x, out); divide(x, out, out); log(out, out)"],
-    "tanh": ["tanh(x, out)"],
-    "relu": _RELU,
-    "leaky_relu": ["multiply(x, 0.01, out); maximum(x, out, out=out)"],
-    "prelu": ["multiply(x, 0.25, out); maximum(x, out, out=out)"],
-    "srelu": [
-        "multiply(x, 0.1, out); out -= 0.9; maximum(x, out, out=out); "
-        "multiply(x, 0.5, t); t += 0.5; maximum(t, 1, out=t); minimum(out, t, out=out)"
-    ],
-    "sine_relu": [
-        "sin(x, out); cos(x, t); out -= t; out *= 0.0025; "
-        "less_equal(x, 0, m); out *= m; maximum(x, zeros, out=t); out += t"
-    ],
-    "elu": _ELU,
-    "selu": _then(_EXPM1, "out *= SELU_ALPHA; maximum(x, zeros, out=t); out += t; out *= SELU"),
-    "softplus": ["logaddexp(x, 0, out)", *_then(_TAIL, "maximum(x, zeros, out=t); out += t")],
-    "gelu": _then(_PHI, "out *= x"),
-    "gelu_tanh": [
-        f"{_CUBIC.format(1)}; tanh(out, out); out += 1; out *= x; out *= 0.5",
-        f"{_CUBIC.format(-2)}; exp(out, out); out += 1; divide(x, out, out)",
-    ],
-    "silu": _SILU,
-    "mish": _then(_TANH_SOFTPLUS, "out *= x"),
-    "relu6": ["x.clip(0, 6, out)"],
-    "relu2": _then(_RELU, "square(out, out)"),
-    "hard_tanh": ["x.clip(-1, 1, out)"],
-    "hard_swish": [f"{_HARD_SIGMOID}; out *= x"],
-    "threshold": ["greater(x, 1, m); multiply(x, m, out)"],
-    "hard_shrink": ["absolute(x, out); greater(out, 0.5, m); multiply(x, m, out)"],
-    "soft_shrink": ["x.clip(-0.5, 0.5, out); subtract(x, out, out)"],
-    "tanh_shrink": ["tanh(x, out); subtract(x, out, out)"],
-    "celu": _ELU,
-    "swish": _SILU,
-    "log_sigmoid": [
-        "log_expit(x, out)",
-        *_then(_TAIL, "minimum(x, zeros, out=t); subtract(t, out, out)"),
-    ],
-    "softsign": ["absolute(x, out); out += 1; divide(x, out, out)"],
-    "squareplus": ["square(x, out); out += 4; sqrt(out, out); out += x; out *= 0.5"],
-    "sparse_plus": [f"{_SPARSE_SIGMOID}; square(out, out); maximum(x, out, out=out)"],
-    "sparse_sigmoid": [_SPARSE_SIGMOID],
-    "exponential": ["exp(x, out)"],
-    "log1mexp": [
-        "negative(x, out); expm1(out, out); negative(out, out); log(out, out)",
-        "negative(x, out); exp(out, out); subtract(1, out, out); log(out, out)",
-    ],
-    "softmax": ["out = softmax(x, axis)", f"{_SHIFTED}; {_NORMALISED}"],
-    "log_softmax": ["out = log_softmax(x, axis)", f"{_SHIFTED}; {_LOG_SUM}; out -= r"],
-    "logsumexp": [
-        "out = logsumexp(x, axis)",
-        "x.max(axis, r, True); subtract(x, r, t); exp(t, t); t.sum(axis, None, out); "
-        "log(out, out); out += r.squeeze(axis)",
-    ],
-    "softmax_cross_entropy": [
-        "x.max(axis, r, True); subtract(x, r, t); exp(t, u); u.sum(axis, None, out); "
-        "log(out, out); out -= take_along_axis(t, expand_dims(labels, axis), axis).squeeze(axis)"
-    ],
-    "sparsemax": [
-        "negative(x, t); t.sort(axis); t.cumsum(axis, None, t); t += 1; t /= ranks; "
-        "t.min(axis, r, True); add(x, r, out); maximum(out, 0, out=out)"
-    ],
-    "hardmax": ["out.fill(0); put_along_axis(out, x.argmax(axis, keepdims=True), 1, axis)"],
-    "glu": [
-        "a, b = split(x, 2, axis); negative(b, out); exp(out, out); out += 1; divide(a, out, out)"
-    ],
-}
-_CAUSAL = [
-    "multiply(x, scale, out); out += mask; out.max(axis, r, True); out -= r; " + _NORMALISED,
-    "out = softmax(x * scale + mask, axis)",
-]
-
-_WHERE_M = "multiply(g, m, out)"
-_ELU_BACKWARD = ["minimum(x, zeros, out=out); exp(out, out); out *= g"]
-_SILU_BACKWARD = _then(_SIGMOID, "subtract(1, out, t); t *= x; t += 1; out *= t; out *= g")
-_LEAKY_BACKWARD = "greater(x, 0, m); copyto(out, m); maximum(out, {}, out=out); out *= g"
-
-_BACKWARD = {
-    "identity": ["copyto(out, g)"],
-    "linear": ["multiply(g, 1.0, out)"],
-    "step": ["multiply(g, 0, out)"],
-    "sigmoid": ["subtract(1, y, out); out *= y; out *= g"],
-    "hard_sigmoid": [f"absolute(x, out); less(out, 3, m); {_WHERE_M}; out *= 1 / 6"],
-    "logit": ["subtract(1, x, out); out *= x; divide(g, out, out)"],
-    "tanh": ["square(y, out); subtract(1, out, out); out *= g"],
-    "relu": [f"greater(x, 0, m); {_WHERE_M}"],
-    "leaky_relu": [_LEAKY_BACKWARD.format(0.01)],
-    "prelu": [_LEAKY_BACKWARD.format(0.25)],
-    "srelu": [
-        "greater(x, -1, m); copyto(out, m); maximum(out, 0.1, out=out); "
-        "greater_equal(x, 1, m); copyto(t, m); t *= 0.5; out -= t; out *= g"
-    ],
-    "sine_relu": [
-        "sin(x, out); cos(x, t); out += t; out *= 0.0025; "
-        "less_equal(x, 0, m); out *= m; out += ~m; out *= g"
-    ],
-    "elu": [*_ELU_BACKWARD, "minimum(y, zeros, out=out); out += 1; out *= g"],
-    "selu": [
-        "add(y, SELU * SELU_ALPHA - SELU, out); less_equal(y, 0, m); out *= m; "
-        "out += SELU; out *= g"
-    ],
-    "softplus": [f"{_ONE_PLUS_EXP}; divide(g, out, out)"],
-    "gelu": _then(
-        _PHI, "square(x, t); t *= -0.5; exp(t, t); t *= x; t *= PEAK; out += t; out *= g"
-    ),
-    "gelu_tanh": [
-        f"{_CUBIC.format(-2)}; exp(out, out); out += 1; divide(1, out, out); "
-        "square(x, t); t *= 6 * CUBIC; t += 2 * LINEAR; t *= x; "
-        "subtract(1, out, u); t *= u; t += 1; out *= t; out *= g"
-    ],
-    "silu": _SILU_BACKWARD,
-    "mish": _then(
-        _TANH_SOFTPLUS,
-        "negative(x, t); exp(t, t); t += 1; divide(x, t, t); "
-        "square(out, u); subtract(1, u, u); t *= u; out += t; out *= g",
-    ),
-    "relu6": [f"greater(x, 0, m); m &= x < 6; {_WHERE_M}"],
-    "relu2": _then(_RELU, "out *= 2; out *= g"),
-    "hard_tanh": [f"absolute(x, out); less(out, 1, m); {_WHERE_M}"],
-    "hard_swish": [
-        "multiply(x, 1 / 3, out); out += 0.5; absolute(x, t); less(t, 3, m); out *= m; "
-        "greater_equal(x, 3, m); out += m; out *= g"
-    ],
-    "threshold": [f"greater(x, 1, m); {_WHERE_M}"],
-    "hard_shrink": [f"absolute(x, out); greater(out, 0.5, m); {_WHERE_M}"],
-    "soft_shrink": [f"absolute(x, out); greater(out, 0.5, m); {_WHERE_M}"],
-    "tanh_shrink": ["tanh(x, out); square(out, out); out *= g"],
-    "celu": _ELU_BACKWARD,
-    "swish": _SILU_BACKWARD,
-    "log_sigmoid": ["exp(x, out); out += 1; divide(g, out, out)"],
-    "softsign": ["absolute(x, out); out += 1; square(out, out); divide(g, out, out)"],
-    "squareplus": [
-        "square(x, out); out += 4; sqrt(out, out); divide(x, out, out); "
-        "out += 1; out *= 0.5; out *= g"
-    ],
-    "sparse_plus": [f"{_SPARSE_SIGMOID}; out *= g"],
-    "sparse_sigmoid": [f"absolute(x, out); less(out, 1, m); {_WHERE_M}; out *= 0.5"],
-    "exponential": ["multiply(g, y, out)"],
-    "log1mexp": ["expm1(x, out); divide(g, out, out)"],
-    "softmax": ["multiply(g, y, out); out.sum(axis, None, r, True); subtract(g, r, out); out *= y"],
-    "log_softmax": ["g.sum(axis, None, r, True); exp(y, out); out *= r; subtract(g, out, out)"],
-    "sparsemax": [
-        f"greater(y, 0, m); {_WHERE_M}; out.sum(axis, None, r, True); "
-        "r /= m.sum(axis, keepdims=True); subtract(g, r, out); out *= m"
-    ],
-    "glu": [
-        "a, b = split(x, 2, axis); da, db = split(out, 2, axis); negative(b, db); exp(db, db); "
-        "db += 1; divide(1, db, db); multiply(g, db, da); subtract(1, db, db); db *= da; db *= a"
-    ],
-}
+from ..harness.library import Candidate
+from ..harness.operands import Operands, like, named_by
+from ..harness.row import Row
+from ..harness.source import NUMPY_NAMES, NUMPY_WORDS, names_in, parts, statements
 
 
 def configure(threads: int) -> str:
     return f"{np.__version__}/{scipy.__version__}"  # their ufuncs have no threads
 
 
-def _formulas(case: Case) -> list[str]:
-    if case.causal_scale is not None:
-        return _CAUSAL
-    if case.name not in GATES:
-        return (_BACKWARD if case.backward else _FORWARD).get(case.name, [])
-    gate = GATES[case.name]
-    if not case.backward:
-        return _then(_FORWARD[gate], "out *= up")
-    return [
-        f"d_gate, out = out; {value}; out *= g; d_up, out = out, d_gate; {slope}; out *= up; "
-        "out = d_gate, d_up"
-        for value in _FORWARD[gate]
-        for slope in _BACKWARD[gate]
-    ]
+def candidates(spelling: str, row: Row, operands: Operands) -> Iterator[Candidate]:
+    for code in statements(spelling, NUMPY_WORDS):
+        if row.dtype in ("float16", "bfloat16"):
+            yield _in_float32(code, row, operands)
+        else:
+            yield Candidate(code, code, NUMPY_NAMES | named_by(spelling, row, operands))
 
 
-def _scratch(case: Case, dtype: np.dtype[Any]) -> Operands:
-    names: Operands = {name: aligned(case.shape, dtype) for name in ("t", "u")}
-    names |= {"m": aligned(case.shape, bool), "zeros": np.zeros(case.shape, dtype)}
-    per_row = list(case.shape)
-    length, per_row[case.axis] = per_row[case.axis], 1
-    names["r"] = aligned(tuple(per_row), dtype)
-    if case.name == "sparsemax":
-        names["ranks"] = np.arange(1, length + 1, dtype=dtype)
-    if case.causal_scale is not None:
-        names["mask"] = np.triu(np.full(case.shape[-2:], -np.inf, dtype), 1)
-    return names
-
-
-def spellings(case: Case, operands: Operands) -> Iterator[Spelling]:
-    names = NAMES | _CONSTANTS | operands
-    names |= {"np": np, "axis": case.axis, "scale": case.causal_scale}
-    dtype = operands["x"].dtype
-    narrow = dtype.itemsize == 2
-    names |= _scratch(case, np.dtype(np.float32) if narrow else dtype)
-    for formula in _formulas(case):
-        yield _in_float32(formula, names, operands) if narrow else Spelling(formula, formula, names)
-
-
-def solutions(problem: Problem, operands: Operands) -> Iterator[Spelling]:
-    for formula in problem.formulas_for("numpy", WORDS):
-        names = NAMES | arrays_for(formula, problem, operands)
-        yield Spelling(formula, ending_with("out =", formula), names)
-
-
-def _in_float32(formula: str, names: Operands, operands: Operands) -> Spelling:
+def _in_float32(code: str, row: Row, operands: Operands) -> Candidate:
     """NumPy converts a 16-bit type in every ufunc; it is quicker to do so once, at each end."""
-    inputs = [
-        name for name in ("x", "y", "g", "up") if name in operands and name in _words(formula)
-    ]
-    names = names | {f"narrow_{name}": operands[name] for name in (*inputs, "out")}
-    names |= {name: aligned(operands[name].shape, np.float32) for name in inputs}
-    if isinstance(operands["out"], tuple):
-        names["wide"] = tuple(aligned(part.shape, np.float32) for part in operands["out"])
-        store = "copyto(narrow_out[0], out[0]); copyto(narrow_out[1], out[1])"
-    else:
-        names["wide"] = aligned(operands["out"].shape, np.float32)
-        store = "copyto(narrow_out, out)"
-    loads = [f"copyto({name}, narrow_{name})" for name in inputs]
-    code = "; ".join([*loads, "out = wide", formula, store, "out = narrow_out"])
-    return Spelling(code, code, names)
-
-
-def _words(code: str) -> tuple[str, ...]:
-    return compile(code, "<spelling>", "exec").co_names
-
-
-def to_numpy(result: Any) -> Any:
-    return result
+    out = parts(operands["out"])
+    wide_out = tuple(like(part, dtype=np.float32) for part in out)
+    wide = {
+        name: like(value, dtype=np.float32)
+        for name, value in operands.items()
+        if name != "out" and isinstance(value, np.ndarray) and value.dtype == out[0].dtype
+    }
+    names = NUMPY_NAMES | named_by(code, row, operands | wide)
+    names |= {f"narrow_{name}": operands[name] for name in (*wide, "out")}
+    names["wide"] = wide_out if len(out) > 1 else wide_out[0]
+    loads = [f"copyto({name}, narrow_{name})" for name in wide if name in names_in(code)]
+    indices = [f"[{index}]" for index in range(len(out))] if len(out) > 1 else [""]
+    stores = [f"copyto(narrow_out{index}, out{index})" for index in indices]
+    code = "\n".join([*loads, "out = wide", code, *stores, "out = narrow_out"])
+    return Candidate(code, code, names)

@@ -1,6 +1,6 @@
 """oneDNN through its C API. Primitives and their arguments are made once; only running is timed.
 
-A formula calls the methods of `_Plan`, with its results in `out0`, `out1` and so on.
+A spelling calls the methods of `_Plan`, with its result in `out`, or in `out0`, `out1` and so on.
 """
 
 from __future__ import annotations
@@ -10,11 +10,13 @@ from collections.abc import Iterator
 from ctypes import byref, c_char_p, c_float, c_int, c_int64, c_size_t, c_void_p
 from typing import Any
 
-from ..case import Case
-from ..formula import parts
-from ..operands import Array, Operands, arrays_for
-from ..problem import Problem
-from . import Spelling, find_onednn
+from ..harness.library import Candidate
+from ..harness.operands import Array, Operands, named_by
+from ..harness.row import Row
+from ..harness.source import (
+    parts,
+)
+from . import find_onednn
 
 _dnnl = ctypes.CDLL(str(find_onednn()))
 
@@ -24,27 +26,6 @@ _TRAINING, _INFERENCE, _BACKWARD, _ADD = 64, 96, 128, 0x1FFF0
 _USE_SCALE, _USE_SHIFT, _RMS = 0x2, 0x4, 0x20
 _SRC, _SRC_1, _DST, _MEAN, _VARIANCE, _SCALE, _SHIFT = 1, 2, 17, 49, 50, 51, 52
 _DIFF_SRC, _DIFF_DST, _DIFF_SCALE, _DIFF_SHIFT = 129, 145, 255, 256
-_SOFTMAXES = {"softmax": 0x30000, "log_softmax": 0x30001}
-_ACTIVATIONS = {  # the algorithm and its two parameters
-    "relu": (0x20, 0, 0),
-    "leaky_relu": (0x20, 0.01, 0),
-    "prelu": (0x20, 0.25, 0),
-    "tanh": (0x21, 0, 0),
-    "elu": (0x22, 1, 0),
-    "celu": (0x22, 1, 0),
-    "softplus": (0x27, 1, 0),
-    "hard_sigmoid": (0x28, 1 / 6, 0.5),
-    "sigmoid": (0x29, 0, 0),
-    "exponential": (0x2A, 0, 0),
-    "gelu_tanh": (0x2B, 0, 0),
-    "silu": (0x2C, 1, 0),
-    "swish": (0x2C, 1, 0),
-    "relu6": (0x2E, 0, 6),
-    "hard_tanh": (0x2E, -1, 1),
-    "gelu": (0x31, 0, 0),
-    "mish": (0x33, 0, 0),
-    "hard_swish": (0x34, 1 / 6, 0.5),
-}
 
 
 class _Argument(ctypes.Structure):
@@ -114,8 +95,9 @@ class _Plan:
         statistics = {_MEAN: mean.ravel(), _VARIANCE: variance.ravel()}
         self._append(descriptor, arrays | statistics | {_DIFF_SHIFT: d_bias})
 
-    def activation(self, name: str, x: Array, out: Array, g: Array | None = None) -> None:
-        kind, *numbers = _ACTIVATIONS[name]
+    def activation(
+        self, kind: int, numbers: list[float], x: Array, out: Array, g: Array | None = None
+    ) -> None:
         layout, parameters = _layout(x), list(map(c_float, numbers))
         forward = _create(
             "eltwise_forward_primitive_desc_create",
@@ -130,20 +112,12 @@ class _Plan:
         )
         self._append(descriptor, {_SRC: x, _DIFF_DST: g, _DIFF_SRC: out})
 
-    def softmax(self, name: str, axis: int, x: Array, out: Array) -> None:
+    def softmax(self, kind: int, axis: int, x: Array, out: Array) -> None:
         descriptor = _create(
             "softmax_forward_primitive_desc_create",
-            *(_engine, _INFERENCE, _SOFTMAXES[name], _layout(x), _layout(out), axis % x.ndim, None),
+            *(_engine, _INFERENCE, kind, _layout(x), _layout(out), axis % x.ndim, None),
         )
         self._append(descriptor, {_SRC: x, _DST: out})
-
-    def spelling(self, label: str, arrays: Operands) -> Spelling:
-        """The arrays are there to stay alive: oneDNN has only their addresses."""
-        calls = {f"call{index}": call for index, call in enumerate(self.calls)}
-        names = {"execute": _dnnl.dnnl_primitive_execute, "wait": _dnnl.dnnl_stream_wait}
-        names |= arrays | calls | {"stream": _stream}
-        code = "; ".join(f"execute(*{call})" for call in calls)
-        return Spelling(f"{label} ({', '.join(self.kernels)})", code, names, "wait(stream)")
 
     def _append(self, descriptor: c_void_p, arrays: dict[int, Any]) -> None:
         pairs = [
@@ -163,25 +137,15 @@ def configure(threads: int) -> str:
     return ".".join(map(str, _dnnl.dnnl_version().contents))  # OMP_NUM_THREADS sizes its pool
 
 
-def spellings(case: Case, operands: Operands) -> Iterator[Spelling]:
-    if case.dtype != "float32" or case.causal_scale:
+def candidates(spelling: str, row: Row, operands: Operands) -> Iterator[Candidate]:
+    if row.dtype != "float32":
         return
-    plan = _Plan()
-    if case.name in _ACTIVATIONS:
-        plan.activation(case.name, operands["x"], operands["out"], operands.get("g"))
-    elif case.function in _SOFTMAXES:
-        plan.softmax(case.name, case.axis, operands["x"], operands["out"])
-    if plan.calls:
-        yield plan.spelling(case.function, operands)
-
-
-def solutions(problem: Problem, operands: Operands) -> Iterator[Spelling]:
     results = {f"out{index}": part for index, part in enumerate(parts(operands["out"]))}
-    for formula in problem.written_for("onednn"):
-        plan, arrays = _Plan(), arrays_for(formula, problem, operands)
-        exec(formula, {"plan": plan, **arrays, **results})
-        yield plan.spelling(formula, arrays | {"out": operands["out"]})
-
-
-def to_numpy(result: Any) -> Any:
-    return result
+    plan, arrays = _Plan(), named_by(spelling, row, operands | results)
+    exec(spelling, {"plan": plan, **arrays})
+    calls = {f"call{index}": call for index, call in enumerate(plan.calls)}
+    names = {"execute": _dnnl.dnnl_primitive_execute, "wait": _dnnl.dnnl_stream_wait}
+    # The arrays are there to stay alive: oneDNN has only their addresses.
+    names |= arrays | calls | {"stream": _stream, "out": operands["out"]}
+    code = "; ".join(f"execute(*{call})" for call in calls)
+    yield Candidate(f"{spelling} ({', '.join(plan.kernels)})", code, names, "wait(stream)")

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
 
-from ..case import GATES, Case
-from ..formula import PLAIN_NDTR, ending_with
-from ..operands import Operands, aligned, arrays_for, dtype_named
-from ..problem import Problem
-from . import Spelling
+from ..harness.library import Candidate
+from ..harness.operands import Operands, dtype_named, named_by
+from ..harness.row import Row
+from ..harness.source import (
+    PLAIN_NDTR,
+    statements,
+)
 
 NAMES = vars(torch) | {"F": torch.nn.functional, "aten": torch.ops.aten, "vjp": torch.func.vjp}
+NAMES |= {"torch": torch, "nn": torch._C._nn}  # what F calls: there, the functions take `out`
 WORDS = {
     "maximum": ["clamp_min({0}, {1})"],  # which take a number too
     "minimum": ["clamp_max({0}, {1})"],
@@ -25,173 +27,26 @@ WORDS = {
 }
 
 
-def _nn(name: str, arguments: str = "") -> list[str]:
-    """`nn` is what torch.nn.functional calls: there, the functions take `out`."""
-    return [f"nn.{name}(x{arguments}, out=out)", f"out = nn.{name}(x{arguments})"]
-
-
-def _aten(name: str, arguments: str) -> list[str]:
-    return [
-        f"aten.{name}_backward.grad_input({arguments}, grad_input=out)",
-        f"out = aten.{name}_backward.default({arguments})",
-    ]
-
-
-_SLOPE = 2 * math.sqrt(2 / math.pi)
-_CUBIC = f"torch.mul(x, x, out=out).mul_({0.044715 * _SLOPE}).add_({_SLOPE}).mul_(x)"
-_SELU = "1.6732632423543772, 1.0507009873554805"
-_RELU = ["torch.clamp_min(x, 0, out=out)", "torch.threshold(x, 0, 0, out=out)", "out = x.relu()"]
-_SILU = [*_nn("silu"), "torch.sigmoid(x, out=out).mul_(x)"]
-_SPARSE_SIGMOID = "torch.add(x, 1, out=out).mul_(0.5).clamp_(0, 1)"
-
-_FORWARD = {
-    "identity": ["out.copy_(x)"],
-    "linear": ["torch.mul(x, 1.0, out=out)"],
-    "step": ["torch.ge(x, 0, out=out)"],
-    "sigmoid": ["torch.sigmoid(x, out=out)"],
-    "hard_sigmoid": _nn("hardsigmoid"),
-    "logit": ["torch.logit(x, out=out)"],
-    "tanh": ["torch.tanh(x, out=out)"],
-    "relu": _RELU,
-    "leaky_relu": _nn("leaky_relu"),
-    "prelu": ["out = torch.prelu(x, quarter)", *_nn("leaky_relu", ", 0.25")],
-    "srelu": [
-        "torch.add(x, 1, out=out); nn.leaky_relu_(out, 0.1).sub_(2).neg_(); "
-        "nn.leaky_relu_(out, 0.5).neg_().add_(1)"
-    ],
-    "sine_relu": [
-        "torch.sin(x, out=out).sub_(torch.cos(x, out=t)).mul_(0.0025); "
-        "out.mul_(torch.le(x, 0, out=t)).add_(torch.clamp_min(x, 0, out=t))"
-    ],
-    "elu": [*_nn("elu"), "torch.clamp_max(x, 0, out=out).exp_().sub_(1).clamp_min_(x)"],
-    "selu": _nn("elu", f", {_SELU}"),
-    "softplus": [
-        *_nn("softplus"),
-        "torch.abs(x, out=out).neg_().exp_().log1p_().add_(torch.clamp_min(x, 0, out=t))",
-        "torch.abs(x, out=out).neg_().exp_().add_(1).log_().add_(torch.clamp_min(x, 0, out=t))",
-    ],
-    "gelu": [*_nn("gelu"), "torch.special.ndtr(x, out=out).mul_(x)"],
-    "gelu_tanh": [*_nn("gelu", ", approximate='tanh'"), f"{_CUBIC}.sigmoid_().mul_(x)"],
-    "silu": _SILU,
-    "mish": [*_nn("mish"), "torch.exp(x, out=out).log1p_().tanh_().mul_(x)"],
-    "relu6": [*_nn("hardtanh", ", 0, 6"), "torch.clamp(x, 0, 6, out=out)"],
-    "relu2": ["torch.clamp_min(x, 0, out=out).mul_(out)"],
-    "hard_tanh": [*_nn("hardtanh"), "torch.clamp(x, -1, 1, out=out)"],
-    "hard_swish": _nn("hardswish"),
-    "threshold": ["torch.threshold(x, 1, 0, out=out)"],
-    "hard_shrink": ["torch.hardshrink(x, out=out)"],
-    "soft_shrink": _nn("softshrink"),
-    "tanh_shrink": ["torch.sub(x, torch.tanh(x, out=out), out=out)"],
-    "celu": ["out = torch.celu(x)", *_nn("elu")],
-    "swish": _SILU,
-    "log_sigmoid": _nn("log_sigmoid"),
-    "softsign": ["torch.div(x, torch.abs(x, out=out).add_(1), out=out)"],
-    "squareplus": ["torch.mul(x, x, out=out).add_(4).sqrt_().add_(x).mul_(0.5)"],
-    "sparse_plus": [f"{_SPARSE_SIGMOID}.mul_(out).clamp_min_(x)"],
-    "sparse_sigmoid": [_SPARSE_SIGMOID],
-    "exponential": ["torch.exp(x, out=out)"],
-    "log1mexp": ["torch.neg(x, out=out).expm1_().neg_().log_()"],
-    "softmax": ["torch._softmax(x, axis, False, out=out)", "out = x.softmax(axis)"],
-    "log_softmax": ["torch._log_softmax(x, axis, False, out=out)", "out = x.log_softmax(axis)"],
-    "logsumexp": ["torch.logsumexp(x, axis, out=out)"],
-    "softmax_cross_entropy": ["out = nn.cross_entropy_loss(x, labels, None, 0)"],
-    "hardmax": ["out.zero_().scatter_(axis, x.argmax(axis, True), 1)"],
-    "glu": _nn("glu", ", axis"),
-}
-_CAUSAL = [
-    "torch._softmax(torch.add(mask, x, alpha=scale, out=t), axis, False, out=out)",
-    "torch._softmax(torch.add(mask, x, alpha=scale, out=out), axis, False, out=out)",
-    "out = (x * scale + mask).softmax(axis)",
-]
-
-_BACKWARD = {
-    "identity": ["out.copy_(g)"],
-    "linear": ["torch.mul(g, 1.0, out=out)"],
-    "sigmoid": _aten("sigmoid", "g, y"),
-    "hard_sigmoid": _aten("hardsigmoid", "g, x"),
-    "logit": _aten("logit", "g, x"),
-    "tanh": _aten("tanh", "g, y"),
-    "relu": _aten("threshold", "g, x, 0"),
-    "leaky_relu": _aten("leaky_relu", "g, x, 0.01, False"),
-    "prelu": _aten("leaky_relu", "g, x, 0.25, False"),
-    "elu": _aten("elu", "g, 1, 1, 1, True, y"),
-    "selu": _aten("elu", f"g, {_SELU}, 1, True, y"),
-    "softplus": [*_aten("softplus", "g, x, 1, 20"), "torch.sigmoid(x, out=out).mul_(g)"],
-    "gelu": _aten("gelu", "g, x"),
-    "gelu_tanh": _aten("gelu", "g, x, approximate='tanh'"),
-    "silu": _aten("silu", "g, x"),
-    "mish": ["out = aten.mish_backward.default(g, x)"],
-    "relu6": _aten("hardtanh", "g, x, 0, 6"),
-    "relu2": ["torch.clamp_min(x, 0, out=out).mul_(g).mul_(2)"],
-    "hard_tanh": _aten("hardtanh", "g, x, -1, 1"),
-    "hard_swish": ["out = aten.hardswish_backward.default(g, x)"],
-    "threshold": _aten("threshold", "g, x, 1"),
-    "hard_shrink": _aten("hardshrink", "g, x, 0.5"),
-    "soft_shrink": _aten("softshrink", "g, x, 0.5"),
-    "tanh_shrink": ["torch.tanh(x, out=out).mul_(out).mul_(g)"],
-    "celu": _aten("elu", "g, 1, 1, 1, False, x"),
-    "swish": _aten("silu", "g, x"),
-    "log_sigmoid": ["torch.neg(x, out=out).sigmoid_().mul_(g)"],
-    "softsign": ["torch.div(g, torch.abs(x, out=out).add_(1).mul_(out), out=out)"],
-    "squareplus": ["torch.mul(x, x, out=out).add_(4).rsqrt_().mul_(x).add_(1).mul_(g).mul_(0.5)"],
-    "sparse_plus": [f"{_SPARSE_SIGMOID}.mul_(g)"],
-    "sparse_sigmoid": ["aten.hardtanh_backward.grad_input(g, x, -1, 1, grad_input=out).mul_(0.5)"],
-    "exponential": ["torch.mul(g, y, out=out)"],
-    "log1mexp": ["torch.div(g, torch.expm1(x, out=out), out=out)"],
-    "softmax": ["torch._softmax_backward_data(g, y, axis, y.dtype, grad_input=out)"],
-    "log_softmax": ["torch._log_softmax_backward_data(g, y, axis, y.dtype, out=out)"],
-    "glu": _aten("glu", "g, x, axis"),
-}
-
-
 def configure(threads: int) -> str:
     torch.set_num_threads(threads)
     torch.set_grad_enabled(False)
     return str(torch.__version__)
 
 
-def _formulas(case: Case) -> list[str]:
-    if case.causal_scale is not None:
-        return _CAUSAL
-    if case.name not in GATES:
-        return (_BACKWARD if case.backward else _FORWARD).get(case.name, [])
-    gate = GATES[case.name]
-    if not case.backward:
-        return [f"{value}; out.mul_(up)" for value in _FORWARD[gate]]
-    return [
-        f"d_gate, out = out; {value}; d_up, out = out.mul_(g), d_gate; {slope}; "
-        "out = out.mul_(up), d_up"
-        for value in _FORWARD[gate]
-        for slope in _BACKWARD[gate]
-    ]
-
-
 def shared(array: Any) -> Any:
     if isinstance(array, tuple):
         return tuple(map(shared, array))
+    if not isinstance(array, np.ndarray):
+        return array
     if array.dtype.name == "bfloat16":
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
     return torch.from_numpy(array)
 
 
-def spellings(case: Case, operands: Operands) -> Iterator[Spelling]:
-    scratch = {"t": aligned(case.shape, operands["x"].dtype)}
-    names = {name: shared(array) for name, array in (operands | scratch).items()}
-    dtype = names["x"].dtype
-    names |= {"torch": torch, "nn": torch._C._nn, "aten": torch.ops.aten}
-    names |= {"axis": case.axis, "scale": case.causal_scale}
-    names["quarter"] = torch.tensor([0.25], dtype=dtype)
-    if case.causal_scale is not None:
-        names["mask"] = torch.full(case.shape[-2:], -torch.inf, dtype=dtype).triu(1)
-    for formula in _formulas(case):
-        yield Spelling(formula, formula, names)
-
-
-def solutions(problem: Problem, operands: Operands) -> Iterator[Spelling]:
-    for formula in problem.formulas_for("torch", WORDS):
-        arrays = arrays_for(formula, problem, operands)
-        names = NAMES | {name: shared(array) for name, array in arrays.items()}
-        yield Spelling(formula, ending_with("out =", formula), names)
+def candidates(spelling: str, row: Row, operands: Operands) -> Iterator[Candidate]:
+    for code in statements(spelling, WORDS):
+        tensors = {name: shared(array) for name, array in named_by(spelling, row, operands).items()}
+        yield Candidate(code, code, NAMES | tensors, to_numpy=to_numpy)
 
 
 def to_numpy(result: Any) -> Any:

@@ -6,54 +6,26 @@ We call the code that its compiler, Inductor, generates: the guards and wrappers
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 from torch._inductor.compile_fx import compile_fx, compile_fx_inner
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from ..case import GATES, Case
-from ..formula import differentiated, ending_with, function, parts, translations
-from ..operands import Operands
-from ..problem import Problem
-from . import Spelling, with_torch
+from ..harness.library import Candidate
+from ..harness.operands import Operands, named_by
+from ..harness.row import Row
+from ..harness.source import (
+    ending_with,
+    function,
+    parts,
+    translations,
+)
+from . import with_torch
 from .with_torch import shared, to_numpy
 
-__all__ = ["configure", "solutions", "spellings", "to_numpy"]
-
 WORDS = with_torch.WORDS | {"tanh": ["tanh({0})", "2 / (1 + exp(-2 * {0})) - 1"]}
-
-_SOFTPLUS = "maximum(x, 0) + log(1 + exp(-abs(x)))"
-_CUBIC = "x * (1.5957691216057308 + 0.07135481627260025 * x * x)"
-_FORWARD = {
-    "relu": ["relu(x)"],
-    "leaky_relu": ["F.leaky_relu(x)"],
-    "sigmoid": ["sigmoid(x)"],
-    "tanh": ["tanh(x)"],
-    "elu": ["F.elu(x)", "where(x > 0, x, exp(x) - 1)"],
-    "softplus": ["F.softplus(x)", _SOFTPLUS],
-    "gelu": ["gelu(x)"],
-    "gelu_tanh": ["F.gelu(x, approximate='tanh')", f"x * sigmoid({_CUBIC})"],
-    "silu": ["silu(x)"],
-    "mish": ["F.mish(x)", "e = exp(minimum(x, 20)); n = e * (e + 2); x * n / (n + 2)"],
-    "softmax": ["softmax(x, axis)"],
-    "log_softmax": ["log_softmax(x, axis)"],
-    "logsumexp": ["logsumexp(x, axis)"],
-    "softmax_cross_entropy": ["F.cross_entropy(x, labels, reduction='none')"],
-    "glu": ["F.glu(x, axis)"],
-}
-_CAUSAL = "i = arange(x.shape[-1]); softmax(where(i[:, None] >= i, x * scale, -inf), -1)"
-
-# Beside what differentiating the formulas above gives.
-_BACKWARD = {
-    "sigmoid": ["g * y * (1 - y)"],
-    "tanh": ["g * (1 - y * y)"],
-    "elu": ["where(y > 0, g, g * (y + 1))"],
-    "softplus": ["g * sigmoid(x)"],
-    "softmax": ["y * (g - (g * y).sum(axis, True))"],
-    "log_softmax": ["g - exp(y) * g.sum(axis, True)"],
-}
 
 _OPTIONS: dict[str, Any] = {
     "compile_threads": 1,  # helper processes would go on running while this one is frozen
@@ -87,36 +59,18 @@ def _inductor(formula: str, arguments: Operands, names: Operands) -> Callable[[l
     return generated[0].current_callable
 
 
-def _compiled(formulas: Iterable[str], operands: Operands, **constants: Any) -> Iterator[Spelling]:
-    inputs = {name: shared(array) for name, array in operands.items() if name != "out"}
+def candidates(spelling: str, row: Row, operands: Operands) -> Iterator[Candidate]:
+    named = {name: shared(value) for name, value in named_by(spelling, row, operands).items()}
+    inputs = {name: value for name, value in named.items() if torch.is_tensor(value)}
     out = shared(operands["out"])
     into = {f"out_{index}": part for index, part in enumerate(parts(out))}
-    words = with_torch.NAMES | constants | {"parts": parts}
+    words = with_torch.NAMES | named | {"parts": parts}
     stores = "; ".join(f"{name}.copy_(results[{index}])" for index, name in enumerate(into))
-    for formula in formulas:
+    for formula in translations(spelling, WORDS):
         code = f"out{'' if len(into) > 1 else ','} = run([{', '.join(inputs)}])"
-        yield Spelling(formula, code, {"run": _inductor(formula, inputs, words), **inputs})
+        names = {"run": _inductor(formula, inputs, words), **inputs}
+        yield Candidate(formula, code, names, to_numpy=to_numpy)
         storing = f"{ending_with('result =', formula)}\nresults = parts(result); {stores}; ()"
+        code = f"run([{', '.join(inputs | into)}])"
         names = {"run": _inductor(storing, inputs | into, words), "out": out, **inputs, **into}
-        yield Spelling(f"{formula}, preallocated", f"run([{', '.join(inputs | into)}])", names)
-
-
-def _formulas(case: Case) -> list[str]:
-    if case.causal_scale is not None:
-        return [_CAUSAL]
-    values, wrt = _FORWARD.get(case.name, []), ["x"]
-    if case.name in GATES:
-        steps = (value.rpartition("; ") for value in _FORWARD[GATES[case.name]])
-        values, wrt = [f"{first}{gap}({last}) * up" for first, gap, last in steps], ["x", "up"]
-    if not case.backward:
-        return values
-    return [differentiated(value, wrt, "g") for value in values] + _BACKWARD.get(case.name, [])
-
-
-def spellings(case: Case, operands: Operands) -> Iterator[Spelling]:
-    formulas = (text for formula in _formulas(case) for text in translations(formula, WORDS))
-    return _compiled(formulas, operands, axis=case.axis, scale=case.causal_scale)
-
-
-def solutions(problem: Problem, operands: Operands) -> Iterator[Spelling]:
-    return _compiled(problem.formulas_for("torch.compile", WORDS), operands)
+        yield Candidate(f"{formula}, preallocated", code, names, to_numpy=to_numpy)

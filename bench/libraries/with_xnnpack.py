@@ -16,32 +16,9 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
-from ..case import Case
-from ..operands import Operands
-from . import Spelling
-
-_SILU = "MUL(x, LOGISTIC(x))"
-_FORWARD = {
-    "relu": ["RELU(x)"],
-    "leaky_relu": ["LEAKY_RELU(x, alpha=0.01)"],
-    "prelu": ["LEAKY_RELU(x, alpha=0.25)"],
-    "sigmoid": ["LOGISTIC(x)"],
-    "tanh": ["TANH(x)"],
-    "elu": ["ELU(x)"],
-    "celu": ["ELU(x)"],
-    "softplus": ["LOG(ADD(EXP(x), 1.0))"],
-    "gelu": ["GELU(x, approximate=False)"],
-    "gelu_tanh": ["GELU(x, approximate=True)"],
-    "silu": [_SILU],
-    "swish": [_SILU],
-    "mish": ["MUL(x, TANH(LOG(ADD(EXP(x), 1.0))))"],
-    "relu6": ["RELU6(x)"],
-    "hard_tanh": ["RELU_N1_TO_1(x)"],
-    "hard_swish": ["HARD_SWISH(x)"],
-    "exponential": ["EXP(x)"],
-    "softmax": ["SOFTMAX(x, beta=1.0)"],
-    "log_softmax": ["LOG_SOFTMAX(x)"],
-}
+from ..harness.library import Candidate
+from ..harness.operands import Operands
+from ..harness.row import Row
 
 _threads = 1
 
@@ -89,17 +66,13 @@ def _model(formula: str, shape: tuple[int, ...]) -> bytes:
     return bytes(builder.Output())
 
 
-def spellings(case: Case, operands: Operands) -> Iterator[Spelling]:
-    if case.dtype != "float32" or case.backward or case.axis != -1 or case.causal_scale:
+def candidates(spelling: str, row: Row, operands: Operands) -> Iterator[Candidate]:
+    if row.dtype != "float32":
         return
-    for formula in _FORWARD.get(case.name, []):
-        interpreter = Interpreter(model_content=_model(formula, case.shape), num_threads=_threads)
-        interpreter.allocate_tensors()
-        interpreter.set_tensor(0, operands["x"])
-        out = interpreter.tensor(interpreter.get_output_details()[0]["index"])()
-        names = {"run": interpreter._interpreter.Invoke, "out": out, "owner": interpreter}
-        yield Spelling(formula, "run()", names)
-
-
-def to_numpy(result: Any) -> Any:
-    return result
+    model = _model(spelling, operands["x"].shape)
+    interpreter = Interpreter(model_content=model, num_threads=_threads)
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(0, operands["x"])
+    out = interpreter.tensor(interpreter.get_output_details()[0]["index"])()
+    names = {"run": interpreter._interpreter.Invoke, "out": out, "owner": interpreter}
+    yield Candidate(spelling, "run()", names)

@@ -10,7 +10,6 @@ import sys
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from isolation import SEARCH_PATH
@@ -22,6 +21,15 @@ if not (ROOT / "bench").is_dir():
     pytest.skip("the benchmark is not here", allow_module_level=True)
 pytest.importorskip("scipy")
 pytest.importorskip("tqdm")
+
+from bench import libraries
+from bench.harness import tables
+from bench.harness.library import Entry, Timing
+from bench.harness.process import Worker
+from bench.harness.row import Row, drawn
+from bench.harness.stopwatch import Stopwatch
+from bench.libraries import LIBRARIES
+from bench.suites import fused, in_a_program, losses, norms, rows
 
 
 @pytest.fixture
@@ -53,69 +61,65 @@ def report(bench, tmp_path):
     return run
 
 
-@pytest.fixture
-def module():
-    return lambda name: importlib.import_module(f"bench.{name}")
-
-
 def needs(peer):
-    if importlib.import_module("bench.libraries").missing(peer):
+    if libraries.missing(peer):
         pytest.skip(f"{peer} is not installed")
+
+
+def stopwatch_of(library, row):
+    module = importlib.import_module(LIBRARIES[library].module)
+    return Stopwatch(Entry(LIBRARIES[library], row), module.candidates)
+
+
+def timings_of(**seconds):
+    row = Row("", {}, {}, batch=10**9)
+    return [Timing(Entry(LIBRARIES[name], row), found) for name, found in seconds.items()]
 
 
 @pytest.mark.filterwarnings("ignore:overflow encountered in exp")  # 1 / inf is the right 0
 @pytest.mark.parametrize("dtype", ["float32", "float64", "float16"])
 @pytest.mark.parametrize("library", ["fastact", "numpy"])
-def test_every_function_is_spelt_rightly(module, library, dtype):
-    cases = module("case")
-    for function in cases.FUNCTIONS:
-        case = cases.Case.of_size(function, 2048, dtype)
-        stopwatch = module("stopwatch").Stopwatch.of_case(module(f"libraries.with_{library}"), case)
-        assert not stopwatch.wrong, function
+def test_every_function_is_spelt_rightly(library, dtype):
+    for function in rows.FUNCTIONS:
+        assert not stopwatch_of(library, rows.of_size(function, 2048, dtype)).timing.wrong, function
 
 
 @pytest.mark.parametrize(
     "code", ["fa.gelu_tanh(x, out=out)", "fa.gelu(x[:-1], out=out[:-1])", "pass"]
 )
-def test_a_wrong_result_is_not_timed(module, code):
-    def spellings(case, operands):
-        for each in ("fa.gelu(x, out=out)", code):
-            yield module("libraries").Spelling(each, each, {"fa": fa, **operands})
-
-    library = SimpleNamespace(spellings=spellings, to_numpy=lambda result: result)
-    stopwatch = module("stopwatch").Stopwatch.of_case(
-        library, module("case").Case("gelu", (65_536,))
+def test_a_wrong_result_is_not_timed(code):
+    row = replace(
+        rows.of_size("gelu", 65_536), spellings={"fastact": ["fa.gelu(x, out=out)", code]}
     )
+    stopwatch = stopwatch_of("fastact", row)
     stopwatch.take_turn()
-    assert stopwatch.wrong == [code]
-    assert list(stopwatch.seconds) == ["fa.gelu(x, out=out)"]
+    assert stopwatch.timing.wrong == [code]
+    assert list(stopwatch.timing.seconds) == ["fa.gelu(x, out=out)"]
 
 
-def test_ratios_are_to_the_fastest_peer_that_ran(module):
-    cases = module("case")
-
-    def row(**seconds):
-        case = cases.Case("relu", (10**9,))
-        return [cases.Timing(cases.Setup(name), case, found, ()) for name, found in seconds.items()]
-
+def test_ratios_are_to_the_fastest_peer_that_ran():
     results = {
-        "a": row(fastact={"": 1.0}, numpy={"slow": 9.0, "quick": 4.0}, torch={"": 2.0}),
-        "b": row(fastact={"": 2.0}, numpy={"": 16.0}, torch={}),
+        "a": timings_of(fastact={"": 1.0}, numpy={"slow": 9.0, "quick": 4.0}, torch={"": 2.0}),
+        "b": timings_of(fastact={"": 2.0}, numpy={"": 16.0}, torch={}),
     }
-    assert module("tables").comparison_table("", results).rows == [
-        ["a", "1.00", "4.00 (4.00×)", "2.00 (2.00×)", "2.00×"],
-        ["b", "2.00", "16.0 (8.00×)", "–", "8.00×"],
-        ["**geometric mean**", "", "5.66×", "2.00×", "4.00×"],
+    assert tables.time_table("", results, "ns per element").cells == [
+        ["a", "1.00", "4.00", "2.00"],
+        ["b", "2.00", "16.0", "–"],
+    ]
+    assert tables.speedup_table("", results, {"fastest": ("numpy", "torch")}).cells == [
+        ["a", "4.00×", "2.00×", "2.00×"],
+        ["b", "8.00×", "–", "8.00×"],
+        ["**geometric mean**", "5.66×", "2.00×", "4.00×"],
+        ["**minimum**", "4.00×", "2.00×", "2.00×"],
     ]
 
 
-def test_every_installed_peer_agrees_with_the_reference(report, module):
+def test_every_installed_peer_agrees_with_the_reference(report):
     functions = ["gelu", "softmax", "silu.backward", "swiglu"]
-    libraries = module("libraries")
     installed = [name for name in ("fastact", *libraries.PEERS) if not libraries.missing(name)]
     options = "--dtype", "float32", "--size", "2K", "--peers", *installed[1:]
     timings = report("--function", *functions, *options)["timings"]
-    assert [timing["setup"]["library"] for timing in timings] == installed * len(functions)
+    assert [timing["library"] for timing in timings] == installed * len(functions)
     assert all(timing["seconds"] and not timing["wrong"] for timing in timings)
 
 
@@ -134,7 +138,7 @@ def test_an_error_is_a_share_of_the_bound(report):
     ours, numpy = (timing["errors"].values() for timing in found["timings"])
     assert 0.1 < min(ours) <= 1
     assert min(numpy) < 2 and max(numpy) > 100  # by way of tanh, the tail is lost
-    assert "±" in found["tables"][0]["rows"][0][1]
+    assert float(found["tables"][-1]["rows"][0][1]) == pytest.approx(min(ours), rel=0.05)
 
 
 def test_one_flag_hides_avx512_from_everyone(report):
@@ -145,10 +149,15 @@ def test_one_flag_hides_avx512_from_everyone(report):
     assert "(avx2)" in found["machine"]
 
 
-def test_calls_in_a_program(module, monkeypatch, set_threads):
-    program = module("in_a_program")
-    monkeypatch.setattr(program, "_TURNS", 1)
-    assert [len(row("relu")) for row in (program.after_a_product, program.new_result)] == [4, 3]
+def test_calls_in_a_program():
+    lines = in_a_program.after_a_product, in_a_program.new_result
+    assert [len(line("relu", rounds=1)) for line in lines] == [7, 5]
+
+
+def test_calls_in_numba(report):
+    pytest.importorskip("numba")
+    timings = report("in-numba", "--only", "scalar", "softmax")["timings"]
+    assert len(timings) == 4 and all(timing["seconds"] for timing in timings)
 
 
 @pytest.mark.parametrize(
@@ -163,7 +172,7 @@ def test_calls_in_a_program(module, monkeypatch, set_threads):
         "fused --size 3K",
         "fused-costs",
         "norms --only 384",
-        "losses --only logsumexp",
+        "losses --only with backward",
     ],
 )
 def test_suite(report, arguments):
@@ -172,108 +181,99 @@ def test_suite(report, arguments):
 
 
 @pytest.mark.parametrize("peer", ["numexpr", "torch"])
-def test_every_fused_formula_is_spelt_rightly(module, peer):
+def test_every_fused_formula_is_spelt_rightly(peer):
     needs(peer)
     # In a worker, which keeps the peer's threads out of this process.
-    with closing(module("process").Worker(module("case").Setup(peer))) as worker:
-        for problem in module("fused").PROBLEMS:
-            timing = worker.take_turn(replace(problem, rows=3))
-            assert timing.seconds and not timing.wrong, problem.label
+    with closing(Worker(LIBRARIES[peer])) as worker:
+        for row in fused.ROWS:
+            timing = worker.take_turn(replace(row, batch=3))
+            assert timing.seconds and not timing.wrong, row.label
 
 
 @pytest.mark.parametrize(
     ("suite", "peer"),
     [
-        *(("norms", peer) for peer in ("fastact", "numpy", "torch", "onnxruntime", "onednn")),
-        *(("losses", peer) for peer in ("fastact", "numpy", "torch")),
+        *((norms, peer) for peer in ("fastact", "numpy", "torch", "onnxruntime", "onednn")),
+        *((losses, peer) for peer in ("fastact", "numpy", "torch")),
     ],
 )
-def test_every_norm_and_loss_is_spelt_rightly(module, suite, peer):
+def test_every_norm_and_loss_is_spelt_rightly(suite, peer):
     needs(peer)
-    with closing(module("process").Worker(module("case").Setup(peer))) as worker:
-        for problem in module(suite).PROBLEMS:
+    with closing(Worker(LIBRARIES[peer])) as worker:
+        for row in suite.ROWS:
             # With its RMS flag, oneDNN still takes the mean from dx.
-            known_wrong = peer == "onednn" and problem.label.startswith("rms_norm, backward")
-            if problem.row_length == 1024 and not known_wrong:
-                timing = worker.take_turn(replace(problem, rows=3))
-                assert timing.seconds and not timing.wrong, problem.label
+            known_wrong = peer == "onednn" and row.label.startswith("rms_norm, backward")
+            if row.width == 1024 and not known_wrong:
+                timing = worker.take_turn(replace(row, batch=3))
+                assert timing.seconds and not timing.wrong, row.label
 
 
-def test_the_small_tables_of_norms_and_losses_agree(module):
-    stopwatch, norms = module("stopwatch").Stopwatch, module("norms")
-    for problem in norms.ONE_ROW, *norms.SOFTMAXES:
-        assert not stopwatch.of_problem(module("libraries.with_fastact"), problem).wrong
-    for contest in module("losses").CONTESTS[:2]:
-        assert not any(stopwatch.of_contest(contest, rivals).wrong for rivals in (False, True))
+def test_the_small_tables_of_norms_and_losses_agree():
+    for row in norms.ONE_ROW, norms.SOFTMAX, *norms.BIASED, *losses.AWKWARD[:2]:
+        assert not any(stopwatch_of(library, row).timing.wrong for library in ("fastact", "numpy"))
 
 
-def test_a_spare_holds_no_earlier_result(module):
-    problems = module("problem")
-    own = problems.own(numpy=["multiply(x, 2, t)", "t"])
-    problem = problems.Problem("", (problems.Input("x"),), "", ("2 * x",), own, spares="t = 0 * x")
-    stopwatch = module("stopwatch").Stopwatch.of_problem(module("libraries.with_numpy"), problem)
-    assert stopwatch.wrong == ["t"]
+def test_a_spare_holds_no_earlier_result():
+    own = {"numpy": ["multiply(x, 2, t)", "t"]}
+    row = rows.formula("", {"x": drawn()}, "", "2 * x", own, spares={"t": "like(x)"})
+    assert stopwatch_of("numpy", row).timing.wrong == ["out = t"]
 
 
-def test_onednn_is_skipped_when_it_is_absent(bench, module, monkeypatch):
+def test_onednn_is_skipped_when_it_is_absent(bench, monkeypatch):
     for variable in ("DNNLROOT", "CONDA_PREFIX"):
         monkeypatch.delenv(variable, raising=False)
-    if not module("libraries").missing("onednn"):
+    if not libraries.missing("onednn"):
         pytest.skip("it is installed beside Python")
     done = bench("norms", "--only", "rms_norm, 16", "--peers")
     assert done.returncode == 0 and "skipping oneDNN" in done.stderr
 
 
 @pytest.mark.parametrize("peer", ["jax", "torch.compile"])
-def test_a_compiler_differentiates_a_formula(report, module, peer):
-    if module("libraries").missing(peer) or not shutil.which("g++"):
+def test_a_compiler_differentiates_a_formula(report, peer):
+    if libraries.missing(peer) or not shutil.which("g++"):
         pytest.skip(f"{peer} cannot run here")
     found = report("fused", "--only", "residual, backward", "--size", "2K", "--peers", peer)
     _, theirs = found["timings"]
     assert any("vjp" in label for label in theirs["seconds"]) and not theirs["wrong"]
 
 
-def test_a_problem_checks_every_result_and_every_row_of_a_sum(module):
-    problems = module("problem")
+def test_every_result_and_every_item_of_a_sum_is_checked():
     right = "2 * x, x.sum(0)"
     wrong = ("2.001 * x, x.sum(0)", "2 * x, x[1:].sum(0)", "2 * x", "(2 * x)[1:], x.sum(0)")
-    problem = problems.Problem("", (problems.Input("x"),), "", (right, *wrong), rows=200)
-    stopwatch = module("stopwatch").Stopwatch.of_problem(module("libraries.with_numpy"), problem)
+    wrong += ("2 * x.astype(float), x.sum(0)",)
+    row = rows.formula("", {"x": drawn()}, "", right, {"numpy": wrong}, batch=200)
+    stopwatch = stopwatch_of("numpy", row)
     stopwatch.take_turn()
-    assert list(stopwatch.seconds) == [f"({right})"] and len(stopwatch.wrong) == len(wrong)
+    assert list(stopwatch.timing.seconds) == [f"out = ({right})"]
+    assert len(stopwatch.timing.wrong) == len(wrong)
 
 
-def test_a_problem_is_compared_with_the_fastest_of_each_group(module):
-    cases = module("case")
-
-    def row(**seconds):
-        problem = module("problem").Problem("", (), "", (), rows=10**9, row_length=1)
-        return [
-            cases.Timing(cases.Setup(name), problem, {"": time}, (), {"": 2048})
-            for name, time in seconds.items()
-        ]
+def test_a_row_is_compared_with_the_fastest_of_each_group():
+    def line(**seconds):
+        return timings_of(**{name: {"": time} for name, time in seconds.items()})
 
     results = {
-        "a": row(fastact=1.0, numpy=4.0, numexpr=2.0, jax=0.5),
-        "b": row(fastact=1.0, numpy=8.0, numexpr=9.0, jax=2.0),
+        "a": line(fastact=1.0, numpy=4.0, numexpr=2.0, jax=0.5),
+        "b": line(fastact=1.0, numpy=8.0, numexpr=9.0, jax=2.0),
     }
     groups = {"plain": ("numpy", "numexpr"), "compiled": ("jax", "torch.compile")}
-    assert [row[-3:] for row in module("tables").problem_table("", results, groups).rows] == [
-        ["2.00×", "0.50×", "2"],
-        ["8.00×", "2.00×", "2"],
-        ["4.00×", "1.00×", ""],
-        ["2.00×", "0.50×", ""],
+    assert [cells[-2:] for cells in tables.speedup_table("", results, groups).cells] == [
+        ["2.00×", "0.50×"],
+        ["8.00×", "2.00×"],
+        ["4.00×", "1.00×"],
+        ["2.00×", "0.50×"],
     ]
+    for timing in results.pop("b") + results["a"]:
+        timing.peak_bytes[""] = 2048
+    assert tables.memory_table("", results).cells == [["a", "2", "2"]]
 
 
-def test_a_contest_checks_its_rivals_and_counts_their_bytes(module):
+def test_rivals_are_checked_and_their_bytes_counted():
     right, wrong = ("np.tanh(x, out=out)", "out = np.tanh(x)"), ("np.sin(x, out=out)", "pass")
-    contest = module("contest").Contest(
-        "", "x, out = normal(2, 10_000)", "fa.tanh(x, out=out)", right + wrong
-    )
-    stopwatch = module("stopwatch").Stopwatch.of_contest(contest, rivals=True)
-    assert tuple(stopwatch.wrong) == wrong
-    assert stopwatch.peak_bytes[right[0]] < 40_000 <= stopwatch.peak_bytes[right[1]]
+    row = rows.against_numpy("", {"x": "normal(10_000)"}, "fa.tanh(x, out=out)", *right, *wrong)
+    timing = stopwatch_of("numpy", row).timing
+    assert tuple(timing.wrong) == wrong
+    assert timing.peak_bytes[right[0]] < 40_000 <= timing.peak_bytes[right[1]]
 
 
 def test_another_build_is_a_peer(report, tmp_path):

@@ -9,16 +9,23 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
-from .formula import differentiated, numpy_tuned
-from .problem import ROW_LENGTH, ROWS, Input, Problem, own
+from ..harness.row import Row, drawn
+from ..harness.runner import Runner
+from ..harness.source import differentiated
+from .comparisons import Tables, ours, with_first, with_peers
+from .rows import IN_CACHE, formula, numpy_tuned
 
-_ELEMENTS = 65_536
-_SPARES = """
-t = u = zeros_like(x); share = full_like(weight, 1 / len(weight)); w_share = weight * share
-every_row = ones(len(x), x.dtype); first_axis = array([0]); last_axis = array([1])
-mu = {mean}; variance = square(x - mu).mean(1, keepdims=True)
-rstd = 1 / sqrt(variance + {eps}); xhat = (x - mu) * rstd
-"""
+_SPARES = {
+    "t": "like(x)",
+    "u": "like(x)",
+    "share": "like(weight, 1 / len(weight))",
+    "w_share": "weight * share",
+    "every_row": "ones(len(x), x.dtype)",
+    "first_axis": "array([0])",
+    "last_axis": "array([1])",
+    "variance": "square(x - mu).mean(1, keepdims=True)",
+    "xhat": "like(x, (x - mu) * rstd)",
+}
 
 
 class _Norm(NamedTuple):
@@ -38,15 +45,17 @@ class _Norm(NamedTuple):
     def value(self, x: str) -> str:
         return f"{self.statistics(x)}; h * weight{' + bias' * self.centred}"
 
-    def problem(self, label: str, length: int, *more: Input) -> Problem:
+    def row(
+        self, form: str, n: int, call: str, text: str, own: dict[str, list[str]], **more: str
+    ) -> Row:
         values = {"weight": "1 + 0.25 * z", "bias": "z"}
-        parameters = (Input(name, (length,), values[name]) for name in self.parameters)
-        inputs = Input("x", (ROWS, length), "3 * z + 1"), *parameters, *more
+        inputs = {"x": drawn("3 * z + 1", f"batch, {n}")}
+        inputs |= {name: drawn(values[name], str(n)) for name in self.parameters}
+        inputs |= {name: drawn(each, f"batch, {n}") for name, each in more.items()}
         mean = "x.mean(1, keepdims=True)" if self.centred else "zeros_like(x[:, :1])"
-        rows = _ELEMENTS // length
-        label = f"{self.name}{label}, {rows} × {length:,}"
-        spares = _SPARES.format(mean=mean, eps=self.eps)
-        return Problem(label, inputs, "", (), rows=rows, row_length=length, spares=spares)
+        spares = _SPARES | {"mu": mean, "rstd": f"1 / sqrt(variance + {self.eps})"}
+        label = f"{self.name}{form}, {IN_CACHE // n} × {n:,}"
+        return formula(label, inputs, call, text, own, batch=IN_CACHE // n, width=n, spares=spares)
 
 
 _LAYER = _Norm("layer_norm", 1e-5, ("weight", "bias"))
@@ -89,36 +98,34 @@ def _forward_spellings(norm: _Norm, n: int, x: str) -> dict[str, list[str]]:
     }
 
 
-def _plain(norm: _Norm, n: int) -> Problem:
+def _plain(norm: _Norm, n: int) -> Row:
     peers = _forward_spellings(norm, n, "x")
     peers["numpy"] = numpy_tuned(*peers["numpy"], "t")
     call = f"fa.{norm.name}(x, {', '.join(norm.parameters)}, out=out)"
-    return replace(norm.problem("", n), call=call, formulas=(norm.value("x"),), own=own(**peers))
+    return norm.row("", n, call, norm.value("x"), peers)
 
 
-def _with_residual(norm: _Norm, n: int) -> Problem:
+def _with_residual(norm: _Norm, n: int) -> Row:
     parameters = ", ".join(norm.parameters)
     of_u, of_out = (_forward_spellings(norm, n, total) for total in ("u", "out1"))
     skip = f"com.microsoft.Skip{'' if norm.centred else 'Simplified'}LayerNormalization"
-    return replace(
-        norm.problem(" with a residual", n, Input("residual", (ROWS, n))),
-        setup="y, total = out",
-        call=f"fa.{norm.name}(x, {parameters}, residual=residual, residual_out=total, out=y)",
-        formulas=(f"s = x + residual; {norm.value('s')}, s",),
-        own=own(
-            numpy=numpy_tuned(f"add(x, residual, u); {of_u['numpy'][0]}", "t, u"),
-            torch=[f"add(x, residual, out=u); {text}, u" for text in of_u["torch"]],
-            jax=[f"s = x + residual; {t}, s" for t in _forward_spellings(norm, n, "s")["jax"]],
-            onnxruntime=[
-                f'out0, "", "", out1 = {skip}<epsilon={norm.eps:f}>(x, residual, {parameters})',
-                *(f"out1 = Add(x, residual); {graph}" for graph in of_out["onnxruntime"]),
-            ],
-            onednn=[f"plan.add(x, residual, out1); {text}" for text in of_out["onednn"]],
-        ),
-    )
+    own = {
+        "numpy": numpy_tuned(f"add(x, residual, u); {of_u['numpy'][0]}", "t, u"),
+        "torch": [f"add(x, residual, out=u); {text}, u" for text in of_u["torch"]],
+        "jax": [f"s = x + residual; {t}, s" for t in _forward_spellings(norm, n, "s")["jax"]],
+        "onnxruntime": [
+            f'out0, "", "", out1 = {skip}<epsilon={norm.eps:f}>(x, residual, {parameters})',
+            *(f"out1 = Add(x, residual); {graph}" for graph in of_out["onnxruntime"]),
+        ],
+        "onednn": [f"plan.add(x, residual, out1); {text}" for text in of_out["onednn"]],
+    }
+    call = f"fa.{norm.name}(x, {parameters}, residual=residual, residual_out=total, out=y)"
+    text = f"s = x + residual; {norm.value('s')}, s"
+    row = norm.row(" with a residual", n, call, text, own, residual="3 * z")
+    return replace(row, setup="y, total = out")
 
 
-def _backward(norm: _Norm, n: int) -> Problem:
+def _backward(norm: _Norm, n: int) -> Row:
     def if_centred(text: str) -> str:
         return text if norm.centred else ""
 
@@ -154,52 +161,54 @@ def _backward(norm: _Norm, n: int) -> Problem:
     )
     keywords = ", ".join(f"{name}={name}" for name in norm.parameters)
     sums = ", ".join(f"d[{name!r}]" for name in norm.parameters)
-    return replace(
-        norm.problem(", backward", n, Input("g", (ROWS, n), "z")),
-        call=f"dx, d = fa.{norm.name}.backward_with_params(g, x=x, {keywords}, out=out[0]); "
-        f"out = dx, {sums}",
-        formulas=(f"{norm.statistics('x')}; {by_hand.format(h='h', r='r')}",),
-        own=own(
-            numpy=numpy_tuned(numpy, f"t, dw{if_centred(', every_row @ g')}"),
-            torch=torch,
-            jax=[
-                by_hand.format(h="xhat", r="rstd"),
-                differentiated(norm.value("x"), ["x", *norm.parameters], "g"),
-            ],
-            onnxruntime=[graph],
-            # With the RMS flag, oneDNN 3.13 still takes the mean from dx, and fails the check.
-            onednn=[
-                f"plan.norm_backward(g, x, {norm.eps}, weight, mu, variance, out0, out1"
-                f"{if_centred(', out2')})"
-            ],
-        ),
-    )
+    own = {
+        "numpy": numpy_tuned(numpy, f"t, dw{if_centred(', every_row @ g')}"),
+        "torch": torch,
+        "jax": [
+            by_hand.format(h="xhat", r="rstd"),
+            differentiated(norm.value("x"), ["x", *norm.parameters], "g"),
+        ],
+        "onnxruntime": [graph],
+        # With the RMS flag, oneDNN 3.13 still takes the mean from dx, and fails the check.
+        "onednn": [
+            f"plan.norm_backward(g, x, {norm.eps}, weight, mu, variance, out0, out1"
+            f"{if_centred(', out2')})"
+        ],
+    }
+    call = f"dx, d = fa.{norm.name}.backward_with_params(g, x=x, {keywords}, out=out[0])"
+    text = f"{norm.statistics('x')}; {by_hand.format(h='h', r='r')}"
+    return norm.row(", backward", n, f"{call}; out = dx, {sums}", text, own, g="z")
 
 
-PROBLEMS = tuple(
+ROWS = tuple(
     form(norm, length)
     for norm in (_LAYER, _RMS)
     for form in (_plain, _with_residual, _backward)
     for length in (384, 1_024, 4_096)
 )
-
-ONE_ROW = replace(_plain(_LAYER, 768), label="layer_norm, 1 × 768", rows=1)
+ONE_ROW = replace(_plain(_LAYER, 768), label="layer_norm, 1 × 768", batch=1)
 
 _SOFTMAX = "e = exp({}); e / e.sum(-1, keepdims=True)"
-SOFTMAXES = (
-    Problem(
-        "softmax, 64 × 1,024", (Input("x"),), "fa.softmax(x, out=out)", (_SOFTMAX.format("x"),)
-    ),
-    *(
-        Problem(
-            f"softmax with {label}",
-            (Input("x"), Input("bias", shape, "z")),
-            "fa.softmax(x, bias=bias, out=out)",
-            (_SOFTMAX.format("x + bias"),),
-        )
-        for label, shape in [
-            ("one row of bias", (ROW_LENGTH,)),
-            ("a bias of full size", (ROWS, ROW_LENGTH)),
-        ]
-    ),
+SOFTMAX = formula("softmax", {"x": drawn()}, "fa.softmax(x, out=out)", _SOFTMAX.format("x"))
+BIASED = tuple(
+    formula(
+        f"softmax with {label}",
+        {"x": drawn(), "bias": drawn("z", shape)},
+        "fa.softmax(x, bias=bias, out=out)",
+        _SOFTMAX.format("x + bias"),
+    )
+    for label, shape in [("one row of bias", "1024"), ("a bias of full size", "batch, 1024")]
 )
+
+
+def norms(runner: Runner) -> Tables:
+    """layer_norm and rms_norm, forward and backward, against the peers and oneDNN"""
+    rest = "torch", "jax", "onnxruntime", "onednn"
+    groups = {"tuned NumPy": ("numpy",), "fastest of the rest": rest}
+    yield from with_peers(runner, "Norms in float32", ROWS, groups=groups, memory=True)
+    yield from with_peers(
+        runner, "A single row in float32", [ONE_ROW], groups={}, unit="ns per call"
+    )
+    lines = {row.label: [ours(SOFTMAX), ours(row)] for row in BIASED}
+    title = "A bias in softmax, 64 × 1,024 float32, one thread"
+    yield with_first(runner, title, ["no bias", "with it"], lines, "ns per call")

@@ -7,10 +7,16 @@ import gc
 import os
 import pickle
 import sys
+from dataclasses import replace
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
 from io import BufferedReader, FileIO
 from typing import Any
+
+import numpy as np
+
+from .library import Entry
+from .row import Row
 
 
 def _load_fastact(folder: str) -> None:
@@ -27,7 +33,7 @@ def _return_memory() -> None:
         libc.malloc_trim(0)
 
 
-def main(build: str) -> None:
+def main() -> None:
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a library that prints must not corrupt them
 
@@ -35,52 +41,41 @@ def main(build: str) -> None:
         pickle.dump(value, replies)
         replies.flush()
 
-    if build:
-        _load_fastact(build)
-    import numpy as np
-
-    from .contest import Contest
-    from .problem import Problem
-    from .stopwatch import Stopwatch
-
     np.seterr(all="ignore")
     requests = BufferedReader(FileIO(sys.stdin.fileno(), closefd=False))
-    setup = pickle.load(requests)
-    if setup.avx2 and np._core._multiarray_umath.__cpu_features__["AVX512F"]:
+    library, threads, avx2 = pickle.load(requests)
+    if avx2 and np._core._multiarray_umath.__cpu_features__["AVX512F"]:
         sys.exit("bench: AVX-512 cannot be hidden, as this CPU cannot make CPUID fault")
-    library = import_module(f"{__package__}.libraries.with_{setup.library.replace('.', '_')}")
-    reply(library.configure(setup.threads))
+    if library.build:
+        _load_fastact(library.build)
+    from .stopwatch import Stopwatch  # it imports fastact, which only now is the right one
 
-    def prepare(case: Any) -> Stopwatch:
+    module = import_module(library.module)
+    reply(module.configure(threads))
+
+    def prepare(row: Row) -> Stopwatch:
         try:
-            if isinstance(case, Contest):
-                return Stopwatch.of_contest(case, rivals=setup.library == "numpy")
-            if isinstance(case, Problem):
-                return Stopwatch.of_problem(library, case)
-            return Stopwatch.of_case(library, case)
+            return Stopwatch(Entry(library, row, threads), module.candidates)
         except (AttributeError, TypeError) as error:
-            if not build:
+            if not library.build:
                 raise
-            print(f"bench: the baseline cannot run a case: {error}", file=sys.stderr)
-            return Stopwatch()
+            print(f"bench: the baseline cannot run {row.label}: {error}", file=sys.stderr)
+            return Stopwatch(Entry(library, replace(row, spellings={}), threads), module.candidates)
 
-    stopwatches: dict[Any, Stopwatch] = {}
+    stopwatches: dict[Row, Stopwatch] = {}
     while requests.peek(1):
-        case = pickle.load(requests)
-        if case is None:
+        if (row := pickle.load(requests)) is None:
             stopwatches.clear()
-            stopwatch = None
             gc.collect()
             _return_memory()
             reply(None)
             continue
-        if case not in stopwatches:
-            stopwatches[case] = prepare(case)
-        stopwatch = stopwatches[case]
-        stopwatch.take_turn()
-        reply((stopwatch.seconds, tuple(stopwatch.wrong), stopwatch.peak_bytes, stopwatch.results))
-        stopwatch.results = {}
+        if row not in stopwatches:
+            stopwatches[row] = prepare(row)
+        stopwatches[row].take_turn()
+        reply((stopwatches[row].timing, stopwatches[row].judged))
+        stopwatches[row].judged = {}
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

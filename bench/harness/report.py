@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import json
-import math
 import platform
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
-from .case import Timing
-from .libraries import LIBRARIES
+from .library import Timing
 from .process import cpu_count
 from .tables import Table
 
@@ -25,21 +23,24 @@ def _processor() -> str:
 def describe_machine(versions: Mapping[str, str]) -> str:
     parts = [f"{_processor()}, {cpu_count()} CPUs", platform.system()]
     parts.append(f"Python {platform.python_version()}")
-    parts += [f"{LIBRARIES[name].title} {version}" for name, version in versions.items()]
+    parts += [f"{title} {version}" for title, version in versions.items()]
     return "; ".join(parts)
 
 
-def _or_none(value: float) -> float | None:
-    return None if math.isnan(value) else value
+def _record(timing: Timing) -> dict[str, Any]:
+    library, row, threads = timing.entry
+    return {
+        "library": "baseline" if library.build else library.name,
+        "threads": threads,
+        "row": {key: getattr(row, key) for key in ("label", "inputs", "dtype", "batch", "width")},
+        "ns_per_element": timing.ns_per_element if timing.seconds else None,
+    } | {key: value for key, value in vars(timing).items() if key != "entry"}
 
 
 def save_json(tables: Sequence[Table], timings: Sequence[Timing], machine: str, path: Path) -> None:
     report = {
         "machine": machine,
-        "tables": [{"title": t.title, "header": t.header, "rows": t.rows} for t in tables],
-        "timings": [
-            asdict(timing) | {"ns_per_element": _or_none(timing.ns_per_element)}
-            for timing in timings
-        ],
+        "tables": [{"title": t.title, "header": t.header, "rows": t.cells} for t in tables],
+        "timings": list(map(_record, timings)),
     }
     path.write_text(json.dumps(report, indent=1) + "\n")

@@ -9,7 +9,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import sysconfig
 import tempfile
 import time
 from collections.abc import Iterator
@@ -20,11 +19,9 @@ from typing import Any
 
 import fastact
 
-from .case import Case, Setup, Timing
-from .contest import Contest
 from .errors import share_of_bound
-from .libraries import SVML, find_onednn
-from .problem import Problem
+from .library import Library, Timing
+from .row import Row
 
 _POOL_SIZES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
@@ -45,7 +42,7 @@ def cpu_count() -> int:
 
 def environment(threads: int | None) -> dict[str, str]:
     """For a child that imports this package, and the same fastact as we did."""
-    roots = [str(Path(file).parent.parent) for file in (fastact.__file__, __file__)]
+    roots = [str(Path(fastact.__file__).parents[1]), str(Path(__file__).parents[2])]
     inherited = os.environ.get("PYTHONPATH")
     variables = {"PYTHONPATH": os.pathsep.join([inherited, *roots] if inherited else roots)}
     if threads is not None:
@@ -64,21 +61,13 @@ def _avx512_hider() -> Path:
     return library
 
 
-def _environment_of(setup: Setup) -> dict[str, str]:
-    variables = environment(setup.threads)
-
-    def prepend(name: str, value: object) -> None:
-        variables[name] = os.pathsep.join(filter(None, (str(value), variables.get(name))))
-
-    if setup.library == "onednn" and (library := find_onednn()):
-        # NumPy would load the system's C++ runtime first, which may be too old for it.
-        prepend("LD_LIBRARY_PATH", library.parent)
-    if setup.library == "numba":
-        prepend("PYTHONPATH", sysconfig.get_path("platlib", "venv", {"platbase": SVML}))
-        prepend("LD_LIBRARY_PATH", SVML / "lib")
-    if setup.avx2:
-        prepend("LD_PRELOAD", _avx512_hider())
-        prepend("GLIBC_TUNABLES", "glibc.cpu.hwcaps=-AVX512F,-AVX512VL")  # it looks earlier
+def _environment_of(library: Library, threads: int, avx2: bool) -> dict[str, str]:
+    variables, first = environment(threads), list(library.paths)
+    if avx2:
+        first.append(("LD_PRELOAD", str(_avx512_hider())))
+        first.append(("GLIBC_TUNABLES", "glibc.cpu.hwcaps=-AVX512F,-AVX512VL"))  # it looks earlier
+    for name, value in first:
+        variables[name] = os.pathsep.join(filter(None, (value, variables.get(name))))
     return variables
 
 
@@ -97,37 +86,39 @@ def _pinned(cpus: int) -> Iterator[None]:
 
 
 class Worker:
-    def __init__(self, setup: Setup) -> None:
-        self._setup = setup
-        self._errors: dict[Any, dict[str, float]] = {}
-        with _pinned(setup.threads):
+    def __init__(self, library: Library, threads: int = 1, avx2: bool = False) -> None:
+        if threads > cpu_count():
+            raise BenchmarkError(f"{threads} threads need as many CPUs, not {cpu_count()}")
+        self._library = library
+        self._errors: dict[Row, dict[str, float]] = {}
+        with _pinned(threads):
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.worker", setup.build],
+                [sys.executable, "-P", "-m", f"{__package__}.worker"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=_environment_of(setup),
+                env=_environment_of(library, threads, avx2),
                 # In a group of its own, a frozen worker is hung up on if we are killed.
                 process_group=None if sys.platform == "win32" else 0,
             )
-        self.version: str = self._ask(setup)
+        self.version: str = self._ask((library, threads, avx2), "starting")
 
-    def take_turn(self, case: Case | Contest | Problem) -> Timing:
-        """Time the case briefly, and give its best times so far."""
-        *measured, results = self._ask(case)
-        errors = self._errors.setdefault(case, {})
-        errors |= {label: share_of_bound(case, result) for label, result in results.items()}
-        return Timing(self._setup, case, *measured, errors)
+    def take_turn(self, row: Row) -> Timing:
+        """Time the row briefly, and give its best times so far."""
+        timing, judged = self._ask(row, row.label)
+        timing.errors = self._errors.setdefault(row, {})
+        timing.errors |= {label: share_of_bound(row, result) for label, result in judged.items()}
+        return timing
 
     def forget(self) -> None:
-        """Free the arrays of every case."""
-        self._ask(None)
+        """Free the arrays of every row."""
+        self._ask(None, "freeing memory")
 
     def close(self) -> None:
         self._process.kill()
         with suppress(BrokenPipeError):
             self._process.communicate()
 
-    def _ask(self, request: Setup | Case | Contest | Problem | None) -> Any:
+    def _ask(self, request: object, task: str) -> Any:
         assert self._process.stdin and self._process.stdout
         if sys.platform != "win32":
             self._process.send_signal(signal.SIGCONT)
@@ -137,7 +128,7 @@ class Worker:
             answer = pickle.load(self._process.stdout)
         except (EOFError, BrokenPipeError):
             self.close()
-            raise BenchmarkError(f"{self._setup.library}'s process died on {request}") from None
+            raise BenchmarkError(f"{self._library.title}'s process died on {task}") from None
         # Idle thread pools spin, on the CPUs that the next library is about to use.
         if sys.platform == "win32":
             time.sleep(0.2)

@@ -1,16 +1,21 @@
-"""Formulas as source text that any library can take: statements, and last the result.
+"""Spellings as source text.
 
-The words are those that NumPy, JAX and torch share, such as `exp`, `where` and `x.sum(0)`, and
-those that each library translates by its own `WORDS`.
+A formula is statements, and last its result. Its words are those that NumPy, JAX and torch share,
+such as `exp`, `where` and `x.sum(0)`, and those that each library translates by its own `Words`.
+A spelling that names `out` is no formula: it runs as written, and leaves its result there.
 """
 
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from textwrap import indent
 from typing import Any
+
+import numpy as np
+from scipy import special
 
 # The ways to write each word, with {0} for its first argument. The first is the most accurate.
 Words = Mapping[str, Sequence[str]]
@@ -18,6 +23,21 @@ Words = Mapping[str, Sequence[str]]
 PLAIN_SIGMOID = "1 / (1 + exp(-{0}))"
 PLAIN_SILU = "{0} / (1 + exp(-{0}))"
 PLAIN_NDTR = "0.5 + 0.5 * erf({0} * 0.7071067811865476)"
+
+NUMPY_NAMES = vars(special) | vars(np) | {"np": np}
+NUMPY_WORDS = {
+    "relu": ["maximum({0}, 0)"],
+    "sigmoid": ["expit({0})", PLAIN_SIGMOID],
+    "silu": ["{0} * expit({0})", PLAIN_SILU],
+    "ndtr": ["ndtr({0})", PLAIN_NDTR],
+    "gelu": ["{0} * ndtr({0})", f"{{0}} * ({PLAIN_NDTR})"],
+    "row_dots": ["einsum('ij,ij->i', {0}, {1})", *(["vecdot({0}, {1})"] * hasattr(np, "vecdot"))],
+}
+
+
+def names_in(text: str) -> set[str]:
+    """Without attributes, or keywords such as the `out` of `out=t`."""
+    return set(re.findall(r"(?<!\.)\b\w+\b(?!=[^=])", text))
 
 
 class _Translation(ast.NodeTransformer):
@@ -42,9 +62,17 @@ def translations(formula: str, words: Words) -> Iterator[str]:
 
 
 def ending_with(prefix: str, formula: str) -> str:
-    """The formula as statements, with `prefix` before its result."""
-    *steps, result = map(ast.unparse, ast.parse(formula).body)
-    return "\n".join([*steps, f"{prefix} {result}"])
+    """The formula as statements, with `prefix` before its result if it ends with one."""
+    *steps, last = ast.parse(formula).body
+    result = f"{prefix} {ast.unparse(last)}" if isinstance(last, ast.Expr) else ast.unparse(last)
+    return "\n".join([*map(ast.unparse, steps), result])
+
+
+def statements(spelling: str, words: Words) -> list[str]:
+    """Each way to run it that leaves its result in `out`."""
+    if "out" in names_in(spelling):
+        return [spelling]
+    return [ending_with("out =", formula) for formula in translations(spelling, words)]
 
 
 def definition(name: str, arguments: Iterable[str], formula: str) -> str:
@@ -61,11 +89,6 @@ def differentiated(formula: str, wrt: Sequence[str], g: str) -> str:
     """The gradients, for a library that has `vjp`."""
     gradients = f"vjp(value, {', '.join(wrt)})[1]({g}){'[0]' if len(wrt) == 1 else ''}"
     return f"{definition('value', wrt, formula)}\n{gradients}"
-
-
-def numpy_tuned(steps: str, result: str) -> list[str]:
-    """As written, and with a buffer shorter than a row, so that broadcasting copies nothing."""
-    return [f"{steps}; {result}", f"old = setbufsize(256); {steps}; setbufsize(old); {result}"]
 
 
 def parts(result: Any) -> tuple[Any, ...]:

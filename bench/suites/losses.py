@@ -5,27 +5,25 @@ A peer may give up the tails' digits, but every spelling is safe from overflow, 
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from ..harness.row import Row, drawn
+from ..harness.runner import Runner
+from .comparisons import Tables, dimensions, with_peers
+from .rows import against_numpy, formula, numpy_tuned
 
-from .contest import Contest
-from .formula import numpy_tuned
-from .problem import ROW_LENGTH, ROWS, Input, Problem, own
-
-_SPARES = """
-t = u = v = nought = zeros_like(x); index = arange(len(x))
-every_row = ones(len(x), x.dtype); every_column = ones(x.shape[1], x.dtype)
-"""
-_X = Input("x")
-_TARGETS = Input("y", values="1.0 * (z > 0)")
-_LABELS = Input("labels", (ROWS,), f"(1e6 * z).astype(int) % {ROW_LENGTH}", "int64")
-_SOFT = Input(
-    "y", values=f"((e := exp(z).reshape(-1, {ROW_LENGTH})) / e.sum(1, keepdims=True)).ravel()"
-)
+_SPARES = dict.fromkeys(["t", "u", "v", "nought"], "like(x)") | {
+    "index": "arange(len(x))",
+    "every_column": "ones(x.shape[1], x.dtype)",
+    "kept": "log(exp(x).sum(1, keepdims=True))",
+}
+_X = {"x": drawn()}
+_TARGETS = _X | {"y": drawn("1.0 * (z > 0)")}
+_LABELS = _X | {"labels": drawn("(1e6 * z).astype(int) % 1024", "batch", dtype="int64")}
+_SOFT = _X | {"y": drawn("special.softmax(z.reshape(-1, 1024), 1).ravel()")}
 _PEAK = 0.3989422804014327
 
 _TOP = "m = amax(x, -1, keepdims=True)"
 _LOG_P = f"{_TOP}; s = x - m; lp = s - log(exp(s).sum(-1, keepdims=True))"
-_HOT = f"hot = arange({ROW_LENGTH}) == labels[:, None]"
+_HOT = "hot = arange(1024) == labels[:, None]"
 # For NumPy: the shifted exponentials in t, and their sums in s.
 _EXPONENTIALS = "m = x.max(1); subtract(x, m[:, None], t); exp(t, t)"
 _SUMS = f"{_EXPONENTIALS}; s = t @ every_column"
@@ -39,10 +37,8 @@ _TORCH_LOG_P = "_log_softmax(x, 1, False, out=t)"
 _TORCH_EXPONENTIALS = "m = x.amax(1, True); sub(x, m, out=t).exp_()"
 
 
-def _problem(
-    label: str, inputs: tuple[Input, ...], call: str, formula: str, **peers: Iterable[str]
-) -> Problem:
-    return Problem(label, inputs, call, (formula,), own(**peers), spares=_SPARES)
+def _row(label: str, inputs: dict[str, str], call: str, text: str, **own: list[str]) -> Row:
+    return formula(label, inputs, call, text, own, spares=_SPARES)
 
 
 def _with_gradient(function: str, arguments: str) -> str:
@@ -66,9 +62,9 @@ _BINARY = "maximum(x, 0) - x * y + log1p(exp(-abs(x)))"
 _TORCH_BINARY = "F.binary_cross_entropy_with_logits({}, y, reduction='none')"
 _JAX_BINARY = "maximum(x, 0) - x * y + log(1 + exp(-abs(x)))"
 _BINARY_LOSSES = (
-    _problem(
+    _row(
         "sigmoid_cross_entropy",
-        (_X, _TARGETS),
+        _TARGETS,
         "out = fa.sigmoid_cross_entropy(x, y)",
         _BINARY,
         numpy=[f"{softplus}; multiply(x, y, u); t -= u; t" for softplus in _SOFTPLUS],
@@ -76,9 +72,9 @@ _BINARY_LOSSES = (
         torch=[_TORCH_BINARY.format("x"), f"{_TORCH_SOFTPLUS}.addcmul_(x, y, value=-1)"],
         jax=["nn.softplus(x) - x * y", _JAX_BINARY],
     ),
-    _problem(
+    _row(
         "sigmoid_cross_entropy with its gradient",
-        (_X, _TARGETS),
+        _TARGETS,
         _with_gradient("sigmoid_cross_entropy", "y"),
         f"{_BINARY}, sigmoid(x) - y",
         numpy=[
@@ -100,13 +96,13 @@ _BINARY_LOSSES = (
 )
 
 # With smoothing of 0.1, a row's target is `a` at its label, plus `b` everywhere.
-_SMOOTHED = f"a = 0.9 * w[labels]; b = {0.1 / ROW_LENGTH} * w; total = a + b.sum()"
+_SMOOTHED = f"a = 0.9 * w[labels]; b = {0.1 / 1024} * w; total = a + b.sum()"
 _PICKED = "take_along_axis({}, labels[:, None], 1)[:, 0]"
 _JAX_SUMS = f"{_TOP}; e = exp(x - m); s = e.sum(1, keepdims=True); lse = (m + log(s))[:, 0]"
 _SOFTMAX_LOSSES = (
-    _problem(
+    _row(
         "softmax_cross_entropy with its gradient",
-        (_X, _LABELS),
+        _LABELS,
         _with_gradient("softmax_cross_entropy", "labels"),
         f"{_LOG_P}; {_HOT}; p = exp(lp); -lp[arange(len(x)), labels], where(hot, p - 1, p)",
         numpy=numpy_tuned(
@@ -124,9 +120,9 @@ _SOFTMAX_LOSSES = (
             f"{_JAX_SUMS}; {_HOT}; lse - {_PICKED.format('x')}, e / s - hot",
         ],
     ),
-    _problem(
+    _row(
         "softmax_cross_entropy with its gradient, soft labels",
-        (_X, _SOFT),
+        _SOFT,
         _with_gradient("softmax_cross_entropy", "y"),
         f"{_LOG_P}; -(y * lp).sum(-1), exp(lp) - y",
         numpy=numpy_tuned(
@@ -142,9 +138,9 @@ _SOFTMAX_LOSSES = (
             f"{_JAX_SUMS}; lse - (x * y).sum(1), e / s - y",
         ],
     ),
-    _problem(
+    _row(
         "softmax_cross_entropy with its gradient, weights and smoothing",
-        (_X, _LABELS, Input("w", (ROW_LENGTH,), "exp(0.25 * z)")),
+        _LABELS | {"w": drawn("exp(0.25 * z)", "1024")},
         _with_gradient("softmax_cross_entropy", "labels, class_weight=w, label_smoothing=0.1"),
         f"{_LOG_P}; {_HOT}; {_SMOOTHED}; q = where(hot, a[:, None] + b, b); "
         "-(q * lp).sum(-1), exp(lp) * total[:, None] - q",
@@ -170,9 +166,9 @@ _SOFTMAX_LOSSES = (
 )
 
 _LOG_SPACE = (
-    _problem(
+    _row(
         "logsumexp",
-        (_X,),
+        _X,
         "fa.logsumexp(x, out=out)",
         f"{_TOP}; log(exp(x - m).sum(-1)) + m[:, 0]",
         numpy=numpy_tuned(_SUMS, "log(s) + m"),
@@ -184,9 +180,9 @@ _LOG_SPACE = (
         ],
         jax=["nn.logsumexp(x, 1)"],
     ),
-    _problem(
+    _row(
         "logsumexp with b",
-        (_X, Input("b", values="exp(z)")),
+        _X | {"b": drawn("exp(z)")},
         "fa.logsumexp(x, b=b, out=out)",
         f"{_TOP}; log((b * exp(x - m)).sum(-1)) + m[:, 0]",
         numpy=numpy_tuned(_EXPONENTIALS, "log(row_dots(t, b)) + m"),
@@ -195,25 +191,22 @@ _LOG_SPACE = (
         jax=["nn.logsumexp(x, 1, b)"],
     ),
     # As with the norms, a peer may use what its forward pass would have kept.
-    Problem(
+    _row(
         "logsumexp, backward",
-        (_X, Input("g", (ROWS,), "z")),
+        _X | {"g": drawn("z", "batch")},
         "fa.logsumexp.backward(g, x=x, out=out)",
-        (f"{_TOP}; e = exp(x - m); e * (g[:, None] / e.sum(-1, keepdims=True))",),
-        own(
-            numpy=numpy_tuned("subtract(x, kept, t); exp(t, t); t *= g[:, None]", "t"),
-            scipy=["p = softmax(x, 1); p *= g[:, None]; p"],
-            torch=[
-                "sub(x, kept, out=t).exp_().mul_(g[:, None])",
-                "_softmax(x, 1, False, out=t).mul_(g[:, None])",
-            ],
-            jax=["vjp(lambda x: nn.logsumexp(x, 1), x)[1](g)[0]", "exp(x - kept) * g[:, None]"],
-        ),
-        spares="t = zeros_like(x); kept = log(exp(x).sum(1, keepdims=True))",
+        f"{_TOP}; e = exp(x - m); e * (g[:, None] / e.sum(-1, keepdims=True))",
+        numpy=numpy_tuned("subtract(x, kept, t); exp(t, t); t *= g[:, None]", "t"),
+        scipy=["p = softmax(x, 1); p *= g[:, None]; p"],
+        torch=[
+            "sub(x, kept, out=t).exp_().mul_(g[:, None])",
+            "_softmax(x, 1, False, out=t).mul_(g[:, None])",
+        ],
+        jax=["vjp(lambda x: nn.logsumexp(x, 1), x)[1](g)[0]", "exp(x - kept) * g[:, None]"],
     ),
-    _problem(
+    _row(
         "logaddexp",
-        (_X, Input("y")),
+        _X | {"y": drawn()},
         "fa.logaddexp(x, y, out=out)",
         "logaddexp(x, y)",
         numpy=[
@@ -230,17 +223,17 @@ _LOG_SPACE = (
 )
 
 _SECOND_DERIVATIVES = (
-    _problem(
+    _row(
         "gelu.grad2",
-        (_X,),
+        _X,
         "fa.gelu.grad2(x, out=out)",
         f"q = x * x; {_PEAK} * (2 - q) * exp(-0.5 * q)",
         numpy=[f"square(x, t); t *= -0.5; exp(t, u); t += 1; t *= u; t *= {2 * _PEAK}; t"],
         torch=[f"mul(x, x, out=t).mul_(-0.5); exp(t, out=u); t.add_(1).mul_(u).mul_({2 * _PEAK})"],
     ),
-    _problem(
+    _row(
         "tanh.grad2",
-        (_X,),
+        _X,
         "fa.tanh.grad2(x, out=out)",
         "h = tanh(x); 2 * h * (h * h - 1)",
         numpy=["tanh(x, t); square(t, u); u -= 1; t *= u; t *= 2; t"],
@@ -248,10 +241,10 @@ _SECOND_DERIVATIVES = (
     ),
 )
 
-PROBLEMS = (*_BINARY_LOSSES, *_SOFTMAX_LOSSES, *_LOG_SPACE, *_SECOND_DERIVATIVES)
+ROWS = (*_BINARY_LOSSES, *_SOFTMAX_LOSSES, *_LOG_SPACE, *_SECOND_DERIVATIVES)
 
 
-def _logsumexp(shape: tuple[int, ...], axis: int) -> Contest:
+def _logsumexp(shape: tuple[int, ...], axis: int) -> Row:
     """NumPy is slow along a short last axis, so it may also move the axis to either end."""
     steps = (
         "top = {x}.max({axis}, keepdims=True); np.subtract({x}, top, {t}); np.exp({t}, {t}); "
@@ -267,36 +260,40 @@ def _logsumexp(shape: tuple[int, ...], axis: int) -> Contest:
     ]
     if shape[axis] == 2:
         rivals.append(f"out = np.logaddexp(*{moved.format(0)})")
-    return Contest(
-        f"logsumexp of {' × '.join(f'{length:,}' for length in shape)}, axis {axis}",
-        f"x = normal{shape}; t = x.copy(); ones = np.ones({shape[axis]}, x.dtype); "
-        f"first, last = {moved.format(0)}.copy(), {moved.format(-1)}.copy()",
-        f"out = fa.logsumexp(x, {axis})",
-        tuple(rivals),
-    )
+    spares = {"t": "like(x)", "ones": f"np.ones({shape[axis]}, x.dtype)"}
+    spares |= {"first": f"{moved.format(0)}.copy()", "last": f"{moved.format(-1)}.copy()"}
+    label, call = f"logsumexp of {dimensions(shape)}, axis {axis}", f"out = fa.logsumexp(x, {axis})"
+    return against_numpy(label, {"x": f"normal{shape}"}, call, *rivals, spares=spares)
 
 
 _SHAPES = (2, 20_000), (1_000_000, 3), (10_000, 10), (17, 4_099), (2_000, 5, 7)
-_VOCABULARY = "x = normal(64, 50_257); dx = x.copy(); i = np.arange(64); labels = 785 * i"
+_VOCABULARY = {"x": "normal(64, 50_257)", "i": "arange(64)", "labels": "785 * i", "dx": "like(x)"}
 _VOCABULARY_SUMS = (
     "m = x.max(1); {}; np.exp(t, t); s = t.sum(1); loss = np.log(s) + m - x[i, labels]"
 )
 
-CONTESTS = (
+AWKWARD = (
     *(_logsumexp(shape, axis) for shape in _SHAPES for axis in range(len(shape))),
-    Contest(
+    against_numpy(
         "softmax_cross_entropy of 64 × 50,257",
         _VOCABULARY,
         "out = fa.softmax_cross_entropy(x, labels)",
-        (_VOCABULARY_SUMS.format("t = x - m[:, None]") + "; out = loss",),
+        _VOCABULARY_SUMS.format("t = x - m[:, None]") + "; loss",
     ),
-    Contest(
+    against_numpy(
         "softmax_cross_entropy of 64 × 50,257, with its gradient",
         _VOCABULARY,
         "out = fa.softmax_cross_entropy(x, labels, grad_out=dx), dx",
-        (
-            _VOCABULARY_SUMS.format("t = np.subtract(x, m[:, None], dx)")
-            + "; t *= (1 / s)[:, None]; t[i, labels] -= 1; out = loss, t",
-        ),
+        _VOCABULARY_SUMS.format("t = np.subtract(x, m[:, None], dx)")
+        + "; t *= (1 / s)[:, None]; t[i, labels] -= 1; loss, t",
     ),
 )
+
+
+def losses(runner: Runner) -> Tables:
+    """losses, log space and second derivatives, against tuned NumPy, SciPy, torch and JAX"""
+    groups = {"tuned NumPy": ("numpy",), "fastest of the rest": ("scipy", "torch", "jax")}
+    title = "Losses and log space, 64 × 1,024 float32"
+    yield from with_peers(runner, title, ROWS, groups=groups, memory=True)
+    title = "Awkward shapes in float32"
+    yield from with_peers(runner, title, AWKWARD, unit="µs per call", memory=True)

@@ -1,0 +1,1 @@
+"""Check, time and report rows. Nothing here knows a particular suite or peer."""

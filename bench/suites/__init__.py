@@ -1,0 +1,17 @@
+"""The named sets of measurements.
+
+A suite is a function that yields tables. Its keyword arguments are the options that it takes.
+"""
+
+from . import costs, functions, fused, in_a_program, in_numba, layouts, losses, norms
+
+SUITES = {
+    suite.__name__.replace("_", "-"): suite
+    for suite in (
+        *(functions.main, functions.activations, functions.half, functions.large),
+        *(functions.softmax, functions.attention, costs.prelu, costs.overhead, costs.imports),
+        *(costs.scaling, costs.in_place, costs.cliffs, layouts.layouts, costs.huge),
+        *(fused.fused, fused.fused_costs, norms.norms, losses.losses),
+        *(in_a_program.in_a_program, in_numba.in_numba),
+    )
+}
