@@ -7,7 +7,7 @@ from importlib import import_module
 
 import numpy as np
 
-from bench.case import Case
+from bench.suites.rows import built_in
 
 from .measure import Array, Kernels
 
@@ -65,10 +65,12 @@ def has_own(peer: str, name: str) -> bool:
 @np.errstate(all="ignore")
 def _as_benchmarked(peer: str, function: str, x: Array) -> Array | None:
     library = import_module(f"bench.libraries.with_{peer}")
+    row = built_in(function, x.shape)
     operands = {"x": x.copy(), "g": np.ones_like(x), "out": np.empty_like(x)}
-    for spelling in library.spellings(Case(function, x.shape), operands):
-        exec(spelling.code, spelling.names)
-        return library.to_numpy(spelling.names["out"])
+    for spelling in row.spellings[peer]:
+        for candidate in library.candidates(spelling, row, operands):
+            exec(candidate.code, candidate.names)
+            return candidate.to_numpy(candidate.names["out"])
     return None
 
 
