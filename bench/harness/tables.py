@@ -32,9 +32,8 @@ class Table:
     charted: Results = field(default_factory=dict)  # fastact's timing, and then the peers'
 
     def markdown(self) -> str:
-        widths = [
-            max(3, *map(len, column)) for column in zip(self.header, *self.cells, strict=True)
-        ]
+        columns = zip(self.header, *self.cells, strict=True)
+        widths = [max(3, *map(len, column)) for column in columns]
         rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
         lines = []
         for first, *rest in (self.header, rule, *self.cells):

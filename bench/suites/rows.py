@@ -63,9 +63,7 @@ def built_in(
     if name in GATES:
         inputs["up"], arguments = drawn("z", "*x.shape", layout=layout), ["x, up"]
     if name == "softmax_cross_entropy":
-        inputs["labels"] = (
-            "np.random.default_rng(3).integers(x.shape[axis], size=x.sum(axis).shape)"
-        )
+        inputs["labels"] = "np.random.default_rng(3).integers(0, x.shape[axis], x.sum(axis).shape)"
         arguments = ["x, labels"]
     if backward:
         result = "split(x, 2, axis)[0]" if name == "glu" else "x"
