@@ -158,7 +158,8 @@ class Activation(PublicFunction):
 
     def _nothing_to_learn(self, *args: Any, **keywords: Any) -> Any:
         """This activation has no learnable parameters; use `backward`."""
-        raise TypeError(f"{self.name} has no learnable parameters; use backward")
+        hint = ", or make one an argument" if self._form.signature.is_formula else ""
+        raise TypeError(f"{self.name} has no learnable parameters; use backward{hint}")
 
     _nothing_to_learn.__name__ = "backward_with_params"  # a method pickles by its name
 

@@ -399,7 +399,7 @@ cdef int read_mask(Call *call, Form form, int k, value) except -1:
     if not (cnp.PyArray_ISBOOL(mask) or cnp.PyArray_ISINTEGER(mask)):
         raise TypeError(
             f"{form.names[k]} must be a boolean or integer mask, but has dtype {mask.dtype}; "
-            f"{ADDITIVE_MASK}"
+            f"if 1 means to keep an entry, pass where=(mask != 0); {ADDITIVE_MASK}"
         )
     hold(call, place, mask, c.FA_MASK)
     check_shape(call, form, k)
@@ -421,7 +421,10 @@ cdef int read_labels(Call *call, Form form, int k, value) except -1:
     cdef double ignored = NAN
     cdef ptrdiff_t classes = 1
     if not cnp.PyArray_ISINTEGER(labels) and cnp.PyArray_SIZE(labels):
-        raise TypeError(f"{form.names[k]} must be integers, but have dtype {labels.dtype}")
+        raise TypeError(
+            f"{form.names[k]} must be integers, but have dtype {labels.dtype}; soft labels have "
+            f"the shape of {form.names[form.first]}"
+        )
     if not cnp.PyArray_SIZE(labels):
         labels = labels.astype(np.int64)
     hold(call, place, labels, c.FA_ROW_INDEX)

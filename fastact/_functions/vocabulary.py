@@ -186,8 +186,8 @@ WHERE_TO_WRITE = WHERE._replace(
 )
 WHERE_NEEDS_OUT = (
     "{} takes where= only with an out= for each result, as the entries left out would be "
-    "uninitialised; pass an array that holds what they should be, such as out=np.zeros_like(x) "
-    "or out=x.copy()"
+    "uninitialised; pass an ndarray that holds what they should be, such as "
+    "out=np.zeros_like(x) or out=np.array(x)"
 )
 # For a function that takes no mask from its user. A masked array's comes this way.
 PRESENT = Argument("_present", Role.MASK, None)
