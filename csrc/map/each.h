@@ -21,7 +21,7 @@ typedef struct {
 } cursor;
 
 /* Every load comes before every store, so an output may be any of the inputs. */
-INLINE void step(formulas f, int results, int inputs, const cursor *at, ptrdiff_t offset, int count,
+INLINE void turn(formulas f, int results, int inputs, const cursor *at, ptrdiff_t offset, int count,
                  ptrdiff_t lanes) {
     vec x[STEP][MOST_INPUTS], y[STEP][MOST_RESULTS], largest = {0};
     UNROLLED(i, count) {
@@ -62,7 +62,7 @@ INLINE void each(formulas f, int results, int inputs, const fa_tile *tile) {
     vec constants[MOST_RESULTS + MOST_INPUTS][STEP];
     for (ptrdiff_t row = 0, columns = tile->columns; row < tile->rows; row++) {
         UNROLLED(k, results + inputs) {
-            at[k] = (cursor){tile->spans[k].data + row * tile->spans[k].row_step, -1};
+            at[k] = (cursor){tile->spans[k].data + row * tile->spans[k].row_stride, -1};
             if (k < results || !(tile->constants >> k & 1)) continue;
             UNROLLED(i, STEP)
                 constants[k][i] = splat(*(const loose_real *)at[k].data);
@@ -70,9 +70,9 @@ INLINE void each(formulas f, int results, int inputs, const fa_tile *tile) {
         }
         ptrdiff_t i = 0;
         for (; i + STEP * LANES <= columns; i += STEP * LANES)
-            step(f, results, inputs, at, i * sizeof(real), STEP, LANES);
+            turn(f, results, inputs, at, i * sizeof(real), STEP, LANES);
         for (; i < columns; i += LANES)
-            step(f, results, inputs, at, i * sizeof(real), 1, columns - i);
+            turn(f, results, inputs, at, i * sizeof(real), 1, columns - i);
     }
 }
 

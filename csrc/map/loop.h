@@ -22,7 +22,7 @@ typedef struct {
 /* Where a pass is. */
 typedef struct {
     char *row[MOST_SPANS];
-    ptrdiff_t row_step[MOST_SPANS];
+    ptrdiff_t row_stride[MOST_SPANS];
     ptrdiff_t column, offset; /* the second in bytes, as stored */
     ptrdiff_t lanes;          /* that exist, in a pass of a single vector */
     fa_dtype dtype;
@@ -109,7 +109,7 @@ INLINE int spans_of(shape s) { return s.outputs + s.inputs + s.params + s.terms;
 
 INLINE void next_row(cursor *at, shape s) {
     UNROLLED(k, spans_of(s))
-        at->row[k] += at->row_step[k];
+        at->row[k] += at->row_stride[k];
 }
 
 /* Each of the next two loops runs the way that the parameters stay the same, so that whatever a
@@ -157,7 +157,7 @@ INLINE void map(formula f, shape s, const fa_tile *tile) {
     cursor at = {.dtype = tile->dtype, .stream = tile->stream};
     at.prefetch = tile->prefetch & ((1u << (s.outputs + s.inputs)) - 1);
     UNROLLED(k, spans_of(s))
-        at.row[k] = tile->spans[k].data, at.row_step[k] = tile->spans[k].row_step;
+        at.row[k] = tile->spans[k].data, at.row_stride[k] = tile->spans[k].row_stride;
 
     if (s.params && tile->params_vary) {
         for (; at.column + PASS * LANES <= columns; at.column += PASS * LANES)

@@ -1,8 +1,8 @@
 /* How an elementwise job is cut into tiles, and how the loop gets at each operand.
  *
- * A tile is some steps down one axis, times a run of what lies inside it. If its rows are long and
- * their elements adjacent, the loop works on the user's memory. Otherwise the operands that need it
- * are staged through buffers that stay in the first-level cache. */
+ * A tile is some positions down one axis, times a run of what lies inside it. If its rows are long
+ * and their elements adjacent, the loop works on the user's memory. Otherwise the operands that
+ * need it are staged through buffers that stay in the first-level cache. */
 #pragma once
 
 #include <stdlib.h>
@@ -47,7 +47,7 @@ typedef struct {
 
     /* A row's first tile is `lead` columns short, so that the others start on a cache line. */
     ptrdiff_t tile_rows, tile_columns, lead, tiles_down, tiles_along, tiles, tasks;
-    ptrdiff_t tile_planes; /* steps along the axis outside `down` */
+    ptrdiff_t tile_planes; /* positions on the axis outside `down` */
 
     char *scratch;
     ptrdiff_t spare, bytes_a_seat;
@@ -60,18 +60,18 @@ static bool is_read(const fa_operand *operand) {
     return operand->role == FA_INPUT || operand->role == FA_PARAMETER;
 }
 
-static ptrdiff_t step_down(const walk *w, int k) { return w->layout.axes[w->down].steps[k]; }
-static ptrdiff_t step_along(const walk *w, int k) {
-    return w->layout.axes[w->layout.ndim - 1].steps[k];
+static ptrdiff_t stride_down(const walk *w, int k) { return w->layout.axes[w->down].strides[k]; }
+static ptrdiff_t stride_along(const walk *w, int k) {
+    return w->layout.axes[w->layout.ndim - 1].strides[k];
 }
 
 /* Walks forwards through operand 0 wherever the user's view runs backwards. */
 static void face_forwards(walk *w) {
     for (fa_axis *axis = w->layout.axes; axis < w->layout.axes + w->layout.ndim; axis++) {
-        if (axis->steps[0] >= 0) continue;
+        if (axis->strides[0] >= 0) continue;
         for (int k = 0; k < w->job->count; k++) {
-            w->feeds[k].data += (axis->length - 1) * axis->steps[k];
-            axis->steps[k] = -axis->steps[k];
+            w->feeds[k].data += (axis->length - 1) * axis->strides[k];
+            axis->strides[k] = -axis->strides[k];
         }
     }
 }
@@ -83,8 +83,8 @@ static int choose_fold(const walk *w) {
     for (int k = 0; fold > 1 && k < w->job->count; k++) {
         const fa_operand *operand = &w->job->operands[k];
         bool dense =
-            step_along(w, k) == fa_size_of(w->job->real) && fa_stored_as(operand, w->job->real);
-        if (step_down(w, k) ? !dense : step_along(w, k) && !dense) return 1;
+            stride_along(w, k) == fa_size_of(w->job->real) && fa_stored_as(operand, w->job->real);
+        if (stride_down(w, k) ? !dense : stride_along(w, k) && !dense) return 1;
     }
     return w->layout.axes[w->down].length >= 2 * fold ? fold : 1;
 }
@@ -104,7 +104,7 @@ static void choose_rows(walk *w) {
 static bool lies_evenly(const walk *w, int k, ptrdiff_t size) {
     int first = w->flat ? w->down : w->down + 1;
     for (int d = w->layout.ndim - 1; d >= first; size *= w->layout.axes[d--].length)
-        if (w->layout.axes[d].steps[k] != size && w->layout.axes[d].length > 1) return false;
+        if (w->layout.axes[d].strides[k] != size && w->layout.axes[d].length > 1) return false;
     return true;
 }
 
@@ -141,7 +141,7 @@ static int choose_feeds(walk *w) {
     while (data < job->count && job->operands[data].role <= FA_INPUT)
         data++;
     for (int k = data; k < job->count && job->operands[k].role == FA_PARAMETER; k++)
-        vary |= !lies_evenly(w, k, 0), vary_down |= step_down(w, k) != 0;
+        vary |= !lies_evenly(w, k, 0), vary_down |= stride_down(w, k) != 0;
     w->tile.dtype = w->loop.block ? job->real : type_in_loop(job, data), w->tile.params_vary = vary;
     w->row_by_row = vary && vary_down && !w->flat && !w->loop.block;
 
@@ -151,7 +151,7 @@ static int choose_feeds(walk *w) {
         f->type = k < data ? w->tile.dtype : operand->role == FA_MASK ? FA_BOOL : job->real;
         f->constant = w->loop.block ? is_read(operand) && lies_evenly(w, k, 0)
                                     : operand->role == FA_PARAMETER && !vary;
-        bool adds = w->loop.takes_blocks_apart && operand->role == FA_SUM && !step_down(w, k) &&
+        bool adds = w->loop.takes_blocks_apart && operand->role == FA_SUM && !stride_down(w, k) &&
                     (!w->flat || lies_evenly(w, k, 0));
         f->constant |= adds && lies_evenly(w, k, 0);
         w->tile.constants |= (uint64_t)f->constant << k, w->tile.adding |= (uint64_t)adds << k;
@@ -168,7 +168,8 @@ static int choose_feeds(walk *w) {
 /* Whether some operand runs the other way: down the rows. Square tiles then suit both. */
 static bool crosses(const walk *w) {
     for (int k = 0; k < w->job->count; k++)
-        if (step_down(w, k) && fa_abs(step_down(w, k)) < fa_abs(step_along(w, k))) return true;
+        if (stride_down(w, k) && fa_abs(stride_down(w, k)) < fa_abs(stride_along(w, k)))
+            return true;
     return false;
 }
 
@@ -223,9 +224,9 @@ static uint64_t worth_prefetching(const walk *w) {
     uint64_t operands = 0;
     for (int k = w->tile.stream; k < w->job->count; k++) {
         ptrdiff_t row = w->columns * fa_size_of(w->feeds[k].type);
-        if (!w->feeds[k].staged && step_along(w, k) &&
-            (row >= STAGING_BYTES || step_down(w, k) == row ||
-             (w->tile.fold > 1 && step_down(w, k))))
+        if (!w->feeds[k].staged && stride_along(w, k) &&
+            (row >= STAGING_BYTES || stride_down(w, k) == row ||
+             (w->tile.fold > 1 && stride_down(w, k))))
             operands |= (uint64_t)1 << k;
     }
     return operands;

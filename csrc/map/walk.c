@@ -52,11 +52,11 @@ static void locate(const walk *w, visit *v, ptrdiff_t index) {
 
 static void describe_box(fa_box *box, const walk *w, int k, ptrdiff_t rows, ptrdiff_t columns) {
     box->ndim = 0;
-    fa_add_side(box, rows, step_down(w, k), columns);
-    if (!w->flat || w->feeds[k].constant) return fa_add_side(box, columns, step_along(w, k), 1);
+    fa_add_side(box, rows, stride_down(w, k), columns);
+    if (!w->flat || w->feeds[k].constant) return fa_add_side(box, columns, stride_along(w, k), 1);
     for (int d = w->down + 1; d < w->layout.ndim; d++) {
         columns /= w->layout.axes[d].length;
-        fa_add_side(box, w->layout.axes[d].length, w->layout.axes[d].steps[k], columns);
+        fa_add_side(box, w->layout.axes[d].length, w->layout.axes[d].strides[k], columns);
     }
 }
 
@@ -84,15 +84,15 @@ static bool read_mask(const walk *w, visit *v) {
 static fa_span open_span(const walk *w, const visit *v, int k, held *has) {
     feed f = w->feeds[k];
     if (!f.staged)
-        return (fa_span){v->places[k], step_down(w, k),
-                         w->tile_planes > 1 ? w->layout.axes[w->down - 1].steps[k] : 0};
+        return (fa_span){v->places[k], stride_down(w, k),
+                         w->tile_planes > 1 ? w->layout.axes[w->down - 1].strides[k] : 0};
     char *buffer = v->tile.scratch + f.buffer;
     if (w->tile.adding >> k & 1) {
         memset(buffer, 0, (f.constant ? w->loop.block : v->columns) * fa_size_of(f.type));
         return (fa_span){buffer};
     }
     bool read = is_read(&w->job->operands[k]);
-    bool one_row = read && !step_down(w, k) && (!w->flat || f.constant);
+    bool one_row = read && !stride_down(w, k) && (!w->flat || f.constant);
     held wanted = {v->places[k], one_row ? 1 : v->rows, f.constant ? 1 : v->columns};
     if (read && (has->source != wanted.source || has->rows < wanted.rows ||
                  has->columns != wanted.columns)) {
@@ -109,7 +109,7 @@ static void run_loop(const walk *w, visit *v, fa_span *spans) {
     w->loop.run(&v->tile);
     for (ptrdiff_t row = 1; w->row_by_row && row < v->rows; row++) {
         for (int k = 0; k < w->job->count - w->masked; k++)
-            spans[k].data += spans[k].row_step;
+            spans[k].data += spans[k].row_stride;
         w->loop.run(&v->tile);
     }
 }
@@ -246,10 +246,10 @@ static void run_task(void *context, ptrdiff_t task, int seat) {
 }
 
 static bool is_contiguous(const fa_operand *operand, ptrdiff_t elements) {
-    ptrdiff_t size = fa_size_of(operand->dtype), step = size;
-    for (int d = operand->ndim - 1; d >= 0; step *= operand->shape[d--])
-        if (operand->strides[d] != step && operand->shape[d] > 1) return false;
-    return step == elements * size;
+    ptrdiff_t size = fa_size_of(operand->dtype), stride = size;
+    for (int d = operand->ndim - 1; d >= 0; stride *= operand->shape[d--])
+        if (operand->strides[d] != stride && operand->shape[d] > 1) return false;
+    return stride == elements * size;
 }
 
 /* Clean arrays and plain numbers are one row as they stand. If that is work for one thread, and

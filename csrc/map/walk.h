@@ -8,7 +8,7 @@ enum { UNCACHED_BYTES = 24 << 20 }; /* an output this large would not stay in a 
 /* Rows of adjacent elements. */
 typedef struct {
     char *data;
-    ptrdiff_t row_step, plane_step;
+    ptrdiff_t row_stride, plane_stride;
 } fa_span;
 
 /* A rectangle of work, with a span for each of the job's operands. A sum's takes its terms. */

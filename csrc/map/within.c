@@ -24,8 +24,8 @@ INLINE void check(const fa_tile *tile, bool seeks_misfits) {
     mask failed = {0};
     sizes seen = {splat(1), splat(1)};
     for (ptrdiff_t row = 0; row < tile->rows; row++) {
-        const char *values = tile->spans[0].data + row * tile->spans[0].row_step;
-        const char *bounds = tile->spans[1].data + row * tile->spans[1].row_step;
+        const char *values = tile->spans[0].data + row * tile->spans[0].row_stride;
+        const char *bounds = tile->spans[1].data + row * tile->spans[1].row_stride;
         vec x, highest = splat(*(const loose_real *)bounds);
         ptrdiff_t i = 0, size = stored_size(tile->dtype);
         for (; !tile->params_vary && i + LANES <= tile->columns; i += LANES) {

@@ -15,7 +15,7 @@
 #define ROUNDER ((real)BY_PRECISION(0x1.8p23, 0x1.8p52))
 
 /* factor P(sign x). Both go into the coefficients, exactly if the factor is a power of two.
- * Each step rounds once; coefficients.h has each polynomial's range and its own error. */
+ * Each term rounds once; coefficients.h has each polynomial's range and its own error. */
 INLINE vec horner(real factor, int sign, vec x, const real *coefficients, int count) {
     factor *= count % 2 ? 1 : sign;
     vec sum = splat(coefficients[count - 1] * factor);
@@ -47,7 +47,7 @@ typedef struct {
 /* A multiplication that takes or gives a subnormal costs up to 150 cycles; an addition costs
  * nothing more. These keep subnormals out of a formula's multiplications. */
 
-/* For a function that is smooth and not 0 at 0, where so small a step does not show.
+/* For a function that is smooth and not 0 at 0, where so small a change does not show.
  * For any x; it moves by at most twice NUDGE. */
 #define NUDGE ((real)BY_PRECISION(0x1p-40, 0x1p-70))
 INLINE vec nudged(vec x) { return x + NUDGE; }

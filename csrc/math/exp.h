@@ -14,7 +14,7 @@ typedef struct {
 } exp_parts;
 
 enum {
-    /* Save a step, and err as a small change of x would. */
+    /* Save an operation, and err as a small change of x would. */
     ONE_PIECE_LN2 = 1,
     /* Look up 2^n for n in eighths, which halves the polynomial. The scale then has a rounding of
      * its own, which e^x - 1 would magnify, and is too small in the octave above the floor. */
@@ -61,7 +61,7 @@ INLINE octave nearest_eighth(vec a, vec b, int lift) {
     return (octave){biased - rounder, (vec)(chord + look_up(EIGHTHS_OF_AN_OCTAVE, (bits)biased))};
 }
 
-/* x - n ln 2, for the n of an exponential. Only the last step rounds. */
+/* x - n ln 2, for the n of an exponential. Only the last operation rounds. */
 INLINE vec less_octaves(vec x, vec n) {
     return mul_add(n, -LN2_PIECES[1], mul_add(n, -LN2_PIECES[0], x));
 }
@@ -96,8 +96,9 @@ INLINE exp_parts split_exp(vec x, int options) {
     };
 }
 
-/* 2^(a b + shift), in eighths and in the same range, with the scale 2^lift larger. It is a step
- * shorter than split_exp. Error: 0.9 ULP in growth and in decay, given a and b exactly. */
+/* 2^(a b + shift), in eighths and in the same range, with the scale 2^lift larger. It is one
+ * operation shorter than split_exp. Error: 0.9 ULP in growth and in decay, given a and b exactly.
+ */
 INLINE exp_parts split_exp2(vec a, vec b, int shift, int lift) {
     octave o = nearest_eighth(a, b, shift + lift);
     vec f = mul_add(a, b, -o.n), rise = f * polynomial(f, EXP2_P);

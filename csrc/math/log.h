@@ -41,6 +41,6 @@ INLINE vec boosted(vec a) {
 INLINE doubled double_up_to(vec a, vec b) {
     real boost = TWO_TO_THE(BOOST);
     bits from = (bits)boosted(a), to = (bits)(b * boost);
-    bits steps = (to - from) >> FRACTION_BITS << FRACTION_BITS;
-    return (doubled){(vec)(from + steps) * (1 / boost), exponent_field(steps)};
+    bits octaves = (to - from) >> FRACTION_BITS << FRACTION_BITS;
+    return (doubled){(vec)(from + octaves) * (1 / boost), exponent_field(octaves)};
 }

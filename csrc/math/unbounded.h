@@ -1,5 +1,5 @@
 /* Numbers with a float's digits and no limit to their range, for the rare formula whose result is
- * in range though a step on the way is not. Each operation rounds as the plain one does. */
+ * in range though a value on the way is not. Each operation rounds as the plain one does. */
 #pragma once
 
 #include "exp.h"
@@ -14,11 +14,11 @@ typedef struct {
     vec fraction, power;
 } unbounded;
 
-/* x 2^n for any whole n. The steps all go one way, so only the whole can leave the range. */
+/* x 2^n for any whole n. The parts all go one way, so only the whole can leave the range. */
 RARE vec times_two_to(vec x, vec n) {
     for (int i = 0; i < 3; i++) {
-        vec step = clip(n, 1 - EXPONENT_BIAS, EXPONENT_BIAS);
-        x *= power_of_two(step), n -= step;
+        vec part = clip(n, 1 - EXPONENT_BIAS, EXPONENT_BIAS);
+        x *= power_of_two(part), n -= part;
     }
     return x;
 }

@@ -125,7 +125,7 @@ static void run_rest(const fa_program *program, const step *steps, place *places
 
 /* `fold` rows make a block. */
 INLINE void follow_operand(place *p, const fa_tile *tile, int k, int fold) {
-    ptrdiff_t row = tile->spans[k].row_step;
+    ptrdiff_t row = tile->spans[k].row_stride;
     bool constant = tile->constants >> k & 1, adds = tile->adding >> k & 1;
     if (!constant) p->step = fold > 1 ? fold * row : BLOCK_BYTES;
     if (!constant && fold > 1) p->far = fold / 2 * row;
@@ -138,7 +138,7 @@ INLINE uint64_t short_rows_with_gaps(const fa_tile *tile, int operands) {
     ptrdiff_t row = tile->columns * sizeof(real);
     uint64_t found = 0;
     for (int k = 0; k < operands && tile->fold == 1 && row <= BYTES_AHEAD; k++)
-        found |= (uint64_t)(tile->spans[k].row_step > row) << k;
+        found |= (uint64_t)(tile->spans[k].row_stride > row) << k;
     return tile->rows > ROWS_AHEAD ? found & ~tile->constants : 0;
 }
 
@@ -166,16 +166,16 @@ void PER_TARGET(fa_interpret_tile)(const fa_tile *tile) {
     uint64_t filled = tile->constants & ~tile->adding;
     ptrdiff_t ahead[operands];
     for (int k = 0; k < operands; k++)
-        ahead[k] = gapped >> k & 1 ? ROWS_AHEAD * tile->spans[k].row_step
+        ahead[k] = gapped >> k & 1 ? ROWS_AHEAD * tile->spans[k].row_stride
                                    : BYTES_AHEAD / BLOCK_BYTES * places[k].step;
     for (ptrdiff_t plane = 0; plane < tile->planes; plane++) {
         for (ptrdiff_t row = 0, folded; row < tile->rows; row += folded ? folded * fold : 1) {
             for (int k = 0; k < operands; k++) {
                 const fa_span *span = &tile->spans[k];
-                rows[k] = span->data + plane * span->plane_step + row * span->row_step;
+                rows[k] = span->data + plane * span->plane_stride + row * span->row_stride;
                 if (!(filled >> k & 1))
                     places[k].data = rows[k];
-                else if (!places[k].uniform || span->row_step || span->plane_step)
+                else if (!places[k].uniform || span->row_stride || span->plane_stride)
                     fill(&places[k], *(const loose_real *)rows[k]);
             }
             folded = fold == 1 ? 0 : (tile->rows - row) >> fold / 2;

@@ -20,8 +20,8 @@ typedef struct {
 /* One operand's lines. An absent operand has no data. */
 typedef struct {
     char *data;
-    ptrdiff_t line_step, vector_step; /* the second counts only side by side */
-    ptrdiff_t ahead;                  /* bytes on to memory that is worth fetching meanwhile */
+    ptrdiff_t line_stride, vector_stride; /* the second counts only side by side */
+    ptrdiff_t ahead;                      /* bytes on to memory that is worth fetching meanwhile */
 } lines;
 
 typedef struct batch batch;

@@ -111,19 +111,20 @@ void add_large_terms(batch *b, pass *terms, double unit) {
 
 bool any_at_least(const batch *b, int k, real size) {
     lines l = b->operands[k];
-    ptrdiff_t count = b->side_by_side ? b->strips : l.line_step ? b->rows : 1;
-    ptrdiff_t step = b->side_by_side ? l.vector_step : (ptrdiff_t)sizeof(vec);
+    ptrdiff_t count = b->side_by_side ? b->strips : l.line_stride ? b->rows : 1;
+    ptrdiff_t stride = b->side_by_side ? l.vector_stride : (ptrdiff_t)sizeof(vec);
     ptrdiff_t entries = b->length * (b->side_by_side ? LANES : 1);
-    if (!b->side_by_side && l.line_step == entries * (ptrdiff_t)sizeof(real))
+    if (!b->side_by_side && l.line_stride == entries * (ptrdiff_t)sizeof(real))
         entries *= count, count = 1;
     vec largest[4] = {0};
-    for (const char *line = l.data; count--; line += l.line_step) {
+    for (const char *line = l.data; count--; line += l.line_stride) {
         const char *next = line;
         ptrdiff_t left = entries;
-        for (; left >= 4 * LANES; left -= 4 * LANES, next += 4 * step)
+        for (; left >= 4 * LANES; left -= 4 * LANES, next += 4 * stride)
             UNROLLED(i, 4)
-                largest[i] = vec_max(magnitude(*(const loose_vec *)(next + i * step)), largest[i]);
-        for (; left > 0; left -= LANES, next += step)
+                largest[i] =
+                    vec_max(magnitude(*(const loose_vec *)(next + i * stride)), largest[i]);
+        for (; left > 0; left -= LANES, next += stride)
             largest[0] = vec_max(magnitude(load_some(next, left, NATIVE)), largest[0]);
     }
     return any(vec_max(vec_max(largest[0], largest[1]), vec_max(largest[2], largest[3])) >= size);
@@ -150,9 +151,9 @@ INLINE bool is_large_misfit(const char *number, bool swapped) {
 
 /* In the part of a float64 operand that starts at `data`, from an axis in. */
 static bool has_large_misfit(const fa_operand *operand, const char *data, int axis) {
-    ptrdiff_t step = operand->strides[axis], length = step ? operand->shape[axis] : 1;
+    ptrdiff_t stride = operand->strides[axis], length = stride ? operand->shape[axis] : 1;
     bool innermost = axis == operand->ndim - 1;
-    for (ptrdiff_t i = 0; i < length; i++, data += step)
+    for (ptrdiff_t i = 0; i < length; i++, data += stride)
         if (innermost ? is_large_misfit(data, operand->swapped)
                       : has_large_misfit(operand, data, axis + 1))
             return true;
@@ -173,9 +174,9 @@ bool hand_over_misfits(batch *b, int narrowed) {
         if (!operand->data || operand->role == FA_SETTING) continue;
         operand->data = b->origins[k], operand->shape = shape, operand->strides = strides[k];
         operand->ndim = operand->role >= FA_ROW_OUTPUT ? 1 : job.ndim;
-        strides[k][0] = row_step(p, k);
+        strides[k][0] = row_stride(p, k);
         for (int d = 1; d < job.ndim; d++)
-            shape[d] = p->along.axes[d - 1].length, strides[k][d] = p->along.axes[d - 1].steps[k];
+            shape[d] = p->along.axes[d - 1].length, strides[k][d] = p->along.axes[d - 1].strides[k];
     }
     job.along &= ((uint64_t)2 << p->along.ndim) - 1, operands[narrowed].precision = FA_FLOAT64;
     if (!has_large_misfit(&operands[narrowed], operands[narrowed].data, 0)) return false;
@@ -188,7 +189,7 @@ static void run_batch(batch *b, char *const *origins, ptrdiff_t index, bool last
     ptrdiff_t row = index * p->batch_rows;
     if (p->across.ndim == 1) {
         EACH_OPERAND(k, p->entries | p->row_inputs | p->row_outputs)
-            b->origins[k] = origins[k] + row * row_step(p, k);
+            b->origins[k] = origins[k] + row * row_stride(p, k);
     } else {
         memcpy(b->origins, origins, sizeof b->origins);
         index = fa_seek(b->origins, &p->across, p->row_axis + 1, p->across.ndim, index);

@@ -2,7 +2,7 @@
 #pragma once
 
 enum {
-    WIDTH = 4,  /* vectors a step */
+    TURN = 4,   /* vectors that a turn of the loop takes */
     CHUNK = 16, /* vectors that are added plainly, between compensated additions */
 };
 
@@ -39,8 +39,8 @@ INLINE void pay(entry e, int count, const yield *y, pass_shape s) {
 }
 
 /* Several whole vectors, or one that may be cut short. Every load comes before every store. */
-INLINE void step(entry e, int count, bool masked, formula f, pass_shape s, running *r) {
-    yield y[WIDTH];
+INLINE void turn(entry e, int count, bool masked, formula f, pass_shape s, running *r) {
+    yield y[TURN];
     UNROLLED(k, count) {
         entry here = further(e, k);
         here.x = operand(here, CURRENT);
@@ -57,7 +57,7 @@ INLINE void step(entry e, int count, bool masked, formula f, pass_shape s, runni
     }
 
     UNROLLED(i, s.sums) {
-        vec terms[WIDTH];
+        vec terms[TURN];
         UNROLLED(k, count)
             terms[k] = y[k].sum[i];
         r->sum[i] += sum_of(terms, count);
@@ -85,25 +85,25 @@ INLINE tally run_line(entry e, ptrdiff_t vectors, ptrdiff_t rest, formula f, pas
     bool masked = !s.chained && given(e, MASK);
     UNROLLED(i, MOST_MAXIMA * 4)
         r.largest[i / 4][i % 4] = splat(-INF);
-    int width = s.rare ? 1 : WIDTH, chunk = CHUNK / WIDTH * width;
+    int width = s.rare ? 1 : TURN, chunk = CHUNK / TURN * width;
     for (ptrdiff_t end = s.sums ? chunk : vectors;; end += chunk) {
         for (ptrdiff_t stop = end < vectors ? end : vectors; e.index + width <= stop;
              e.index += width)
-            step(e, width, masked, f, s, &r);
+            turn(e, width, masked, f, s, &r);
         if (end >= vectors) break;
         UNROLLED(i, s.sums)
             totals[i] = plus(totals[i], r.sum[i]), r.sum[i] = splat(0);
     }
     for (ptrdiff_t left = (vectors - e.index) * LANES + rest; left > 0; left -= LANES, e.index++) {
         if (!e.side_by_side) e.lanes = left;
-        step(e, 1, masked, f, s, &r);
+        turn(e, 1, masked, f, s, &r);
     }
     tally t;
     UNROLLED(i, s.sums)
         t.sum[i] = vectors <= chunk ? r.sum[i] : totals[i].sum + (error_of(totals[i]) + r.sum[i]);
     UNROLLED(i, s.maxima) {
         vec *m = r.largest[i];
-        t.largest[i] = vectors < WIDTH ? m[0] : vec_max(vec_max(m[0], m[1]), vec_max(m[2], m[3]));
+        t.largest[i] = vectors < TURN ? m[0] : vec_max(vec_max(m[0], m[1]), vec_max(m[2], m[3]));
     }
     return t;
 }
@@ -116,9 +116,9 @@ INLINE line first_line(const batch *b) {
     l.operands[CURRENT] = *b->current, l.operands[KEPT] = *b->kept, l.operands[MASK] = *b->mask;
     l.given[MASK] = b->mask->data, l.hidden = b->hidden, l.segment = b->segment;
     UNROLLED(k, PLACES) {
-        /* Unsigned, as an operand that has no lines has any step. */
+        /* Unsigned, as an operand that has no lines has any stride. */
         size_t whole =
-            k == KEPT && b->kept == &b->work ? 0 : b->rows * (size_t)l.operands[k].line_step;
+            k == KEPT && b->kept == &b->work ? 0 : b->rows * (size_t)l.operands[k].line_stride;
         l.to_next[k] = b->leads * whole, l.to_last[k] = b->owes * -whole;
     }
     l.owes = b->owes;
@@ -127,7 +127,7 @@ INLINE line first_line(const batch *b) {
 
 INLINE void next_line(line *l) {
     UNROLLED(k, PLACES)
-        l->operands[k].data = (char *)((uintptr_t)l->operands[k].data + l->operands[k].line_step);
+        l->operands[k].data = (char *)((uintptr_t)l->operands[k].data + l->operands[k].line_stride);
 }
 
 INLINE void run_side_by_side(batch *b, formula f, pass_shape s) {

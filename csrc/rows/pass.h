@@ -34,8 +34,8 @@ typedef struct {
     const facts *row;
     vec x; /* operand 0, or what a pass kept in its place */
     bool side_by_side;
-    ptrdiff_t index, lanes; /* the step's first vector; lanes from `lanes` on do not exist */
-    int part;               /* of the step */
+    ptrdiff_t index, lanes; /* the turn's first vector; lanes from `lanes` on do not exist */
+    int part;               /* of the turn */
 } entry;
 
 /* What a formula gives for an entry. Its pass says which parts count. */
@@ -86,8 +86,8 @@ INLINE vec *for_rows(const batch *b, int k, const facts *row) {
 INLINE loose_real *single_entry(const batch *b, lines l, int row, double position) {
     if (!(position >= b->start && position < b->start + b->length)) return NULL;
     ptrdiff_t i = (ptrdiff_t)position - b->start;
-    if (!b->side_by_side) return (loose_real *)(l.data + row * l.line_step) + i;
-    return (loose_real *)(l.data + row / LANES * l.line_step + i * l.vector_step) + row % LANES;
+    if (!b->side_by_side) return (loose_real *)(l.data + row * l.line_stride) + i;
+    return (loose_real *)(l.data + row / LANES * l.line_stride + i * l.vector_stride) + row % LANES;
 }
 
 /* ---- In a formula ---- */
@@ -97,7 +97,7 @@ INLINE real setting(entry e, int k) { return e.line->settings[k]; }
 
 INLINE char *address(entry e, int k) {
     const lines *l = &e.line->operands[k];
-    return l->data + (e.index + e.part) * (e.side_by_side ? l->vector_step
+    return l->data + (e.index + e.part) * (e.side_by_side ? l->vector_stride
                                            : k == MASK    ? LANES
                                                           : (ptrdiff_t)sizeof(vec));
 }

@@ -28,10 +28,11 @@ typedef struct plan {
     unsigned entries, outputs, sums, row_inputs, row_outputs;
     int mask, limits;
 
-    int row_axis; /* across; a batch is some steps along it */
+    int row_axis; /* across; a batch is some positions on it */
     ptrdiff_t batch_rows, batches_a_run, batches, tasks;
 
-    int cut_axis; /* along; a segment is `piece` steps along it, times the `inner` entries inside */
+    int cut_axis; /* along; a segment is `piece` positions on it, times the `inner` entries inside
+                   */
     ptrdiff_t length, piece, inner, pieces, segments;
 
     /* Scratch for a line of entries, or side by side for an entry of each row. */
@@ -65,9 +66,9 @@ static void sort_operands(plan *p) {
     }
 }
 
-INLINE ptrdiff_t row_step(const plan *p, int k) { return p->across.axes[p->row_axis].steps[k]; }
-INLINE ptrdiff_t entry_step(const plan *p, int k) {
-    return p->along.axes[p->along.ndim - 1].steps[k];
+INLINE ptrdiff_t row_stride(const plan *p, int k) { return p->across.axes[p->row_axis].strides[k]; }
+INLINE ptrdiff_t entry_stride(const plan *p, int k) {
+    return p->along.axes[p->along.ndim - 1].strides[k];
 }
 
 INLINE fa_dtype staged_type(const fa_operand *operand) {
@@ -81,7 +82,7 @@ static void choose_direction(plan *p) {
     for (int d = p->row_axis - 1; d >= 0 && axes[p->row_axis].length < LANES / 2; d--)
         if (axes[d].length > axes[p->row_axis].length) p->row_axis = d;
     ptrdiff_t neighbours = axes[p->row_axis].length;
-    bool nearer = fa_abs(row_step(p, 0)) < fa_abs(entry_step(p, 0));
+    bool nearer = fa_abs(row_stride(p, 0)) < fa_abs(entry_stride(p, 0));
     p->side_by_side = (nearer || p->length <= LANES / 4) && neighbours > 1 &&
                       neighbours >= LANES / 2 && !p->limits;
 
@@ -115,10 +116,10 @@ static bool can_stay(const plan *p, int k) {
     const fa_operand *operand = &p->job->operands[k];
     if (operand->role > FA_PARAMETER || !fa_stored_as(operand, NATIVE)) return false;
     if (p->side_by_side)
-        return row_step(p, k) == sizeof(real) && p->along.ndim == 1 && p->length <= FEW_STREAMS;
-    ptrdiff_t step = sizeof(real);
-    for (int d = p->along.ndim - 1; d >= p->cut_axis; step *= p->along.axes[d--].length)
-        if (p->along.axes[d].steps[k] != step && p->along.axes[d].length > 1) return false;
+        return row_stride(p, k) == sizeof(real) && p->along.ndim == 1 && p->length <= FEW_STREAMS;
+    ptrdiff_t stride = sizeof(real);
+    for (int d = p->along.ndim - 1; d >= p->cut_axis; stride *= p->along.axes[d--].length)
+        if (p->along.axes[d].strides[k] != stride && p->along.axes[d].length > 1) return false;
     return true;
 }
 
@@ -147,7 +148,7 @@ static void lay_out_scratch(plan *p) {
         p->direct[k] = can_stay(p, k);
         p->ahead[k] = operand->role == FA_OUTPUT ? 0
                       : p->segments > 1          ? p->piece * p->inner * (ptrdiff_t)sizeof(real)
-                                                 : p->batch_rows * row_step(p, k);
+                                                 : p->batch_rows * row_stride(p, k);
         if (k && p->direct[k] && !p->side_by_side) continue;
         spare_size = fa_max(spare_size, fa_spare_size(operand, staged_type(operand)));
         bool first_output = (p->outputs & -p->outputs) >> k & 1;

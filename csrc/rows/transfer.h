@@ -24,19 +24,19 @@ static void describe_box(fa_box *box, const batch *b, int k, ptrdiff_t rows) {
     const plan *p = b->plan;
     ptrdiff_t spacing = p->side_by_side ? p->pitch : 1, inner = p->inner;
     box->ndim = 0;
-    if (!p->side_by_side) fa_add_side(box, rows, row_step(p, k), p->pitch);
+    if (!p->side_by_side) fa_add_side(box, rows, row_stride(p, k), p->pitch);
     for (int d = p->cut_axis; d < p->along.ndim; d++) {
         ptrdiff_t length = d == p->cut_axis ? b->length / inner : p->along.axes[d].length;
         if (d > p->cut_axis) inner /= length;
-        fa_add_side(box, length, p->along.axes[d].steps[k], inner * spacing);
+        fa_add_side(box, length, p->along.axes[d].strides[k], inner * spacing);
     }
-    if (p->side_by_side) fa_add_side(box, rows, row_step(p, k), 1);
+    if (p->side_by_side) fa_add_side(box, rows, row_stride(p, k), 1);
 }
 
 /* Whether every row adds to the same sums, few enough at a time to share one line of terms. */
 INLINE bool shares_terms(const plan *p, int k) {
     for (int d = 0; d < p->across.ndim; d++)
-        if (p->across.axes[d].steps[k]) return false;
+        if (p->across.axes[d].strides[k]) return false;
     return !p->side_by_side && p->segments == 1 && p->batch_rows <= PLAIN_TERMS;
 }
 
@@ -44,13 +44,13 @@ static void gather(batch *b, int k, char *user) {
     const plan *p = b->plan;
     lines *to = &b->operands[k];
     ptrdiff_t rows = b->rows;
-    if (k && !p->side_by_side && !row_step(p, k)) rows = 1, to->line_step = 0;
+    if (k && !p->side_by_side && !row_stride(p, k)) rows = 1, to->line_stride = 0;
     if (k && b->held[k].source == user && b->held[k].rows == rows && b->held[k].length == b->length)
         return;
     b->held[k].source = user, b->held[k].rows = rows, b->held[k].length = b->length;
 
     /* Lanes without a row must not hold what an earlier batch left: it could steer the function. */
-    if (p->side_by_side && rows % LANES) memset(to->data, 0, b->length * to->vector_step);
+    if (p->side_by_side && rows % LANES) memset(to->data, 0, b->length * to->vector_stride);
     fa_box box;
     describe_box(&box, b, k, rows);
     if (b->length) fa_stage(transfer_of(b, k, user), &box, FA_GATHER);
@@ -69,7 +69,7 @@ static void prepare_seat(batch *b, plan *p) {
 static void stage_lines(batch *b, int k, char *user) {
     fa_role role = b->plan->job->operands[k].role;
     b->operands[k] = scratch_lines(b, k);
-    if (role == FA_SUM && shares_terms(b->plan, k)) b->operands[k].line_step = 0;
+    if (role == FA_SUM && shares_terms(b->plan, k)) b->operands[k].line_stride = 0;
     if (role != FA_OUTPUT && role != FA_SUM) gather(b, k, user);
 }
 
@@ -81,8 +81,8 @@ INLINE void read_segment(batch *b, char *const *places) {
         if (!p->direct[k] || (p->side_by_side && b->rows % LANES)) {
             stage_lines(b, k, places[k]);
         } else {
-            l->data = places[k], l->ahead = p->ahead[k], l->vector_step = entry_step(p, k);
-            l->line_step = p->side_by_side ? (ptrdiff_t)sizeof(vec) : row_step(p, k);
+            l->data = places[k], l->ahead = p->ahead[k], l->vector_stride = entry_stride(p, k);
+            l->line_stride = p->side_by_side ? (ptrdiff_t)sizeof(vec) : row_stride(p, k);
         }
     }
     b->current = &b->operands[0], b->places = places;
@@ -118,7 +118,7 @@ static void add_terms(batch *b, char *const *places, bool last) {
 static void hide_past_limits(const batch *b, lines out) {
     vec filler = splat(b->hidden);
     for (int row = 0; row < b->rows; row++) {
-        real *line = (real *)(out.data + row * out.line_step);
+        real *line = (real *)(out.data + row * out.line_stride);
         ptrdiff_t i = extent_of(b, row);
         for (; i + LANES <= b->length; i += LANES)
             *(loose_vec *)(line + i) = filler;
@@ -145,7 +145,7 @@ INLINE void move_row_numbers(batch *b, unsigned operands, fa_direction way) {
         if (way == FA_GATHER && t.dense_type == NATIVE) ((vec *)t.dense)[b->strips - 1] = splat(0);
         fa_box box;
         box.ndim = 0;
-        fa_add_side(&box, b->rows, row_step(b->plan, k), 1);
+        fa_add_side(&box, b->rows, row_stride(b->plan, k), 1);
         fa_stage(t, &box, way);
     }
 }

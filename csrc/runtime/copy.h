@@ -5,22 +5,22 @@
 #include "../simd/simd.h"
 #include "layout.h"
 
-/* Element (row, column) is at data + row * row_step + column * column_step. */
+/* Element (row, column) is at data + row * row_stride + column * column_step. */
 typedef struct {
     char *data;
-    ptrdiff_t row_step, column_step;
+    ptrdiff_t row_stride, column_stride;
 } grid;
 
-enum { ROWS_AHEAD = 8 }; /* the CPU's own prefetcher does not follow long steps */
+enum { ROWS_AHEAD = 8 }; /* the CPU's own prefetcher does not follow long strides */
 
 typedef uint32_t block __attribute__((vector_size(16), aligned(1), may_alias));
 
 INLINE grid moved(grid g, ptrdiff_t rows, ptrdiff_t columns) {
-    g.data += rows * g.row_step + columns * g.column_step;
+    g.data += rows * g.row_stride + columns * g.column_stride;
     return g;
 }
 
-INLINE grid transposed(grid g) { return (grid){g.data, g.column_step, g.row_step}; }
+INLINE grid transposed(grid g) { return (grid){g.data, g.column_stride, g.row_stride}; }
 
 INLINE block *block_at(grid g, ptrdiff_t row, ptrdiff_t column) {
     return (block *)moved(g, row, column).data;
@@ -47,9 +47,9 @@ INLINE void copy_each(grid to, grid from, ptrdiff_t rows, ptrdiff_t columns, int
 #pragma GCC unroll 4
         for (ptrdiff_t i = 0; i < columns; i++) {
             uint64_t value = 0;
-            memcpy(&value, source + i * from.column_step, size);
+            memcpy(&value, source + i * from.column_stride, size);
             if (swap) value = __builtin_bswap64(value);
-            memcpy(target + i * to.column_step, (char *)&value + (swap ? 8 - size : 0), size);
+            memcpy(target + i * to.column_stride, (char *)&value + (swap ? 8 - size : 0), size);
         }
     }
 }
@@ -141,16 +141,16 @@ static void copy_long_doubles(grid to, grid from, ptrdiff_t rows, ptrdiff_t colu
 }
 
 INLINE void copy_sized(grid to, grid from, ptrdiff_t rows, ptrdiff_t columns, int size, bool swap) {
-    bool blockwise = to.column_step == size && columns * size >= 16;
+    bool blockwise = to.column_stride == size && columns * size >= 16;
     if (swap)
         copy_each(to, from, rows, columns, size, true);
-    else if (to.column_step == size && from.column_step == size && columns > 1)
+    else if (to.column_stride == size && from.column_stride == size && columns > 1)
         copy_rows(to, from, rows, columns * size);
-    else if (blockwise && from.column_step == 0)
+    else if (blockwise && from.column_stride == 0)
         fill_rows(to, from, rows, columns, size);
-    else if (blockwise && size >= 4 && from.row_step == size && rows * size >= 16)
+    else if (blockwise && size >= 4 && from.row_stride == size && rows * size >= 16)
         transpose(to, from, rows, columns, size);
-    else if (blockwise && size >= 4 && from.column_step == 2 * size)
+    else if (blockwise && size >= 4 && from.column_stride == 2 * size)
         every_other(to, from, rows, columns, size);
     else
         copy_each(to, from, rows, columns, size, false);
@@ -158,7 +158,7 @@ INLINE void copy_sized(grid to, grid from, ptrdiff_t rows, ptrdiff_t columns, in
 
 /* Reverses each element's bytes if `swap`. */
 static void copy(grid to, grid from, ptrdiff_t rows, ptrdiff_t columns, int size, bool swap) {
-    if (rows > 1 && to.row_step == size) {
+    if (rows > 1 && to.row_stride == size) {
         ptrdiff_t dense = rows;
         to = transposed(to), from = transposed(from), rows = columns, columns = dense;
     }

@@ -11,9 +11,9 @@ static inline __attribute__((always_inline)) void
 copy_kept_run(char *user, const char *dense, const char *keep, fa_side side, size_t size) {
     char sink[sizeof(long double)];
     for (ptrdiff_t i = 0; i < side.length; i++) {
-        uintptr_t kept = -(uintptr_t)(keep[i * side.dense_step] != 0);
-        uintptr_t to = ((uintptr_t)(user + i * side.step) & kept) | ((uintptr_t)sink & ~kept);
-        memcpy((char *)to, dense + i * side.dense_step * size, size);
+        uintptr_t kept = -(uintptr_t)(keep[i * side.dense_stride] != 0);
+        uintptr_t to = ((uintptr_t)(user + i * side.stride) & kept) | ((uintptr_t)sink & ~kept);
+        memcpy((char *)to, dense + i * side.dense_stride * size, size);
     }
 }
 
@@ -22,8 +22,8 @@ static void copy_kept(char *user, const char *dense, const char *keep, const fa_
     fa_side side = ndim ? *sides : (fa_side){1};
     if (ndim > 1)
         for (ptrdiff_t i = 0; i < side.length; i++)
-            copy_kept(user + i * side.step, dense + i * side.dense_step * size,
-                      keep + i * side.dense_step, sides + 1, ndim - 1, size);
+            copy_kept(user + i * side.stride, dense + i * side.dense_stride * size,
+                      keep + i * side.dense_stride, sides + 1, ndim - 1, size);
     else if (size == 2)
         copy_kept_run(user, dense, keep, side, 2);
     else if (size == 4)

@@ -1,6 +1,6 @@
 #include "layout.h"
 
-static ptrdiff_t step_of(const fa_job *job, const fa_operand *operand, int axis) {
+static ptrdiff_t stride_of(const fa_job *job, const fa_operand *operand, int axis) {
     uint64_t lacking = operand->role >= FA_ROW_OUTPUT ? job->along : 0;
     if (lacking >> axis & 1) return 0;
     int own = operand->ndim - job->ndim + axis;
@@ -11,23 +11,23 @@ static ptrdiff_t step_of(const fa_job *job, const fa_operand *operand, int axis)
 }
 
 /* An axis that operand 0 is broadcast along goes outermost. */
-static size_t reach(fa_axis axis) { return (size_t)fa_abs(axis.steps[0]) - 1; }
+static size_t reach(fa_axis axis) { return (size_t)fa_abs(axis.strides[0]) - 1; }
 
 static bool continues(fa_axis outer, fa_axis inner, int count) {
     for (int k = 0; k < count; k++)
-        if (outer.steps[k] != inner.steps[k] * inner.length) return false;
+        if (outer.strides[k] != inner.strides[k] * inner.length) return false;
     return true;
 }
 
 fa_layout fa_lay_out(const fa_job *job, uint64_t chosen, int least, fa_axis *axes,
-                     ptrdiff_t *steps) {
+                     ptrdiff_t *strides) {
     static ptrdiff_t nowhere[FA_MAX_OPERANDS];
     int sorted = 0, merged = 0, count = job->count;
     for (int d = 0; d < job->ndim; d++) {
         if (!(chosen >> d & 1) || job->shape[d] == 1) continue;
-        fa_axis axis = {job->shape[d], steps + sorted * count};
+        fa_axis axis = {job->shape[d], strides + sorted * count};
         for (int k = 0; k < count; k++)
-            axis.steps[k] = job->operands[k].ndim ? step_of(job, &job->operands[k], d) : 0;
+            axis.strides[k] = job->operands[k].ndim ? stride_of(job, &job->operands[k], d) : 0;
         int place = sorted++;
         for (; place && reach(axes[place - 1]) < reach(axis); place--)
             axes[place] = axes[place - 1];

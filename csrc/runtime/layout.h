@@ -28,7 +28,7 @@ static inline ptrdiff_t fa_elements(const ptrdiff_t *shape, int ndim) {
 
 typedef struct {
     ptrdiff_t length;
-    ptrdiff_t *steps; /* of each operand, in bytes; 0 where it is broadcast */
+    ptrdiff_t *strides; /* of each operand, in bytes; 0 where it is broadcast */
 } fa_axis;
 
 /* The axes that a job's operands are walked along together. */
@@ -46,15 +46,15 @@ static inline int fa_room_for(const fa_job *job, uint64_t chosen) {
 }
 
 /* Declares the layout of a job's `chosen` axes, a bit for each, in the caller's frame. They are
- * sorted so that operand 0's smallest step comes last, and merged where every operand runs through
- * evenly. At least `least` are left. A sum's steps are those of the type computed in. */
+ * sorted so that operand 0's smallest stride comes last, and merged where every operand runs
+ * through evenly. At least `least` are left. A sum's strides are those of the type computed in. */
 #define FA_LAY_OUT(name, job, chosen, least)                                                       \
     fa_axis name##_axes[fa_room_for(job, chosen)];                                                 \
-    ptrdiff_t name##_steps[sizeof name##_axes / sizeof(fa_axis) * (job)->count];                   \
-    fa_layout name = fa_lay_out(job, chosen, least, name##_axes, name##_steps)
+    ptrdiff_t name##_strides[sizeof name##_axes / sizeof(fa_axis) * (job)->count];                 \
+    fa_layout name = fa_lay_out(job, chosen, least, name##_axes, name##_strides)
 
 fa_layout fa_lay_out(const fa_job *job, uint64_t chosen, int least, fa_axis *axes,
-                     ptrdiff_t *steps);
+                     ptrdiff_t *strides);
 
 /* The number of positions on the axes from `first` up to `end`. */
 static inline ptrdiff_t fa_positions(const fa_layout *layout, int first, int end) {
@@ -64,10 +64,10 @@ static inline ptrdiff_t fa_positions(const fa_layout *layout, int first, int end
     return positions;
 }
 
-/* Moves each operand by `steps` along an axis. */
-static inline void fa_advance(char **places, const fa_layout *layout, int axis, ptrdiff_t steps) {
-    for (int k = 0; steps && k < layout->count; k++)
-        places[k] += steps * layout->axes[axis].steps[k];
+/* Moves each operand by `count` positions along an axis. */
+static inline void fa_advance(char **places, const fa_layout *layout, int axis, ptrdiff_t count) {
+    for (int k = 0; count && k < layout->count; k++)
+        places[k] += count * layout->axes[axis].strides[k];
 }
 
 /* Moves each operand to the `index`-th position on the axes from `first` up to `end`. Returns what

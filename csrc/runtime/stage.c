@@ -10,7 +10,7 @@ enum { WORTH_A_CALL = 32 }; /* adjacent elements, for converting them where they
 static ptrdiff_t dense_span(const fa_box *box) {
     ptrdiff_t span = 1;
     for (int d = 0; d < box->ndim; d++)
-        span += (box->sides[d].length - 1) * box->sides[d].dense_step;
+        span += (box->sides[d].length - 1) * box->sides[d].dense_stride;
     return span;
 }
 
@@ -24,14 +24,14 @@ static void move_planes(fa_transfer t, const fa_box *box, fa_direction way) {
         if (box->sides[d].length >= rows.length) rows = box->sides[longest = d];
     }
     for (ptrdiff_t plane = 0; plane * rows.length < planes; plane++) {
-        grid user = {t.user, rows.step, columns.step};
-        grid dense = {t.dense, rows.dense_step * size, columns.dense_step * size};
+        grid user = {t.user, rows.stride, columns.stride};
+        grid dense = {t.dense, rows.dense_stride * size, columns.dense_stride * size};
         ptrdiff_t index = plane;
         for (int d = box->ndim - 2; index; d--) {
             fa_side side = box->sides[d];
             if (d == longest) continue;
-            user.data += index % side.length * side.step;
-            dense.data += index % side.length * side.dense_step * size;
+            user.data += index % side.length * side.stride;
+            dense.data += index % side.length * side.dense_stride * size;
             index /= side.length;
         }
         bool in = way == FA_GATHER;
@@ -49,7 +49,7 @@ static void move_planes(fa_transfer t, const fa_box *box, fa_direction way) {
 static bool converts_in_place(const fa_operand *operand, const fa_box *box) {
     if (operand->swapped || !box->ndim) return !operand->swapped;
     fa_side last = box->sides[box->ndim - 1];
-    return last.step == fa_size_of(operand->dtype) && last.dense_step == 1 &&
+    return last.stride == fa_size_of(operand->dtype) && last.dense_stride == 1 &&
            (last.length >= WORTH_A_CALL || box->ndim == 1);
 }
 

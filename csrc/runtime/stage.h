@@ -8,8 +8,8 @@ enum { FA_MOST_SIDES = 20 };
 
 typedef struct {
     ptrdiff_t length;
-    ptrdiff_t step;       /* in the user's memory, in bytes */
-    ptrdiff_t dense_step; /* in the buffer, in elements */
+    ptrdiff_t stride;       /* in the user's memory, in bytes */
+    ptrdiff_t dense_stride; /* in the buffer, in elements */
 } fa_side;
 
 /* A rectangular part of an operand, with the buffer's outermost side first. */
@@ -19,15 +19,15 @@ typedef struct {
 } fa_box;
 
 /* Adds a side inside the others, or lengthens the last one if it runs on evenly. */
-static inline void fa_add_side(fa_box *box, ptrdiff_t length, ptrdiff_t step,
-                               ptrdiff_t dense_step) {
+static inline void fa_add_side(fa_box *box, ptrdiff_t length, ptrdiff_t stride,
+                               ptrdiff_t dense_stride) {
     if (length == 1) return;
     if (box->ndim) {
         fa_side last = box->sides[box->ndim - 1];
-        if (last.step == step * length && last.dense_step == dense_step * length)
+        if (last.stride == stride * length && last.dense_stride == dense_stride * length)
             length *= last.length, box->ndim--;
     }
-    box->sides[box->ndim++] = (fa_side){length, step, dense_step};
+    box->sides[box->ndim++] = (fa_side){length, stride, dense_stride};
 }
 
 typedef enum { FA_GATHER, FA_SCATTER } fa_direction;

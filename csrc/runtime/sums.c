@@ -77,8 +77,8 @@ static void add_sides_apart(wide_sum *sums, int sum_size, const char *terms, int
                             double unit, const fa_side *sides, int ndim) {
     fa_side side = ndim ? *sides : (fa_side){1, 0, 1};
     wide_sum *sum = sums;
-    for (ptrdiff_t i = 0, step = side.step / sum_size; i < side.length; i++, sum += step) {
-        const char *next = terms + i * side.dense_step * term_size;
+    for (ptrdiff_t i = 0, stride = side.stride / sum_size; i < side.length; i++, sum += stride) {
+        const char *next = terms + i * side.dense_stride * term_size;
         double term = number_at(next, term_size, 0);
         if (ndim > 1)
             add_sides_apart(sum, sum_size, next, term_size, unit, sides + 1, ndim - 1);

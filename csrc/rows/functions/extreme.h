@@ -43,5 +43,5 @@ INLINE vec if_extreme(const facts *row, unbounded careful, vec plain) {
 }
 
 /* The power of two at or below a size, from 1 up. Taken from a last factor and given to a first, it
- * changes no digit, and keeps the steps between from underflowing before the result. */
+ * changes no digit, and keeps the values between from underflowing before the result. */
 INLINE vec lift_for_factor(vec size) { return 1 / inverse_octave(at_least(size, 1)); }

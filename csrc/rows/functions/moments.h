@@ -3,7 +3,7 @@
  * One pass, with no shrink and no pivot, serves most rows. If the squares leave the safe range, the
  * row is shrunk by a power of two, which changes no digit. If the mean is large beside the spread,
  * the variance would cancel, so the mean becomes the pivot and the row is measured again.
- * Each row takes only the steps that it needs, so its bits do not depend on its neighbours.
+ * Each row takes only the corrections that it needs, so its bits do not depend on its neighbours.
  *
  * The facts have `count`, `shrink`, `pivot`, `mean`, `factor` and `stage`. */
 #pragma once
