@@ -27,24 +27,24 @@
 #define GELU_SLOPE_END ((real)BY_PRECISION(14.7215, 38.7704))
 
 /* max(x, 0) - a Phi(-a), with a = |x|. */
-INLINE halfway gelu_value_opening(vec x) {
+INLINE handoff gelu_value_opening(vec x) {
     vec a = if_normal(x, where_less(magnitude(x), GELU_END, magnitude(x), 0));
-    return (halfway){a, GELU_RATE(a, GELU)};
+    return (handoff){a, GELU_RATE(a, GELU)};
 }
 INLINE vec gelu_value_closing(vec x, vec a, vec rate) {
     exp_parts tail = split_exp2(a, rate, -1, LIFT);
     return mul_add(-(a * tail.scale), tail.growth, if_normal(x, at_least(x, 0)));
 }
-JOIN_HALVES(gelu_value)
+WHOLE_FORMULA(gelu_value)
 
 /* At a, it is 1 less the slope at -a. */
-INLINE halfway gelu_slope_opening(vec x) {
+INLINE handoff gelu_slope_opening(vec x) {
     vec a = clip(magnitude(x), NUDGE, GELU_SLOPE_END);
-    return (halfway){a, GELU_RATE(a, GELU_SLOPE)};
+    return (handoff){a, GELU_RATE(a, GELU_SLOPE)};
 }
 INLINE vec gelu_slope_closing(vec x, vec a, vec rate) {
     exp_parts tail = split_exp2(a, rate, 0, LIFT);
     vec left = mul_add(a, -0.5 / GELU_DIP, 0.5) * tail.scale * tail.growth;
     return where_negative(x, left, 1 - left);
 }
-JOIN_HALVES(gelu_slope)
+WHOLE_FORMULA(gelu_slope)

@@ -19,9 +19,9 @@
 /* With e = e^x and d = e^2 + 2e + 2, the gate tanh(log(1 + e)) is e (e + 2) / d. That quotient
  * rounds too often, but a leading term less a correction does not. So the gate is
  * e (1 - (e^2 + e)/d) up to e = 1, and 1 - 2/d from there. All is in the LIFTED unit. */
-INLINE halfway mish_value_opening(vec x) {
+INLINE handoff mish_value_opening(vec x) {
     x = if_normal(x, at_least(x, EXP_FLOOR(LIFT)));
-    return (halfway){x, split_exp(x, LIFTED | IN_EIGHTHS).power};
+    return (handoff){x, split_exp(x, LIFTED | IN_EIGHTHS).power};
 }
 INLINE vec mish_value_closing(vec given, vec x, vec e) {
     const real one = TWO_TO_THE(LIFT);
@@ -29,7 +29,7 @@ INLINE vec mish_value_closing(vec given, vec x, vec e) {
     vec correction = lead * (lead + one) / mul_add(e, e + 2 * one, 2 * one * one);
     return where_less(x, EXP_SATURATION / 2, x * mul_add(-lead, correction, lead) * (1 / one), x);
 }
-JOIN_HALVES(mish_value)
+WHOLE_FORMULA(mish_value)
 
 /* e (e^3 + 4 e^2 + (4x + 6) e + 4x + 4) / d^2. It saturates twice as fast as a sigmoid. */
 INLINE vec mish_slope(vec x) {

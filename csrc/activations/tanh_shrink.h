@@ -18,11 +18,11 @@
 
 /* The same fraction. Below 1 the difference would cancel, so there n is 0 and it is r (R - 1) / R.
  * Near 0 that underflows. */
-INLINE halfway tanh_shrink_value_opening(vec x) {
+INLINE handoff tanh_shrink_value_opening(vec x) {
     vec size = magnitude(x);
     vec a = where_less(BY_PRECISION(0x1p-42, 0x1p-341), size, at_most(size, EXP_SATURATION), 0);
     tanh_parts t = split_tanh(a, where_less(size, 1, 0, a));
-    return (halfway){t.h, t.r};
+    return (handoff){t.h, t.r};
 }
 INLINE vec tanh_shrink_value_closing(vec x, vec h, vec r) {
     tanh_parts t = {h, r};
@@ -31,6 +31,6 @@ INLINE vec tanh_shrink_value_closing(vec x, vec h, vec r) {
     vec ratio = where_less(size, 1, t.r * excess, tanh_numerator(t, R)) / tanh_denominator(t, R);
     return times_sign(where_less(size, 1, ratio, size - ratio), x);
 }
-JOIN_HALVES(tanh_shrink_value)
+WHOLE_FORMULA(tanh_shrink_value)
 
 INLINE vec tanh_shrink_slope(vec x) { return tanh_value(x) * tanh_value(x); }

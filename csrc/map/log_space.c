@@ -18,14 +18,16 @@ INLINE vec times_softplus(vec weight, exp_parts e) {
 
 /* p softplus(-x) + n softplus(x), with p = pos_weight target and n = 1 - target. Both are a ramp
  * plus log(1 + e^-|x|). The gradient is n sigmoid(x) - p sigmoid(-x). A term whose weight is 0 is
- * left out, whatever x is. Error: 8 ULP; of its terms, for the gradient. */
+ * left out, whatever x is. Of p and n, the sign of x favours one and opposes the other.
+ * Error: 8 ULP; of its terms, for the gradient. */
 INLINE void binary_loss(vec *results, const vec *inputs) {
     vec x = inputs[0], target = inputs[1], pos_weight = inputs[2], grad_scale = inputs[3];
     vec p = pos_weight * target, n = 1 - target;
     exp_parts e = split_exp(clip(minus_magnitude(x), EXP_FLOOR(LIFT), -NUDGE), LIFTED);
-    vec wrong = where_less(x, 0, p, n), right = where_less(x, 0, n, p);
-    vec loss = times_softplus(p + n, e) + product_or_zero(wrong, magnitude(x));
-    vec doubt = e.scale / e.sum, slope = mul_add(wrong, 1 - doubt, -right * doubt);
+    vec opposed = where_less(x, 0, p, n), favoured = where_less(x, 0, n, p);
+    vec loss = times_softplus(p + n, e) + product_or_zero(opposed, magnitude(x));
+    vec lesser = e.scale / e.sum; /* sigmoid(-|x|) */
+    vec slope = mul_add(opposed, 1 - lesser, -favoured * lesser);
     results[0] = where_less(0, p + n, loss, 0);
     results[1] =
         product_or_zero(where_less(0, p + n, where_less(x, 0, -slope, slope), 0), grad_scale);
@@ -47,14 +49,14 @@ typedef struct {
 /* The loss holds only in the tails. */
 RARE loss_and_gradient unbounded_binary_loss(vec x, vec target, vec pos_weight, vec grad_scale) {
     unbounded p = unbounded_times(unbound(pos_weight), target), n = unbound(1 - target);
-    unbounded wrong = {where_less(x, 0, p.fraction, n.fraction),
-                       where_less(x, 0, p.power, n.power)};
-    unbounded right = {where_less(x, 0, n.fraction, p.fraction),
-                       where_less(x, 0, n.power, p.power)};
-    unbounded e = unbounded_exp(minus_magnitude(x)), doubt = unbounded_product(right, e);
-    unbounded slope = unbounded_times(unbounded_difference(wrong, doubt), 1 / (1 + bounded(e)));
+    unbounded opposed = {where_less(x, 0, p.fraction, n.fraction),
+                         where_less(x, 0, p.power, n.power)};
+    unbounded favoured = {where_less(x, 0, n.fraction, p.fraction),
+                          where_less(x, 0, n.power, p.power)};
+    unbounded e = unbounded_exp(minus_magnitude(x)), tail = unbounded_product(favoured, e);
+    unbounded slope = unbounded_times(unbounded_difference(opposed, tail), 1 / (1 + bounded(e)));
     return (loss_and_gradient){
-        bounded(unbounded_sum(doubt, unbounded_times(wrong, magnitude(x)))),
+        bounded(unbounded_sum(tail, unbounded_times(opposed, magnitude(x)))),
         bounded(unbounded_times(slope, where_less(x, 0, -grad_scale, grad_scale)))};
 }
 

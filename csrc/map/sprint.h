@@ -60,19 +60,19 @@ INLINE size_t run_abreast(stretch row, bool times_g, formula f, int count) {
 }
 
 typedef struct {
-    halfway (*opening)(vec x);
+    handoff (*opening)(vec x);
     vec (*closing)(vec x, vec first, vec second);
 } split_formula;
 
 /* Takes `count` vectors a pass, with the opening `lag` vectors ahead. If the two are equal, what it
  * hands over stays in registers. */
 INLINE size_t run_lagged(stretch row, bool times_g, split_formula f, int count, int lag) {
-    halfway ring[LAG];
+    handoff ring[LAG];
     for (int k = 0; k < lag; k++)
         ring[k] = f.opening(row.x[k]);
     size_t i = 0;
     for (; i + lag + count <= row.vectors; i += count) {
-        halfway *h = &ring[count == lag ? 0 : i % lag];
+        handoff *h = &ring[count == lag ? 0 : i % lag];
         vec y[LAG];
         UNROLLED(k, count)
             y[k] = f.closing(row.x[i + k], h[k].first, h[k].second);

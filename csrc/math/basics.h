@@ -32,15 +32,15 @@ INLINE vec horner(real factor, int sign, vec x, const real *coefficients, int co
     horner(factor, sign, x, table, (int)(sizeof table / sizeof *table))
 #define polynomial(x, table) scaled_polynomial(1, 1, x, table)
 
-/* A long formula comes in two halves, NAME_opening and NAME_closing, which the loop can run some
+/* A long formula is split into NAME_opening and NAME_closing, which the loop can run some
  * vectors apart. The first hands two vectors to the second. */
 typedef struct {
     vec first, second;
-} halfway;
+} handoff;
 
-#define JOIN_HALVES(name)                                                                          \
+#define WHOLE_FORMULA(name)                                                                        \
     INLINE vec name(vec x) {                                                                       \
-        halfway h = name##_opening(x);                                                             \
+        handoff h = name##_opening(x);                                                             \
         return name##_closing(x, h.first, h.second);                                               \
     }
 

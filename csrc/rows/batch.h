@@ -48,7 +48,7 @@ struct batch {
     /* Where like batches come one after another, a pass that is busy with arithmetic can do its
      * neighbours' light work for nothing. The facts are then still the last batch's. */
     bool follows, leads; /* there is such a batch before this one; and after it */
-    bool owes;           /* the function has left an output for the next batch to write */
+    bool deferred;       /* the function has left a batch's output for the next one to write */
 
     /* The rest is the engine's own. */
     struct plan *plan;

@@ -16,7 +16,7 @@ typedef struct {
     batch *rows;
     pass *pass;
     bool writes, kept;
-} sweep;
+} long_pass;
 
 INLINE batch *batch_at(const plan *p, int seat) {
     return (batch *)(fa_aligned(p->scratch) + seat * p->bytes_a_seat);
@@ -37,7 +37,7 @@ INLINE bool run_pass(batch *b, pass *p) {
 }
 
 static void visit_segment(void *context, ptrdiff_t segment, int seat) {
-    sweep *s = context;
+    long_pass *s = context;
     batch *b = batch_at(s->rows->plan, s->rows->seat + seat);
     char *places[MOST_OPERANDS];
     find_segment(b, segment, places);
@@ -62,7 +62,7 @@ static void visit_segments(batch *b, pass *visitor, bool writes) {
         prepare_seat(helper, p);
         memcpy(helper->known, b->known, b->strips * p->fact_bytes);
     }
-    sweep s = {b, visitor, writes};
+    long_pass s = {b, visitor, writes};
     fa_parallel(p->threads_a_batch, p->segments, visit_segment, &s);
     if (!s.kept) return;
     assert(b->keeper_count < MOST_KEEPERS);
@@ -214,7 +214,7 @@ static void run_task(void *context, ptrdiff_t task, int seat) {
     prepare_seat(b, p);
     b->seat = seat, b->side_by_side = p->side_by_side, b->hidden = (real)p->job->hidden;
     b->length = b->row_length = p->length, b->segments = p->segments;
-    b->segment = b->start = b->lines_to_add = 0, b->leads = b->owes = false;
+    b->segment = b->start = b->lines_to_add = 0, b->leads = b->deferred = false;
     for (int k = 0; k < p->job->count; k++) {
         const fa_operand *operand = &p->job->operands[k];
         b->operands[k].data = origins[k] = operand->data;

@@ -29,17 +29,18 @@ INLINE void write_lanes(entry e, int k, ptrdiff_t offset, vec v) {
 INLINE entry further(entry e, int part) { return e.part = part, e; }
 
 /* Writes the last batch's output. The pass first meets that memory here, or in what it keeps. */
-INLINE void pay(entry e, int count, const yield *y, pass_shape s) {
-    ptrdiff_t back = e.line->to_last[s.owed], first_met = back - s.keeps * e.line->to_last[KEPT];
+INLINE void write_deferred(entry e, int count, const yield *y, pass_shape s) {
+    ptrdiff_t back = e.line->to_last[s.deferred],
+              first_met = back - s.keeps * e.line->to_last[KEPT];
     UNROLLED(k, count)
-        __builtin_prefetch(address(further(e, k), s.owed) + first_met + WRITE_AHEAD);
-    if (__builtin_expect(e.line->owes, 1))
+        __builtin_prefetch(address(further(e, k), s.deferred) + first_met + WRITE_AHEAD);
+    if (__builtin_expect(e.line->deferred, 1))
         UNROLLED(k, count)
-            write_lanes(further(e, k), s.owed, back, y[k].owed);
+            write_lanes(further(e, k), s.deferred, back, y[k].deferred);
 }
 
 /* Several whole vectors, or one that may be cut short. Every load comes before every store. */
-INLINE void turn(entry e, int count, bool masked, formula f, pass_shape s, running *r) {
+INLINE void turn(entry e, int count, bool masked, pass_formula f, pass_shape s, running *r) {
     yield y[TURN];
     UNROLLED(k, count) {
         entry here = further(e, k);
@@ -65,7 +66,7 @@ INLINE void turn(entry e, int count, bool masked, formula f, pass_shape s, runni
     UNROLLED(i, s.maxima)
         UNROLLED(k, count)
             r->largest[i][k % 4] = vec_max(y[k].largest[i], r->largest[i][k % 4]);
-    if (s.owed) pay(e, count, y, s);
+    if (s.deferred) write_deferred(e, count, y, s);
     UNROLLED(k, s.keeps * count)
         write_lanes(further(e, k), KEPT, 0, y[k].kept);
     UNROLLED(i, 2) {
@@ -79,7 +80,7 @@ INLINE void turn(entry e, int count, bool masked, formula f, pass_shape s, runni
 }
 
 /* A line of so many whole vectors, and `rest` lanes more. */
-INLINE tally run_line(entry e, ptrdiff_t vectors, ptrdiff_t rest, formula f, pass_shape s) {
+INLINE tally run_line(entry e, ptrdiff_t vectors, ptrdiff_t rest, pass_formula f, pass_shape s) {
     running r = {0};
     total totals[MOST_SUMS] = {0};
     bool masked = !s.chained && given(e, MASK);
@@ -119,9 +120,9 @@ INLINE line first_line(const batch *b) {
         /* Unsigned, as an operand that has no lines has any stride. */
         size_t whole =
             k == KEPT && b->kept == &b->work ? 0 : b->rows * (size_t)l.operands[k].line_stride;
-        l.to_next[k] = b->leads * whole, l.to_last[k] = b->owes * -whole;
+        l.to_next[k] = b->leads * whole, l.to_last[k] = b->deferred * -whole;
     }
-    l.owes = b->owes;
+    l.deferred = b->deferred;
     return l;
 }
 
@@ -130,7 +131,7 @@ INLINE void next_line(line *l) {
         l->operands[k].data = (char *)((uintptr_t)l->operands[k].data + l->operands[k].line_stride);
 }
 
-INLINE void run_side_by_side(batch *b, formula f, pass_shape s) {
+INLINE void run_side_by_side(batch *b, pass_formula f, pass_shape s) {
     line l = first_line(b);
     ptrdiff_t length = b->length;
     EACH_STRIP(known, b) {
@@ -156,7 +157,7 @@ INLINE void spread(facts *row, const facts *strip, int lane) {
 }
 
 /* `narrow` rows are shorter than a vector, and get a loop in which the compiler knows that. */
-INLINE void run_along(batch *b, formula f, pass_shape s, bool narrow) {
+INLINE void run_along(batch *b, pass_formula f, pass_shape s, bool narrow) {
     line l = first_line(b);
     ptrdiff_t length = b->length;
     bool limited = !s.chained && b->limits;
@@ -185,7 +186,7 @@ INLINE void run_along(batch *b, formula f, pass_shape s, bool narrow) {
 }
 
 /* The same for a rare pass, whose formula needs the room on the stack. */
-INLINE void run_along_plainly(batch *b, formula f, pass_shape s) {
+INLINE void run_along_plainly(batch *b, pass_formula f, pass_shape s) {
     line l = first_line(b);
     for (int i = 0, lane = 0; i < b->rows; lane = ++i % LANES, next_line(&l)) {
         facts *known = (facts *)b->known + i / LANES, row;
@@ -202,7 +203,7 @@ INLINE void run_along_plainly(batch *b, formula f, pass_shape s) {
     }
 }
 
-INLINE bool run_lines(batch *b, formula f, pass_shape s) {
+INLINE bool run_lines(batch *b, pass_formula f, pass_shape s) {
     if (b->side_by_side && !s.chained)
         run_side_by_side(b, f, s);
     else if (s.rare)

@@ -25,7 +25,7 @@ typedef struct {
     real settings[OPERAND_COUNT], hidden;
     ptrdiff_t segment;
     ptrdiff_t to_next[PLACES], to_last[PLACES]; /* bytes to the neighbouring batches, or 0 */
-    bool owes;
+    bool deferred;
 } line;
 
 /* A vector of entries, and the facts of each lane's row. */
@@ -43,17 +43,17 @@ typedef struct {
     vec sum[MOST_SUMS], largest[MOST_MAXIMA]; /* to reduce along the row; NaNs are no maxima */
     vec kept;                                 /* to be x in later passes */
     vec out[2], term[2];                      /* for outputs, and for sums across rows */
-    vec owed;                                 /* for the last batch's output */
+    vec deferred;                             /* for the last batch's output */
 } yield;
 
-typedef yield formula(entry e);
+typedef yield pass_formula(entry e);
 
 typedef struct {
     int sums, maxima;
     bool keeps;
     int out[2], term[2]; /* the operands that receive those; all but the first may be absent */
     bool chained;        /* it runs only in a batch that follows or leads */
-    int owed;            /* the output that it writes for the last batch, if that owes it */
+    int deferred;        /* the output that it writes for the last batch, if that deferred it */
     bool rare;           /* its code is to be short rather than fast */
 } pass_shape;
 

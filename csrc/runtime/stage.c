@@ -55,11 +55,11 @@ static bool converts_in_place(const fa_operand *operand, const fa_box *box) {
 
 /* By way of float32, as a function that computes in that type would. */
 static void round_to(fa_dtype precision, fa_transfer t, ptrdiff_t count) {
-    char *singles = t.dense_type == FA_FLOAT32 ? t.dense : t.spare, *halves = t.spare + 4 * count;
+    char *singles = t.dense_type == FA_FLOAT32 ? t.dense : t.spare, *narrowed = t.spare + 4 * count;
     if (singles != t.dense) convert(singles, FA_FLOAT32, t.dense, t.dense_type, count);
     if (precision != FA_FLOAT32) {
-        convert(halves, precision, singles, FA_FLOAT32, count);
-        convert(singles, FA_FLOAT32, halves, precision, count);
+        convert(narrowed, precision, singles, FA_FLOAT32, count);
+        convert(singles, FA_FLOAT32, narrowed, precision, count);
     }
     if (singles != t.dense) convert(t.dense, t.dense_type, singles, FA_FLOAT32, count);
 }

@@ -58,11 +58,11 @@ INLINE mask load_flags(const void *p) {
 }
 
 #if FA_BITS == 32
-INLINE bits widen(halves h) { return (bits)_mm256_cvtepu16_epi32((__m128i)h); }
-INLINE halves narrow(bits b) {
+INLINE bits widen(bits16 h) { return (bits)_mm256_cvtepu16_epi32((__m128i)h); }
+INLINE bits16 narrow(bits b) {
     __m256i v = (__m256i)b;
-    return (halves)_mm_packus_epi32(_mm256_castsi256_si128(v), _mm256_extracti128_si256(v, 1));
+    return (bits16)_mm_packus_epi32(_mm256_castsi256_si128(v), _mm256_extracti128_si256(v, 1));
 }
-INLINE vec from_float16(halves h) { return _mm256_cvtph_ps((__m128i)h); }
-INLINE halves to_float16(vec v) { return (halves)_mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT); }
+INLINE vec from_float16(bits16 h) { return _mm256_cvtph_ps((__m128i)h); }
+INLINE bits16 to_float16(vec v) { return (bits16)_mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT); }
 #endif

@@ -65,8 +65,8 @@ INLINE mask load_flags(const void *p) {
 }
 
 #if FA_BITS == 32
-INLINE bits widen(halves h) { return (bits)_mm512_cvtepu16_epi32((__m256i)h); }
-INLINE halves narrow(bits b) { return (halves)_mm512_cvtepi32_epi16((__m512i)b); }
-INLINE vec from_float16(halves h) { return _mm512_cvtph_ps((__m256i)h); }
-INLINE halves to_float16(vec v) { return (halves)_mm512_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT); }
+INLINE bits widen(bits16 h) { return (bits)_mm512_cvtepu16_epi32((__m256i)h); }
+INLINE bits16 narrow(bits b) { return (bits16)_mm512_cvtepi32_epi16((__m512i)b); }
+INLINE vec from_float16(bits16 h) { return _mm512_cvtph_ps((__m256i)h); }
+INLINE bits16 to_float16(vec v) { return (bits16)_mm512_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT); }
 #endif

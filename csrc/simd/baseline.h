@@ -53,11 +53,11 @@ INLINE void end_streaming(void) {}
 #endif
 
 #if FA_BITS == 32
-INLINE bits widen(halves h) { return __builtin_convertvector(h, bits); }
-INLINE halves narrow(bits b) { return __builtin_convertvector(b, halves); }
+INLINE bits widen(bits16 h) { return __builtin_convertvector(h, bits); }
+INLINE bits16 narrow(bits b) { return __builtin_convertvector(b, bits16); }
 
 /* A float16's bits, moved up by 13, are those of a float32 that is 2^112 times smaller. */
-INLINE vec from_float16(halves h) {
+INLINE vec from_float16(bits16 h) {
     bits wide = widen(h);
     vec size = (vec)((wide & 0x7fff) << 13) * 0x1p112f;
     bits beyond_finite = (bits)(size >= 0x1p16f) & 0x7f800000;
@@ -65,7 +65,7 @@ INLINE vec from_float16(halves h) {
 }
 
 /* Adding 2^13 times the leading power of two rounds away the 13 bits that do not fit. */
-INLINE halves to_float16(vec v) {
+INLINE bits16 to_float16(vec v) {
     vec size = vec_min((vec)((bits)v & ~SIGN_BIT), (vec){0} + 0x1p16f);
     vec rounder = vec_max((vec)((bits)size & 0x7f800000), (vec){0} + 0x1p-14f) * 0x1p13f;
     bits rounded = (bits)((size + rounder - rounder) * 0x1p-112f) >> 13;

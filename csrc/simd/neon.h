@@ -41,8 +41,8 @@ INLINE mask load_flags(const void *p) {
 }
 
 #if FA_BITS == 32
-INLINE bits widen(halves h) { return vmovl_u16(h); }
-INLINE halves narrow(bits b) { return vmovn_u32(b); }
-INLINE vec from_float16(halves h) { return vcvt_f32_f16(vreinterpret_f16_u16(h)); }
-INLINE halves to_float16(vec v) { return vreinterpret_u16_f16(vcvt_f16_f32(v)); }
+INLINE bits widen(bits16 h) { return vmovl_u16(h); }
+INLINE bits16 narrow(bits b) { return vmovn_u32(b); }
+INLINE vec from_float16(bits16 h) { return vcvt_f32_f16(vreinterpret_f16_u16(h)); }
+INLINE bits16 to_float16(vec v) { return vreinterpret_u16_f16(vcvt_f16_f32(v)); }
 #endif

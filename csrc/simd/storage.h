@@ -10,12 +10,12 @@ INLINE bool is_native(fa_dtype dtype) { return FA_BITS == 64 || dtype == FA_FLOA
 INLINE ptrdiff_t stored_size(fa_dtype dtype) { return is_native(dtype) ? sizeof(real) : 2; }
 
 #if FA_BITS == 32
-typedef halves loose_halves __attribute__((aligned(1), may_alias));
+typedef bits16 loose_bits16 __attribute__((aligned(1), may_alias));
 
-INLINE vec from_bfloat16(halves h) { return (vec)(widen(h) << 16); }
+INLINE vec from_bfloat16(bits16 h) { return (vec)(widen(h) << 16); }
 
 /* To nearest, ties to even. A NaN's payload could carry into its sign, so it is replaced. */
-INLINE halves to_bfloat16(vec v) {
+INLINE bits16 to_bfloat16(vec v) {
     bits b = (bits)v;
     bits rounded = b + 0x7fff + (b >> 16 & 1);
     return narrow((rounded | (bits)is_nan(v)) >> 16);
@@ -30,10 +30,10 @@ INLINE void load(vec *v, int count, const char *p, fa_dtype dtype) {
 #if FA_BITS == 32
     } else if (dtype == FA_FLOAT16) {
         UNROLLED(i, count)
-            v[i] = from_float16(((const loose_halves *)p)[i]);
+            v[i] = from_float16(((const loose_bits16 *)p)[i]);
     } else {
         UNROLLED(i, count)
-            v[i] = from_bfloat16(((const loose_halves *)p)[i]);
+            v[i] = from_bfloat16(((const loose_bits16 *)p)[i]);
 #endif
     }
 }
@@ -45,10 +45,10 @@ INLINE void store(char *p, const vec *v, int count, fa_dtype dtype) {
 #if FA_BITS == 32
     } else if (dtype == FA_FLOAT16) {
         UNROLLED(i, count)
-            ((loose_halves *)p)[i] = to_float16(v[i]);
+            ((loose_bits16 *)p)[i] = to_float16(v[i]);
     } else {
         UNROLLED(i, count)
-            ((loose_halves *)p)[i] = to_bfloat16(v[i]);
+            ((loose_bits16 *)p)[i] = to_bfloat16(v[i]);
 #endif
     }
 }

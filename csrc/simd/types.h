@@ -23,7 +23,7 @@ typedef int64_t real_mask;
 typedef VECTOR_OF(real) vec;
 typedef VECTOR_OF(real_bits) bits;
 typedef VECTOR_OF(real_mask) mask; /* what a comparison gives: all ones or all zeros */
-typedef VECTOR_OF(uint16_t) halves;
+typedef VECTOR_OF(uint16_t) bits16;
 
 /* A vector in a user's array, which has no alignment to count on. */
 typedef vec loose_vec __attribute__((aligned(1), may_alias));

@@ -34,19 +34,19 @@ PASS(largest_levelled, levelled_and_biased, .maxima = 1, .keeps = true);
 
 /* A float64 bias that rounds to -inf, as the usual mask does, is harmless beside a moderate top if
  * its own scale x is below that size too. The second maximum is huge where that may not hold. */
-INLINE yield biased_with_doubt(entry e) {
+INLINE yield biased_with_reach(entry e) {
     yield y = biased(e);
     vec reach = mul_add(e.x, setting(e, SCALE), at_least(operand(e, BIAS), 0));
     return y.largest[1] = vec_min(reach, splat(INF)) /* NaN becomes inf */, y;
 }
-PASS(largest_with_doubt, biased_with_doubt, .maxima = 2, .keeps = true);
+PASS(largest_with_reach, biased_with_reach, .maxima = 2, .keeps = true);
 
-static bool is_doubtful(const batch *b) {
-    bool doubtful = false;
+static bool misfits_may_count(const batch *b) {
+    bool may_count = false;
     EACH_STRIP(row, b)
-        doubtful |=
+        may_count |=
             any_less(splat(MODERATE), vec_max(row->found.largest[1], -row->found.largest[0]));
-    return doubtful;
+    return may_count;
 }
 
 /* In two factors, as the inverse of the least shrink overflows. */
@@ -75,8 +75,8 @@ static real find_biased_distances(batch *b) {
         row->shrink = inverse / (real)LEAST_STRETCH, row->stretch = octave;
     if (narrowed) preserve_input(b);
     if (stretch > MODERATE) shrink_only_huge_rows(b);
-    reduce(b, scale == 0 ? largest_levelled : narrowed ? largest_with_doubt : largest_biased);
-    if (narrowed && (scale == 0 || !foldable || is_doubtful(b)) && hand_over_misfits(b, BIAS))
+    reduce(b, scale == 0 ? largest_levelled : narrowed ? largest_with_reach : largest_biased);
+    if (narrowed && (scale == 0 || !foldable || misfits_may_count(b)) && hand_over_misfits(b, BIAS))
         return 0;
     note_tops(b);
     /* Without FMA, log_softmax's stretched z could overflow where its distance does not. */
@@ -128,11 +128,11 @@ INLINE yield fetching_exponential(entry e) {
 }
 INLINE yield chained_exponential(entry e) {
     yield y = with_next_tops(e, exponential(e));
-    return y.owed = in_last_batch(e, KEPT) * e.row->share, y;
+    return y.deferred = in_last_batch(e, KEPT) * e.row->share, y;
 }
 PASS(sum_exponentials, fetching_exponential, .sums = 1, .keeps = true);
 PASS(sum_chained_exponentials, chained_exponential, .sums = 1, .maxima = 1, .keeps = true,
-     .chained = true, .owed = OUT);
+     .chained = true, .deferred = OUT);
 
 INLINE yield share(entry e) { return (yield){.out = {e.x * e.row->share}}; }
 INLINE yield masked_share(entry e) { return unless_masked(e, share(e)); }
@@ -148,8 +148,8 @@ static void softmax(batch *b) {
     reduce(b, chained ? sum_chained_exponentials : sum_exponentials);
     EACH_STRIP(row, b)
         row->share = or_zero(row->found.sum[0] != 0, 1 / row->found.sum[0]);
-    b->owes = chained && next_can_finish(b);
-    if (!b->owes) finish(b, bias_may_hide_nan(b) ? write_masked_shares : write_shares);
+    b->deferred = chained && next_can_finish(b);
+    if (!b->deferred) finish(b, bias_may_hide_nan(b) ? write_masked_shares : write_shares);
 }
 ROW_FUNCTION(softmax)
 
@@ -161,10 +161,10 @@ INLINE yield fetching_terms(entry e) {
 }
 INLINE yield chained_terms(entry e) {
     yield y = with_next_tops(e, rest_and_all(distance(e)));
-    return y.owed = (in_last_batch(e, X) - e.row->last_shift) - e.row->logarithm, y;
+    return y.deferred = (in_last_batch(e, X) - e.row->last_shift) - e.row->logarithm, y;
 }
 PASS(sum_terms, fetching_terms, .sums = 2);
-PASS(sum_chained_terms, chained_terms, .sums = 2, .maxima = 1, .chained = true, .owed = OUT);
+PASS(sum_chained_terms, chained_terms, .sums = 2, .maxima = 1, .chained = true, .deferred = OUT);
 
 INLINE yield log_share(entry e) {
     return (yield){.out = {stretched_distance(e) - e.row->logarithm}};
@@ -182,7 +182,7 @@ static void log_softmax(batch *b) {
     reduce(b, chained ? sum_chained_terms : sum_terms);
     EACH_STRIP(row, b)
         row->logarithm = log_of_sum(&row->found), row->last_shift = row->shift;
-    b->owes = chained && b->leads && b->current != b->kept;
-    if (!b->owes) finish(b, bias_may_hide_nan(b) ? write_masked_log_shares : write_log_shares);
+    b->deferred = chained && b->leads && b->current != b->kept;
+    if (!b->deferred) finish(b, bias_may_hide_nan(b) ? write_masked_log_shares : write_log_shares);
 }
 ROW_FUNCTION(log_softmax)
