@@ -10,7 +10,7 @@
 
 enum { FA_MAX_OPERANDS = 64 };
 
-/* How elements are stored. Only the first two are computed in. */
+/* How elements are stored. Only float32 and float64 are computed in. */
 typedef enum {
     FA_FLOAT32,
     FA_FLOAT64,
@@ -28,7 +28,9 @@ typedef enum {
     FA_UINT64,
 } fa_dtype;
 
-/* An elementwise job has only the first four. But for a program's, they come in this order. */
+/* An elementwise job has outputs, inputs, parameters and sums, in that order unless it runs a
+ * program, and may end with a mask. The roles named FA_ROW lack the axes that the rows lie along.
+ */
 typedef enum {
     FA_OUTPUT,
     FA_INPUT,
@@ -36,7 +38,7 @@ typedef enum {
     FA_SUM,     /* an output, added up along the axes that it is broadcast to; C-contiguous then */
     FA_MASK,    /* an entry takes no part in its row where this is 0 */
     FA_SETTING, /* one aligned double */
-    FA_ROW_OUTPUT, /* these last four lack the axes that the rows lie along */
+    FA_ROW_OUTPUT,
     FA_ROW_INPUT,
     FA_ROW_INDEX, /* a whole number, read exactly */
     FA_ROW_LIMIT, /* entries from this one on take no part */

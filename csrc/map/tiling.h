@@ -56,10 +56,6 @@ typedef struct {
     char small[SMALL_SCRATCH];
 } walk;
 
-static bool is_read(const fa_operand *operand) {
-    return operand->role == FA_INPUT || operand->role == FA_PARAMETER;
-}
-
 static ptrdiff_t stride_down(const walk *w, int k) { return w->layout.axes[w->down].strides[k]; }
 static ptrdiff_t stride_along(const walk *w, int k) {
     return w->layout.axes[w->layout.ndim - 1].strides[k];
@@ -127,7 +123,7 @@ static bool is_staged_for_sums(const walk *w, const fa_operand *operand) {
     bool prefetched =
         w->loop.block ||
         fa_elements(w->job->shape, w->job->ndim) * fa_size_of(w->job->real) > CACHED_BYTES;
-    if (prefetched ? !is_output : !is_read(operand)) return false;
+    if (prefetched ? !is_output : !fa_is_read(operand->role)) return false;
     for (const fa_operand *other = operands; other < operands + w->job->count; other++)
         if (other->data == operand->data && is_output != (other->role == FA_OUTPUT)) return true;
     return false;
@@ -138,7 +134,7 @@ static int choose_feeds(walk *w) {
     const fa_job *job = w->job;
     int data = 0, bytes = 0;
     bool vary = false, vary_down = false;
-    while (data < job->count && job->operands[data].role <= FA_INPUT)
+    while (data < job->count && fa_is_data(job->operands[data].role))
         data++;
     for (int k = data; k < job->count && job->operands[k].role == FA_PARAMETER; k++)
         vary |= !lies_evenly(w, k, 0), vary_down |= stride_down(w, k) != 0;
@@ -149,7 +145,7 @@ static int choose_feeds(walk *w) {
         const fa_operand *operand = &job->operands[k];
         feed *f = &w->feeds[k];
         f->type = k < data ? w->tile.dtype : operand->role == FA_MASK ? FA_BOOL : job->real;
-        f->constant = w->loop.block ? is_read(operand) && lies_evenly(w, k, 0)
+        f->constant = w->loop.block ? fa_is_read(operand->role) && lies_evenly(w, k, 0)
                                     : operand->role == FA_PARAMETER && !vary;
         bool adds = w->loop.takes_blocks_apart && operand->role == FA_SUM && !stride_down(w, k) &&
                     (!w->flat || lies_evenly(w, k, 0));
@@ -157,7 +153,7 @@ static int choose_feeds(walk *w) {
         w->tile.constants |= (uint64_t)f->constant << k, w->tile.adding |= (uint64_t)adds << k;
         f->staged = operand->role == FA_SUM || !fa_stored_as(operand, f->type) ||
                     !(f->constant || lies_evenly(w, k, fa_size_of(f->type)));
-        f->staged |= w->masked && !is_read(operand);
+        f->staged |= w->masked && !fa_is_read(operand->role);
         if (f->staged && !adds) bytes += fa_size_of(f->type);
         /* This does not count for the size of a tile, so that a sum has the same bits in place. */
         f->staged |= is_staged_for_sums(w, operand);
@@ -183,7 +179,7 @@ static void align_tiles(walk *w, ptrdiff_t room) {
     if (out % FA_CACHE_LINE) w->lead = room - (ptrdiff_t)(-out % FA_CACHE_LINE) / size;
     w->tile.stream = w->columns * size >= UNCACHED_BYTES && size > 2 && !job->fresh_output;
     for (int k = 1; k < job->count; k++)
-        w->tile.stream &= is_read(&job->operands[k]) && w->feeds[k].data != w->feeds[0].data;
+        w->tile.stream &= fa_is_read(job->operands[k].role) && w->feeds[k].data != w->feeds[0].data;
 }
 
 static void choose_tiles(walk *w, int staged_bytes, ptrdiff_t elements, int threads) {

@@ -91,7 +91,7 @@ static fa_span open_span(const walk *w, const visit *v, int k, held *has) {
         memset(buffer, 0, (f.constant ? w->loop.block : v->columns) * fa_size_of(f.type));
         return (fa_span){buffer};
     }
-    bool read = is_read(&w->job->operands[k]);
+    bool read = fa_is_read(w->job->operands[k].role);
     bool one_row = read && !stride_down(w, k) && (!w->flat || f.constant);
     held wanted = {v->places[k], one_row ? 1 : v->rows, f.constant ? 1 : v->columns};
     if (read && (has->source != wanted.source || has->rows < wanted.rows ||
@@ -167,7 +167,7 @@ static __attribute__((noinline)) void add_terms_in_float64(const walk *w, const 
     for (int k = 0; k < count; k++) {
         const fa_operand *operand = &w->job->operands[k];
         spans[k] = (fa_span){fa_aligned(memory) + k * bytes};
-        if (!is_read(operand)) continue;
+        if (!fa_is_read(operand->role)) continue;
         fa_box box;
         describe_box(&box, w, k, v->rows, v->columns);
         fa_transfer in = {operand, v->places[k], spans[k].data, FA_FLOAT64, spare};
@@ -264,9 +264,9 @@ static __attribute__((noinline)) bool run_as_one_row(const fa_job *job, fa_loop 
     if (loop.scratch_bytes > SMALL_SCRATCH || elements * size > CACHED_BYTES) return false;
     for (int k = 0; k < job->count; k++) {
         const fa_operand *operand = &job->operands[k];
-        bool constant =
-            !operand->ndim && (operand->role == FA_PARAMETER || (loop.block && is_read(operand)));
-        bool dense = operand->role <= (loop.block ? FA_PARAMETER : FA_INPUT) &&
+        bool constant = !operand->ndim && (operand->role == FA_PARAMETER ||
+                                           (loop.block && fa_is_read(operand->role)));
+        bool dense = (fa_is_data(operand->role) || (loop.block && fa_is_read(operand->role))) &&
                      is_contiguous(operand, elements);
         if (!(constant || dense) || !fa_stored_as(operand, job->real)) return false;
         spans[k] = (fa_span){operand->data}, tile.constants |= (uint64_t)constant << k;

@@ -111,10 +111,11 @@ static void run_rest(const fa_program *program, const step *steps, place *places
     for (int k = 0; k < program->operands; k++) {
         copy_place(&places[k], &kept[k]);
         char *to = rows[k] + (kept[k].writing == ADD_UP ? 0 : offset);
+        bool adds = kept[k].writing == ADD || kept[k].writing == ADD_UP;
         const vec *v = blocks + k * BLOCK;
         for (ptrdiff_t left = program->written >> k & 1 ? count : 0; left > 0;
              left -= LANES, to += sizeof(vec), v++) {
-            vec result = kept[k].writing >= ADD ? *v + first_lanes(to, left, 0) : *v;
+            vec result = adds ? *v + first_lanes(to, left, 0) : *v;
             if (left >= LANES)
                 *(loose_vec *)to = result;
             else

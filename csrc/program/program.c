@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../runtime/roles.h"
 #include "word_list.h"
 
 enum { MOST_PLACES = 1 << 22, MOST_STEPS = 1 << 26 };
@@ -68,8 +69,7 @@ fa_program *fa_make_program(const fa_step *steps, int count, int operands, int c
 bool fa_program_fits(const fa_program *program, const fa_job *job) {
     uint64_t outputs = 0;
     for (int k = 0; k < job->count; k++)
-        outputs |= (uint64_t)(job->operands[k].role == FA_OUTPUT || job->operands[k].role == FA_SUM)
-                   << k;
+        outputs |= (uint64_t)fa_is_written(job->operands[k].role) << k;
     bool masked = job->count && job->operands[job->count - 1].role == FA_MASK; /* the walk's */
     return job->count - masked == program->operands && outputs == program->written;
 }

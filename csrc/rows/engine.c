@@ -173,7 +173,7 @@ bool hand_over_misfits(batch *b, int narrowed) {
         *operand = p->job->operands[k];
         if (!operand->data || operand->role == FA_SETTING) continue;
         operand->data = b->origins[k], operand->shape = shape, operand->strides = strides[k];
-        operand->ndim = operand->role >= FA_ROW_OUTPUT ? 1 : job.ndim;
+        operand->ndim = fa_is_per_row(operand->role) ? 1 : job.ndim;
         strides[k][0] = row_stride(p, k);
         for (int d = 1; d < job.ndim; d++)
             shape[d] = p->along.axes[d - 1].length, strides[k][d] = p->along.axes[d - 1].strides[k];

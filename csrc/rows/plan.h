@@ -56,11 +56,11 @@ static void sort_operands(plan *p) {
     for (int k = 1; k < p->job->count; k++) {
         fa_role role = p->job->operands[k].role;
         if (!p->job->operands[k].data) continue;
-        if (role < FA_SETTING) p->entries |= 1u << k;
+        if (fa_is_per_entry(role)) p->entries |= 1u << k;
         if (role == FA_OUTPUT) p->outputs |= 1u << k;
         if (role == FA_SUM && p->length) p->sums |= 1u << k;
         if (role == FA_ROW_OUTPUT) p->row_outputs |= 1u << k;
-        if (role > FA_ROW_OUTPUT) p->row_inputs |= 1u << k;
+        if (fa_is_read_per_row(role)) p->row_inputs |= 1u << k;
         if (role == FA_MASK) p->mask = k;
         if (role == FA_ROW_LIMIT) p->limits = k;
     }
@@ -72,7 +72,7 @@ INLINE ptrdiff_t entry_stride(const plan *p, int k) {
 }
 
 INLINE fa_dtype staged_type(const fa_operand *operand) {
-    return operand->role == FA_MASK ? FA_BOOL : operand->role >= FA_ROW_INDEX ? FA_FLOAT64 : NATIVE;
+    return operand->role == FA_MASK ? FA_BOOL : fa_is_position(operand->role) ? FA_FLOAT64 : NATIVE;
 }
 
 /* Rows go side by side if neighbours are nearer than entries, or entries too few for a vector. */
@@ -114,7 +114,8 @@ static void cut_rows(plan *p) {
 
 static bool can_stay(const plan *p, int k) {
     const fa_operand *operand = &p->job->operands[k];
-    if (operand->role > FA_PARAMETER || !fa_stored_as(operand, NATIVE)) return false;
+    bool has_values = fa_is_read(operand->role) || operand->role == FA_OUTPUT;
+    if (!has_values || !fa_stored_as(operand, NATIVE)) return false;
     if (p->side_by_side)
         return row_stride(p, k) == sizeof(real) && p->along.ndim == 1 && p->length <= FEW_STREAMS;
     ptrdiff_t stride = sizeof(real);

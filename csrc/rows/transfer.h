@@ -70,7 +70,7 @@ static void stage_lines(batch *b, int k, char *user) {
     fa_role role = b->plan->job->operands[k].role;
     b->operands[k] = scratch_lines(b, k);
     if (role == FA_SUM && shares_terms(b->plan, k)) b->operands[k].line_stride = 0;
-    if (role != FA_OUTPUT && role != FA_SUM) gather(b, k, user);
+    if (!fa_is_written(role)) gather(b, k, user);
 }
 
 /* Points the lines at a segment, which starts at `places`. */

@@ -1,7 +1,7 @@
 #include "layout.h"
 
 static ptrdiff_t stride_of(const fa_job *job, const fa_operand *operand, int axis) {
-    uint64_t lacking = operand->role >= FA_ROW_OUTPUT ? job->along : 0;
+    uint64_t lacking = fa_is_per_row(operand->role) ? job->along : 0;
     if (lacking >> axis & 1) return 0;
     int own = operand->ndim - job->ndim + axis;
     if (lacking) own += __builtin_popcountll(lacking >> axis);

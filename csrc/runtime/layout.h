@@ -1,7 +1,7 @@
 /* Putting axes in the order that memory likes, and finding one's place along them. */
 #pragma once
 
-#include "../fastact.h"
+#include "roles.h"
 
 enum { FA_CACHE_LINE = 64 };
 
@@ -15,7 +15,13 @@ static inline ptrdiff_t fa_whole_lines(ptrdiff_t n) {
 static inline char *fa_aligned(char *p) { return p + -(uintptr_t)p % FA_CACHE_LINE; }
 
 static inline int fa_size_of(fa_dtype dtype) {
-    static const char SIZES[] = {4, 8, 2, 2, sizeof(long double), 1, 1, 1, 2, 2, 4, 4, 8, 8};
+    static const char SIZES[] = {[FA_BOOL] = 1,     [FA_INT8] = 1,
+                                 [FA_UINT8] = 1,    [FA_FLOAT16] = 2,
+                                 [FA_BFLOAT16] = 2, [FA_INT16] = 2,
+                                 [FA_UINT16] = 2,   [FA_FLOAT32] = 4,
+                                 [FA_INT32] = 4,    [FA_UINT32] = 4,
+                                 [FA_FLOAT64] = 8,  [FA_INT64] = 8,
+                                 [FA_UINT64] = 8,   [FA_LONG_DOUBLE] = sizeof(long double)};
     return SIZES[dtype];
 }
 
