@@ -17,114 +17,95 @@
 #include FA_QUOTE(../activations/NAME.h)
 /* clang-format on */
 
+/* A formula's arguments `a` are x and then the parameters. */
 #define PARAMS_0
-#define PARAMS_1 , p[0]
-#define PARAMS_2 PARAMS_1, p[1]
-#define PARAMS_3 PARAMS_2, p[2]
-#define PARAMS_4 PARAMS_3, p[3]
-#define APPLY(function, ...) function(__VA_ARGS__)
-#define FORMULA(form, ...) APPLY(FA_PASTE(NAME, _##form), __VA_ARGS__ FA_PASTE(PARAMS_, PARAMETERS))
-
-/* A kernel, from its formula and the rest of its shape. */
-#define KERNEL(form, formula, ...)                                                                 \
-    static void form##_loop(const fa_tile *tile) {                                                 \
-        map(formula, (shape){.params = PARAMETERS, __VA_ARGS__}, tile);                            \
-    }                                                                                              \
-    bool PER_TARGET(FA_PASTE(FA_PASTE(fa_, NAME), _##form))(const fa_job *job) {                   \
-        return fa_walk(job, (fa_loop){form##_loop});                                               \
-    }
-
-INLINE void value(vec *f, vec x, const vec *p) { f[0] = FORMULA(value, x); }
-INLINE void slope(vec *f, vec x, const vec *p) { f[0] = FORMULA(slope, x); }
+#define PARAMS_1 , a[1]
+#define PARAMS_2 PARAMS_1, a[2]
+#define PARAMS_3 PARAMS_2, a[3]
+#define PARAMS_4 PARAMS_3, a[4]
+#define X_AND_PARAMS a[0] FA_PASTE(PARAMS_, PARAMETERS)
 
 #define OWN(word) FA_PASTE(NAME, _##word)
+
+#define OWN_KERNEL(form, formula, ...)                                                             \
+    MAP_KERNEL(OWN(form), formula, .inputs = 1, .params = PARAMETERS, __VA_ARGS__)
+
+INLINE void value(vec *f, const vec *a) { f[0] = OWN(value)(X_AND_PARAMS); }
+INLINE void slope(vec *f, const vec *a) { f[0] = OWN(slope)(X_AND_PARAMS); }
+
 #define HALVES(form)                                                                               \
     (split_formula) { OWN(form##_opening), OWN(form##_closing) }
 #if OWN(value_in_halves)
-#define SPRINT_value(row, g) run_in_halves(row, g, HALVES(value))
+#define SPRINT_value(row, g) run_lagged(row, g, HALVES(value))
 #elif OWN(value_abreast) && OWN(value_abreast) <= REGISTERS / 4
 #define SPRINT_value(row, g) run_abreast(row, g, value, OWN(value_abreast))
 #else
 #define SPRINT_value(row, g) 0
 #endif
 #if OWN(slope_in_halves)
-#define SPRINT_slope(row, g) run_in_halves(row, g, HALVES(slope))
+#define SPRINT_slope(row, g) run_lagged(row, g, HALVES(slope))
 #elif OWN(slope_abreast) && OWN(slope_abreast) <= REGISTERS / 4
 #define SPRINT_slope(row, g) run_abreast(row, g, slope, OWN(slope_abreast))
 #else
 #define SPRINT_slope(row, g) 0
 #endif
 
-/* The kernel that gives the value or the slope, times a second input if there is one. */
-#define PLAIN_KERNEL(form, formula, count)                                                         \
+/* The kernel that gives the value or the slope, times a factor if there is one. */
+#define PLAIN_KERNEL(form, formula, times_g)                                                       \
     static __attribute__((noinline)) size_t form##_sprint(const stretch *row) {                    \
-        return row->stream ? SPRINT_##formula(streaming(*row, true), count > 1)                    \
-                           : SPRINT_##formula(streaming(*row, false), count > 1);                  \
+        return row->stream ? SPRINT_##formula(streaming(*row, true), times_g)                      \
+                           : SPRINT_##formula(streaming(*row, false), times_g);                    \
     }                                                                                              \
-    KERNEL(form, formula, .outputs = 1, .inputs = count, .sprint = form##_sprint)
+    OWN_KERNEL(form, formula, .outputs = 1, .factors = times_g, .sprint = form##_sprint)
 
-PLAIN_KERNEL(value, value, 1)
-PLAIN_KERNEL(grad, slope, 1)
+PLAIN_KERNEL(value, value, false)
+PLAIN_KERNEL(grad, slope, false)
 
 /* The same two as words of programs. */
-INLINE vec value_word(const vec *operands) {
-    vec f;
-    return value(&f, operands[0], operands + 1), f;
-}
-INLINE vec slope_word(const vec *operands) {
-    vec f;
-    return slope(&f, operands[0], operands + 1), f;
-}
-WORD(FA_PASTE(NAME, _value), 0, LONG, value_word, 1 + PARAMETERS)
-WORD(FA_PASTE(NAME, _grad), 0, LONG, slope_word, 1 + PARAMETERS)
+INLINE vec value_word(const vec *a) { return OWN(value)(X_AND_PARAMS); }
+INLINE vec slope_word(const vec *a) { return OWN(slope)(X_AND_PARAMS); }
+WORD(OWN(value), 0, LONG, value_word, 1 + PARAMETERS)
+WORD(OWN(grad), 0, LONG, slope_word, 1 + PARAMETERS)
 
 #ifdef STEEP
-INLINE void steep(vec *g, vec x, const vec *p) { *g = FORMULA(times_steep_slope, *g, x); }
-KERNEL(backward, slope, .outputs = 1, .inputs = 2, .steep = steep)
+INLINE void steep(vec *g, const vec *a) { *g = OWN(times_steep_slope)(*g, X_AND_PARAMS); }
+OWN_KERNEL(backward, slope, .outputs = 1, .factors = 1, .steep = steep)
 
-/* a b f'(x) where f'(x) overflows. If a b is not normal, the least number goes in for it. */
-static __attribute__((noinline)) vec steep_times_both(vec x, const vec *p, vec a, vec b) {
+/* g h f'(x) where f'(x) overflows. If g h is not normal, the least number goes in for it. */
+static __attribute__((noinline)) vec steep_times_both(const vec *a, vec g, vec h) {
     const real least = SMALLEST_NORMAL - LARGEST_SUBNORMAL;
-    mask lost = (magnitude(a * b) < SMALLEST_NORMAL) & (a != 0) & (b != 0);
-    vec larger = where_less(magnitude(a), magnitude(b), b, a);
-    vec smaller = where_less(magnitude(a), magnitude(b), a, b), product = where(lost, least, a * b);
-    steep(&product, x, p);
+    mask lost = (magnitude(g * h) < SMALLEST_NORMAL) & (g != 0) & (h != 0);
+    vec larger = where_less(magnitude(g), magnitude(h), h, g);
+    vec smaller = where_less(magnitude(g), magnitude(h), g, h), product = where(lost, least, g * h);
+    steep(&product, a);
     return product * where(lost, smaller / least * larger, 1);
 }
 
-/* The word for a b f'(x), of x, the parameters, a and b. */
-INLINE vec slope_times_both_word(const vec *operands) {
-    vec x = operands[0], a = operands[PARAMETERS + 1], b = operands[PARAMETERS + 2];
-    vec f = slope_word(operands), product = times_both(f, a, b);
-    mask overflowed = (magnitude(f) == INF) & (magnitude(x) < INF);
+/* The word for g h f'(x), of x, the parameters, g and h. */
+INLINE vec slope_times_both_word(const vec *a) {
+    vec g = a[PARAMETERS + 1], h = a[PARAMETERS + 2];
+    vec f = slope_word(a), product = times_both(f, g, h);
+    mask overflowed = (magnitude(f) == INF) & (magnitude(a[0]) < INF);
     if (__builtin_expect(!any(overflowed), 1)) return product;
-    return where(overflowed, steep_times_both(x, operands + 1, a, b), product);
+    return where(overflowed, steep_times_both((vec[]){X_AND_PARAMS}, g, h), product);
 }
-WORD(FA_PASTE(NAME, _grad_times_both), 0, BRANCHING, slope_times_both_word, 3 + PARAMETERS)
+WORD(OWN(grad_times_both), 0, BRANCHING, slope_times_both_word, 3 + PARAMETERS)
 #else
-PLAIN_KERNEL(backward, slope, 2)
+PLAIN_KERNEL(backward, slope, true)
 #endif
 
 #ifdef FROM_Y
-INLINE void slope_from_y(vec *f, vec y, const vec *p) { f[0] = FORMULA(slope_from_y, y); }
-KERNEL(backward_from_y, slope_from_y, .outputs = 1, .inputs = 2)
+INLINE void slope_from_y(vec *f, const vec *a) { f[0] = OWN(slope_from_y)(X_AND_PARAMS); }
+OWN_KERNEL(backward_from_y, slope_from_y, .outputs = 1, .factors = 1)
 #endif
 
 #ifdef LEARNABLE
-INLINE void slopes(vec *f, vec x, const vec *p) { slope(f, x, p), FORMULA(partials, f + 1, x); }
-fa_tile_loop IN_FLOAT64(OWN(terms_loop));
-void PER_TARGET(OWN(terms_loop))(const fa_tile *tile) {
-    map(slopes, (shape){.outputs = 1, .inputs = 2, .params = PARAMETERS, .terms = PARAMETERS},
-        tile);
-}
-bool PER_TARGET(FA_PASTE(fa_, OWN(backward_with_params)))(const fa_job *job) {
-    return fa_walk(job, (fa_loop){PER_TARGET(OWN(terms_loop)), .incoming = 2,
-                                  .in_float64 = IN_FLOAT64(OWN(terms_loop))});
-}
+INLINE void slopes(vec *f, const vec *a) { slope(f, a), OWN(partials)(f + 1, X_AND_PARAMS); }
+OWN_KERNEL(backward_with_params, slopes, .outputs = 1, .factors = 1, .terms = PARAMETERS)
 #endif
 
 #ifdef GATES
-INLINE void slope_and_value(vec *f, vec x, const vec *p) { slope(f, x, p), value(f + 1, x, p); }
-PLAIN_KERNEL(gated, value, 2)
-KERNEL(gated_backward, slope_and_value, .outputs = 2, .inputs = 3)
+INLINE void slope_and_value(vec *f, const vec *a) { slope(f, a), value(f + 1, a); }
+PLAIN_KERNEL(gated, value, true)
+OWN_KERNEL(gated_backward, slope_and_value, .outputs = 2, .factors = 2)
 #endif

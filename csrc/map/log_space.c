@@ -1,10 +1,10 @@
 /* logaddexp, and the binary cross-entropy. */
 #include "../math/log_add_exp.h"
 #include "../math/unbounded.h"
-#include "each.h"
+#include "loop.h"
 
 INLINE void logaddexp(vec *results, const vec *x) { results[0] = log_add_exp(x[0], x[1]); }
-KERNEL(logaddexp, 1, 2, logaddexp)
+MAP_KERNEL(logaddexp, logaddexp, .outputs = 1, .inputs = 2, .any_constants = true)
 
 /* weight log(1 + e^x), from the LIFTED parts of e^x <= 1. A large weight takes the lift off, as
  * the logarithm alone may be subnormal where the product is not. */
@@ -73,6 +73,9 @@ RARE void careful_binary_loss(vec *results, const vec *inputs) {
     results[0] = where(due & (size > TAIL), mended.loss, results[0]);
     results[1] = where(due, mended.gradient, results[1]);
 }
-KERNEL(sigmoid_cross_entropy, 1, 4, binary_loss, careful_binary_loss, binary_risk, TAIL)
-KERNEL(sigmoid_cross_entropy_with_gradient, 2, 4, binary_loss, careful_binary_loss, binary_risk,
-       TAIL)
+
+#define BINARY_LOSS_KERNEL(name, results)                                                          \
+    MAP_KERNEL(name, binary_loss, .outputs = results, .inputs = 4, .any_constants = true,          \
+               .careful = careful_binary_loss, .risk = binary_risk, .limit = TAIL)
+BINARY_LOSS_KERNEL(sigmoid_cross_entropy, 1)
+BINARY_LOSS_KERNEL(sigmoid_cross_entropy_with_gradient, 2)

@@ -6,14 +6,14 @@
 #include "../math/basics.h"
 #include "walk.h"
 
-enum { MOST_PARAMS = 4, MOST_ABREAST = 8 };
+enum { MOST_PARAMS = 4, MOST_ARGUMENTS = 1 + MOST_PARAMS, MOST_ABREAST = 8 };
 enum { LAG = 8, SHORTEST_SPRINT = 4 * LAG }; /* vectors */
 
 /* The CPU's own prefetcher is late for stores, and stops at each page. */
 enum { BYTES_AHEAD = 2048 };
 
-/* From x and the parameters, a factor for each output, and then for each parameter's gradient. */
-typedef void formula(vec *factors, vec x, const vec *params);
+/* From the inputs and then the parameters, to the outputs and then the terms of sums. */
+typedef void map_formula(vec *results, const vec *arguments);
 
 typedef struct {
     loose_vec *out;
@@ -23,7 +23,7 @@ typedef struct {
     real params[MOST_PARAMS];
 } stretch;
 
-/* Writes the factor, perhaps times g, for the first so many vectors, and returns their number. */
+/* Writes the result, perhaps times g, for the first so many vectors, and returns their number. */
 typedef size_t sprint(const stretch *row);
 
 /* Streaming or not, as a constant. Each way is then a loop with no branch to split its schedule. */
@@ -46,14 +46,14 @@ INLINE void deliver(stretch row, size_t i, vec *y, int count, bool times_g) {
     }
 }
 
-INLINE size_t run_abreast(stretch row, bool times_g, formula f, int count) {
-    vec params[MOST_PARAMS], y[MOST_ABREAST];
+INLINE size_t run_abreast(stretch row, bool times_g, map_formula f, int count) {
+    vec arguments[MOST_ARGUMENTS], y[MOST_ABREAST];
     UNROLLED(k, MOST_PARAMS)
-        params[k] = splat(row.params[k]);
+        arguments[1 + k] = splat(row.params[k]);
     size_t i = 0;
     for (; i + count <= row.vectors; i += count) {
         UNROLLED(k, count)
-            f(&y[k], row.x[i + k], params);
+            arguments[0] = row.x[i + k], f(&y[k], arguments);
         deliver(row, i, y, count, times_g);
     }
     return i;
@@ -64,9 +64,9 @@ typedef struct {
     vec (*closing)(vec x, vec first, vec second);
 } split_formula;
 
-/* Takes `count` vectors a pass, with the opening `lag` vectors ahead. If the two are equal, what it
+/* Takes `count` vectors a turn, with the opening `lag` vectors ahead. If the two are equal, what it
  * hands over stays in registers. */
-INLINE size_t run_lagged(stretch row, bool times_g, split_formula f, int count, int lag) {
+INLINE size_t run_with_lag(stretch row, bool times_g, split_formula f, int count, int lag) {
     handoff ring[LAG];
     for (int k = 0; k < lag; k++)
         ring[k] = f.opening(row.x[k]);
@@ -86,8 +86,8 @@ INLINE size_t run_lagged(stretch row, bool times_g, split_formula f, int count, 
 /* A CPU looks too few instructions ahead to overlap enough of a long formula's chains. So here the
  * opening runs some vectors before the closing, and each is a short chain that can start at once.
  * Stores of whole lines that go out to memory are faster with none of the ring's between them. */
-INLINE size_t run_in_halves(stretch row, bool times_g, split_formula f) {
+INLINE size_t run_lagged(stretch row, bool times_g, split_formula f) {
     bool to_memory = row.stream || row.vectors > UNCACHED_BYTES / sizeof(vec);
-    if (to_memory && sizeof(vec) == 64) return run_lagged(row, times_g, f, 4, 4);
-    return run_lagged(row, times_g, f, 1, LAG);
+    if (to_memory && sizeof(vec) == 64) return run_with_lag(row, times_g, f, 4, 4);
+    return run_with_lag(row, times_g, f, 1, LAG);
 }

@@ -35,7 +35,7 @@ typedef struct {
 
 typedef struct {
     const fa_job *job;
-    fa_loop loop;
+    const fa_loop *loop;
     fa_layout layout;
     feed *feeds;
     fa_tile tile; /* what all tiles share */
@@ -56,6 +56,27 @@ typedef struct {
     char small[SMALL_SCRATCH];
 } walk;
 
+/* ---- Rules that hold for a job of one row too ---- */
+
+static bool may_be_constant(fa_takes takes, fa_role role) {
+    return takes.any_constants ? fa_is_read(role) : role == FA_PARAMETER;
+}
+
+static bool fits_the_cache(ptrdiff_t elements, fa_dtype type) {
+    return elements * fa_size_of(type) <= CACHED_BYTES;
+}
+
+/* Whether the loop would wait even for operands that fit it. */
+static bool waits_for_the_cache(const fa_job *job, fa_takes takes) {
+    return takes.cached_prefetch && job->cost <= MEMORY_BOUND;
+}
+
+static ptrdiff_t elements_to_cache_line(const char *p, ptrdiff_t size) {
+    return (ptrdiff_t)(-(uintptr_t)p % FA_CACHE_LINE) / size;
+}
+
+/* ---- The plan ---- */
+
 static ptrdiff_t stride_down(const walk *w, int k) { return w->layout.axes[w->down].strides[k]; }
 static ptrdiff_t stride_along(const walk *w, int k) {
     return w->layout.axes[w->layout.ndim - 1].strides[k];
@@ -74,7 +95,7 @@ static void face_forwards(walk *w) {
 
 /* Whether two or four rows make a block, and every operand can be used where it lies. */
 static int choose_fold(const walk *w) {
-    ptrdiff_t block = w->loop.takes_blocks_apart ? w->loop.block : 0;
+    ptrdiff_t block = w->loop->takes.folded_rows ? w->loop->block : 0;
     int fold = w->columns * 2 == block ? 2 : w->columns * 4 == block ? 4 : 1;
     for (int k = 0; fold > 1 && k < w->job->count; k++) {
         const fa_operand *operand = &w->job->operands[k];
@@ -88,7 +109,7 @@ static int choose_fold(const walk *w) {
 static void choose_rows(walk *w) {
     const fa_axis *axes = w->layout.axes;
     w->down = w->layout.ndim - 2, w->columns = axes[w->down + 1].length;
-    bool ragged = w->columns < 4 * w->loop.block && w->columns % w->loop.block;
+    bool ragged = w->columns < 4 * w->loop->block && w->columns % w->loop->block;
     w->tile.fold = w->masked ? 1 : choose_fold(w);
     w->flat = axes[w->down].length > 1 && w->tile.fold == 1 && (w->columns < SHORT_ROW || ragged);
     while (w->flat && w->down && w->columns * axes[w->down].length <= LONGEST_FLAT_ROW)
@@ -104,7 +125,7 @@ static bool lies_evenly(const walk *w, int k, ptrdiff_t size) {
     return true;
 }
 
-/* The loop converts a 16-bit type as it loads and stores, if all outputs and inputs have it. */
+/* The 16-bit type that all outputs and inputs have, or else the type computed in. */
 static fa_dtype type_in_loop(const fa_job *job, int data) {
     fa_dtype dtype = job->operands[0].dtype;
     if (job->real != FA_FLOAT32 || (dtype != FA_FLOAT16 && dtype != FA_BFLOAT16)) return job->real;
@@ -115,15 +136,15 @@ static fa_dtype type_in_loop(const fa_job *job, int data) {
 }
 
 /* With sums, an input must outlast the loop, in case the terms need more range. So of an output and
- * the input that it lies on, one is staged: the input, unless the loop is to prefetch it. */
+ * the input that it lies on, one is staged: the input, unless the loop is to prefetch it or
+ * keeps running sums. */
 static bool is_staged_for_sums(const walk *w, const fa_operand *operand) {
     const fa_operand *operands = w->job->operands;
     bool is_output = operand->role == FA_OUTPUT;
     if (!w->sums) return false;
-    bool prefetched =
-        w->loop.block ||
-        fa_elements(w->job->shape, w->job->ndim) * fa_size_of(w->job->real) > CACHED_BYTES;
-    if (prefetched ? !is_output : !fa_is_read(operand->role)) return false;
+    bool input_stays = w->loop->takes.running_sums ||
+                       !fits_the_cache(fa_elements(w->job->shape, w->job->ndim), w->job->real);
+    if (input_stays ? !is_output : !fa_is_read(operand->role)) return false;
     for (const fa_operand *other = operands; other < operands + w->job->count; other++)
         if (other->data == operand->data && is_output != (other->role == FA_OUTPUT)) return true;
     return false;
@@ -132,22 +153,24 @@ static bool is_staged_for_sums(const walk *w, const fa_operand *operand) {
 /* Returns the bytes of staging that an element takes. */
 static int choose_feeds(walk *w) {
     const fa_job *job = w->job;
+    fa_takes takes = w->loop->takes;
     int data = 0, bytes = 0;
     bool vary = false, vary_down = false;
     while (data < job->count && fa_is_data(job->operands[data].role))
         data++;
     for (int k = data; k < job->count && job->operands[k].role == FA_PARAMETER; k++)
         vary |= !lies_evenly(w, k, 0), vary_down |= stride_down(w, k) != 0;
-    w->tile.dtype = w->loop.block ? job->real : type_in_loop(job, data), w->tile.params_vary = vary;
-    w->row_by_row = vary && vary_down && !w->flat && !w->loop.block;
+    w->tile.dtype = takes.half_types ? type_in_loop(job, data) : job->real;
+    w->tile.params_vary = vary;
+    w->row_by_row = vary && vary_down && !w->flat && !takes.any_constants;
 
     for (int k = 0; k < job->count; k++) {
         const fa_operand *operand = &job->operands[k];
         feed *f = &w->feeds[k];
         f->type = k < data ? w->tile.dtype : operand->role == FA_MASK ? FA_BOOL : job->real;
-        f->constant = w->loop.block ? fa_is_read(operand->role) && lies_evenly(w, k, 0)
-                                    : operand->role == FA_PARAMETER && !vary;
-        bool adds = w->loop.takes_blocks_apart && operand->role == FA_SUM && !stride_down(w, k) &&
+        f->constant = may_be_constant(takes, operand->role) &&
+                      (takes.any_constants ? lies_evenly(w, k, 0) : !vary);
+        bool adds = takes.running_sums && operand->role == FA_SUM && !stride_down(w, k) &&
                     (!w->flat || lies_evenly(w, k, 0));
         f->constant |= adds && lies_evenly(w, k, 0);
         w->tile.constants |= (uint64_t)f->constant << k, w->tile.adding |= (uint64_t)adds << k;
@@ -172,11 +195,11 @@ static bool crosses(const walk *w) {
 /* One long row is cut at the output's cache lines, which lets a large output bypass the cache. */
 static void align_tiles(walk *w, ptrdiff_t room) {
     const fa_job *job = w->job;
-    uintptr_t out = (uintptr_t)w->feeds[0].data;
-    ptrdiff_t size = fa_size_of(w->tile.dtype);
-    if (job->operands[0].role != FA_OUTPUT || out % size) return;
+    const char *out = w->feeds[0].data;
+    ptrdiff_t size = fa_size_of(w->tile.dtype), head = elements_to_cache_line(out, size);
+    if (job->operands[0].role != FA_OUTPUT || (uintptr_t)out % size) return;
     w->tile_columns = room;
-    if (out % FA_CACHE_LINE) w->lead = room - (ptrdiff_t)(-out % FA_CACHE_LINE) / size;
+    if (head) w->lead = room - head;
     w->tile.stream = w->columns * size >= UNCACHED_BYTES && size > 2 && !job->fresh_output;
     for (int k = 1; k < job->count; k++)
         w->tile.stream &= fa_is_read(job->operands[k].role) && w->feeds[k].data != w->feeds[0].data;
@@ -184,12 +207,12 @@ static void align_tiles(walk *w, ptrdiff_t room) {
 
 static void choose_tiles(walk *w, int staged_bytes, ptrdiff_t elements, int threads) {
     ptrdiff_t room = threads > 1 || w->tile.params_vary ? DIRECT_TILE : elements;
-    ptrdiff_t unit = fa_max(w->loop.block, SHORT_ROW);
+    ptrdiff_t unit = fa_max(w->loop->block, SHORT_ROW);
     if (staged_bytes)
         room = fa_max(STAGING_BYTES / staged_bytes / unit * unit, w->flat ? 4 * unit : unit);
     if (w->tile.adding) {
         ptrdiff_t most = w->flat ? elements : PLAIN_ROWS * w->columns;
-        room = fa_min(staged_bytes ? room : elements, fa_min(most, PLAIN_BLOCKS * w->loop.block));
+        room = fa_min(staged_bytes ? room : elements, fa_min(most, PLAIN_BLOCKS * w->loop->block));
     }
     w->tile_rows = w->rows, w->tile_columns = w->columns;
     w->tiles_down = w->tiles_along = w->tile_planes = 1;
@@ -203,16 +226,12 @@ static void choose_tiles(walk *w, int staged_bytes, ptrdiff_t elements, int thre
         w->tiles_along = fa_ceil_div(w->columns + w->lead, w->tile_columns);
     }
     w->tiles = fa_positions(&w->layout, 0, w->down) * w->tiles_down * w->tiles_along;
-    if (w->loop.takes_blocks_apart && !staged_bytes && !w->sums && w->down &&
+    if (w->loop->takes.planes && !staged_bytes && !w->sums && w->down &&
         w->tiles_down * w->tiles_along == 1) {
         ptrdiff_t planes = w->layout.axes[w->down - 1].length;
         w->tile_planes = fa_max(fa_min(room / (w->rows * w->columns), planes), 1);
         w->tiles = w->tiles / planes * fa_ceil_div(planes, w->tile_planes);
     }
-}
-
-static bool is_memory_bound(const fa_job *job, fa_loop loop) {
-    return job->cost <= MEMORY_BOUND && !loop.block;
 }
 
 /* A bit for each operand that runs on past an element, unless it is staged or streamed. */
@@ -235,7 +254,7 @@ static bool allocate_scratch(walk *w, int threads) {
         if (!f->staged) continue;
         f->buffer = w->spare;
         ptrdiff_t held = !(w->tile.adding >> k & 1) ? elements
-                         : f->constant              ? w->loop.block
+                         : f->constant              ? w->loop->block
                                                     : w->tile_columns;
         w->spare += fa_whole_lines(held * fa_size_of(f->type));
         if (w->job->operands[k].role == FA_SUM) continue;

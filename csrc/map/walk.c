@@ -88,7 +88,7 @@ static fa_span open_span(const walk *w, const visit *v, int k, held *has) {
                          w->tile_planes > 1 ? w->layout.axes[w->down - 1].strides[k] : 0};
     char *buffer = v->tile.scratch + f.buffer;
     if (w->tile.adding >> k & 1) {
-        memset(buffer, 0, (f.constant ? w->loop.block : v->columns) * fa_size_of(f.type));
+        memset(buffer, 0, (f.constant ? w->loop->block : v->columns) * fa_size_of(f.type));
         return (fa_span){buffer};
     }
     bool read = fa_is_read(w->job->operands[k].role);
@@ -106,11 +106,11 @@ static void run_loop(const walk *w, visit *v, fa_span *spans) {
     v->tile.rows = w->flat || w->row_by_row ? 1 : v->rows;
     v->tile.columns = w->flat ? v->rows * v->columns : v->columns;
     v->tile.spans = spans;
-    w->loop.run(&v->tile);
+    w->loop->run(&v->tile);
     for (ptrdiff_t row = 1; w->row_by_row && row < v->rows; row++) {
         for (int k = 0; k < w->job->count - w->masked; k++)
             spans[k].data += spans[k].row_stride;
-        w->loop.run(&v->tile);
+        w->loop->run(&v->tile);
     }
 }
 
@@ -143,9 +143,9 @@ static void add_marked(const walk *w, const visit *v, const fa_tile *wide, const
 /* Marks the entries with a term that overflows even float64, and scales down their incoming
  * gradient. One below 1 is not the cause. True if there are any. */
 static bool shrink_overflows(const walk *w, const fa_tile *wide, char *marks) {
-    double *incoming = (double *)wide->spans[w->loop.incoming].data;
+    double *incoming = (double *)wide->spans[w->loop->incoming].data;
     memset(marks, 0, wide->columns);
-    if (!w->loop.incoming) return false;
+    if (!w->loop->incoming) return false;
     EACH_SUM(k, w)
         for (ptrdiff_t i = 0; i < wide->columns; i++)
             marks[i] |= isinf(((double *)wide->spans[k].data)[i]) && fabs(incoming[i]) >= 1;
@@ -158,7 +158,7 @@ static bool shrink_overflows(const walk *w, const fa_tile *wide, char *marks) {
 static __attribute__((noinline)) void add_terms_in_float64(const walk *w, const visit *v) {
     int count = w->job->count - w->masked;
     ptrdiff_t entries = v->rows * v->columns, bytes = fa_whole_lines(entries * sizeof(double));
-    char *memory = malloc((count + 1) * bytes + w->loop.scratch_bytes + FA_CACHE_LINE);
+    char *memory = malloc((count + 1) * bytes + w->loop->scratch_bytes + FA_CACHE_LINE);
     if (!memory) return fa_lose_terms(&w->slabs);
     char *spare = fa_aligned(memory) + count * bytes;
     fa_span spans[count];
@@ -178,24 +178,24 @@ static __attribute__((noinline)) void add_terms_in_float64(const walk *w, const 
         }
         fa_stage(in, &box, FA_GATHER);
     }
-    w->loop.in_float64(&wide);
+    w->loop->in_float64(&wide);
     bool shrunk = shrink_overflows(w, &wide, spare);
     add_marked(w, v, &wide, spare, false, 1);
-    if (shrunk) w->loop.in_float64(&wide), add_marked(w, v, &wide, spare, true, FA_MODERATE_64);
+    if (shrunk) w->loop->in_float64(&wide), add_marked(w, v, &wide, spare, true, FA_MODERATE_64);
     free(memory);
 }
 
 /* A term that underflowed looks like any 0, so only the CPU's flag tells. Stores of float16 raise
  * that all the time, and two of those numbers have a normal product. */
 static bool watches_underflow(const walk *w) {
-    return w->loop.incoming && w->job->real == FA_FLOAT32 && w->tile.dtype != FA_FLOAT16;
+    return w->loop->incoming && w->job->real == FA_FLOAT32 && w->tile.dtype != FA_FLOAT16;
 }
 
 /* The terms as the loop left them. */
 static void describe_terms(fa_box *box, const walk *w, const visit *v, int k) {
     bool added = w->tile.adding >> k & 1;
     describe_box(box, w, k, added ? 1 : v->rows,
-                 added && w->feeds[k].constant ? w->loop.block : v->columns);
+                 added && w->feeds[k].constant ? w->loop->block : v->columns);
 }
 
 static void add_terms(const walk *w, const visit *v) {
@@ -254,48 +254,48 @@ static bool is_contiguous(const fa_operand *operand, ptrdiff_t elements) {
 
 /* Clean arrays and plain numbers are one row as they stand. If that is work for one thread, and
  * fits its cache, it needs no plan. */
-static __attribute__((noinline)) bool run_as_one_row(const fa_job *job, fa_loop loop,
+static __attribute__((noinline)) bool run_as_one_row(const fa_job *job, const fa_loop *loop,
                                                      ptrdiff_t elements) {
     fa_span spans[job->count];
     _Alignas(FA_CACHE_LINE) char scratch[SMALL_SCRATCH];
     fa_tile tile = {.rows = 1, .dtype = job->real, .planes = 1, .fold = 1};
     tile.spans = spans, tile.context = job->context, tile.scratch = scratch;
     ptrdiff_t size = fa_size_of(job->real), head = 0;
-    if (loop.scratch_bytes > SMALL_SCRATCH || elements * size > CACHED_BYTES) return false;
+    if (loop->scratch_bytes > SMALL_SCRATCH || !fits_the_cache(elements, job->real)) return false;
     for (int k = 0; k < job->count; k++) {
         const fa_operand *operand = &job->operands[k];
-        bool constant = !operand->ndim && (operand->role == FA_PARAMETER ||
-                                           (loop.block && fa_is_read(operand->role)));
-        bool dense = (fa_is_data(operand->role) || (loop.block && fa_is_read(operand->role))) &&
-                     is_contiguous(operand, elements);
+        bool constant = !operand->ndim && may_be_constant(loop->takes, operand->role);
+        bool may_run_along =
+            fa_is_data(operand->role) || (loop->takes.any_constants && fa_is_read(operand->role));
+        bool dense = may_run_along && is_contiguous(operand, elements);
         if (!(constant || dense) || !fa_stored_as(operand, job->real)) return false;
         spans[k] = (fa_span){operand->data}, tile.constants |= (uint64_t)constant << k;
     }
     if (elements >= LONG_ROW) {
-        head = (ptrdiff_t)(-(uintptr_t)spans[0].data % FA_CACHE_LINE) / size;
-        if (is_memory_bound(job, loop)) tile.prefetch = ~tile.constants;
+        head = elements_to_cache_line(spans[0].data, size);
+        if (waits_for_the_cache(job, loop->takes)) tile.prefetch = ~tile.constants;
     }
     float_mode mode = enter_standard_mode();
     if (head) {
         tile.columns = head;
-        loop.run(&tile);
+        loop->run(&tile);
         for (int k = 0; k < job->count; k++)
             spans[k].data += tile.constants >> k & 1 ? 0 : head * size;
     }
     tile.columns = elements - head;
-    loop.run(&tile);
+    loop->run(&tile);
     leave_standard_mode(mode);
     return true;
 }
 
-static __attribute__((noinline)) bool run_in_tiles(const fa_job *job, fa_loop loop,
+static __attribute__((noinline)) bool run_in_tiles(const fa_job *job, const fa_loop *loop,
                                                    ptrdiff_t elements, int threads) {
     FA_LAY_OUT(layout, job, UINT64_MAX, 2);
     feed feeds[job->count];
     walk w;
     w.job = job, w.loop = loop, w.layout = layout, w.feeds = feeds;
     w.tile = (fa_tile){.planes = 1, .context = job->context};
-    w.scratch = NULL, w.spare = fa_whole_lines(loop.scratch_bytes), w.lead = 0, w.sums = false;
+    w.scratch = NULL, w.spare = fa_whole_lines(loop->scratch_bytes), w.lead = 0, w.sums = false;
     for (int k = 0; k < job->count; k++)
         feeds[k].data = job->operands[k].data, w.sums |= job->operands[k].role == FA_SUM;
     w.masked = job->operands[job->count - 1].role == FA_MASK;
@@ -304,10 +304,10 @@ static __attribute__((noinline)) bool run_in_tiles(const fa_job *job, fa_loop lo
     choose_rows(&w);
     int staged_bytes = choose_feeds(&w);
     choose_tiles(&w, staged_bytes, elements, threads);
-    if (is_memory_bound(job, loop) || elements * fa_size_of(w.tile.dtype) > CACHED_BYTES)
+    if (waits_for_the_cache(job, loop->takes) || !fits_the_cache(elements, w.tile.dtype))
         w.tile.prefetch = worth_prefetching(&w);
 
-    if ((staged_bytes || loop.scratch_bytes) && !allocate_scratch(&w, threads)) return false;
+    if ((staged_bytes || loop->scratch_bytes) && !allocate_scratch(&w, threads)) return false;
     bool ready = !w.sums || fa_open_slabs(&w.slabs, job, w.tiles);
     w.tasks = w.sums ? w.slabs.count : fa_tasks_for(w.tiles, threads);
     if (ready) fa_parallel(threads, w.tasks, run_task, &w);
@@ -316,7 +316,7 @@ static __attribute__((noinline)) bool run_in_tiles(const fa_job *job, fa_loop lo
     return ready;
 }
 
-bool fa_walk(const fa_job *job, fa_loop loop) {
+bool fa_walk(const fa_job *job, const fa_loop *loop) {
     ptrdiff_t elements = fa_elements(job->shape, job->ndim);
     if (elements == 0) return true;
     int threads = fa_threads_for(elements, job->cost * fa_size_of(job->real) / 4);

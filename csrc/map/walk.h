@@ -23,7 +23,7 @@ typedef struct {
     void *context; /* the job's */
     char *scratch; /* the loop's own, aligned to a cache line */
 
-    /* These are for a loop that takes blocks apart. */
+    /* These are 1, 1 and 0 unless the loop takes planes, folded rows and running sums. */
     ptrdiff_t planes; /* of rows */
     int fold;         /* 1, or the 2 or 4 rows that make a block */
     uint64_t adding;  /* a bit for each sum that it adds into one row, or if constant one block */
@@ -31,17 +31,27 @@ typedef struct {
 
 typedef void fa_tile_loop(const fa_tile *tile);
 
+/* Every loop takes rows of the type computed in. Its inputs run along the row, and its parameters
+ * are either all constants or all the same in every row. The walk stages what else a job has,
+ * unless the loop says that it takes that too. */
+typedef struct {
+    bool half_types;      /* outputs and inputs that all have the same 16-bit type */
+    bool any_constants;   /* any input or parameter as a constant, or as a row of its own */
+    bool folded_rows;     /* two or four short rows as one block */
+    bool planes;          /* several planes of rows in a tile */
+    bool running_sums;    /* a sum that it adds to, in place of a term for each entry */
+    bool cached_prefetch; /* it is lean enough to gain by prefetching what the core's cache has */
+} fa_takes;
+
 typedef struct {
     fa_tile_loop *run;
-    /* A loop that works in blocks of so many elements takes any operand as a constant, or not, and
-     * only the type computed in. For the others, this is 0. */
-    ptrdiff_t block;
+    fa_takes takes;
+    ptrdiff_t block; /* if set: a row's elements beyond a multiple of this are slow */
     ptrdiff_t scratch_bytes;
-    bool takes_blocks_apart; /* a block may be several short rows, and it adds up its own sums */
 
     /* These are for a job with sums. */
     int incoming;             /* an operand that every term is proportional to, or 0 */
     fa_tile_loop *in_float64; /* the same loop, for the tiles whose terms need more range */
 } fa_loop;
 
-bool fa_walk(const fa_job *job, fa_loop loop);
+bool fa_walk(const fa_job *job, const fa_loop *loop);

@@ -51,4 +51,6 @@ static void check_tile(const fa_tile *tile) {
         check(tile, false);
 }
 
-bool PER_TARGET(fa_within)(const fa_job *job) { return fa_walk(job, (fa_loop){check_tile}); }
+bool PER_TARGET(fa_within)(const fa_job *job) {
+    return fa_walk(job, &(fa_loop){check_tile, {.half_types = true}});
+}

@@ -191,7 +191,8 @@ void PER_TARGET(fa_interpret_tile)(const fa_tile *tile) {
 bool PER_TARGET(fa_interpret)(const fa_job *job) {
     const fa_program_run *run = job->context;
     ptrdiff_t scratch = places_of(run->program) * (ptrdiff_t)(BLOCK_BYTES + sizeof(place));
-    return fa_walk(job, (fa_loop){PER_TARGET(fa_interpret_tile), BLOCK * LANES, scratch,
-                                  .takes_blocks_apart = true,
-                                  .in_float64 = IN_FLOAT64(fa_interpret_tile)});
+    fa_takes takes = {
+        .any_constants = true, .folded_rows = true, .planes = true, .running_sums = true};
+    return fa_walk(job, &(fa_loop){PER_TARGET(fa_interpret_tile), takes, BLOCK * LANES, scratch,
+                                   .in_float64 = IN_FLOAT64(fa_interpret_tile)});
 }

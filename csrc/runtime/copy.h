@@ -5,7 +5,7 @@
 #include "../simd/simd.h"
 #include "layout.h"
 
-/* Element (row, column) is at data + row * row_stride + column * column_step. */
+/* Element (row, column) is at data + row * row_stride + column * column_stride. */
 typedef struct {
     char *data;
     ptrdiff_t row_stride, column_stride;
