@@ -7,6 +7,7 @@
 
 #include "../math/sum.h"
 #include "../runtime/threads.h"
+#include "misfits.h"
 #include "transfer.h"
 
 enum { SMALL_SCRATCH = 5 << 10 }; /* bytes that a small thread's stack can spare */
@@ -133,55 +134,6 @@ bool any_at_least(const batch *b, int k, real size) {
 void start_again(batch *b) {
     b->keeper_count = 0;
     if (b->segments == 1) read_segment(b, b->origins);
-}
-
-bool is_narrowed(const batch *b, int k) {
-    const fa_operand *operand = &b->plan->job->operands[k];
-    return FA_BITS == 32 && operand->data && operand->dtype == FA_FLOAT64;
-}
-
-INLINE bool is_large_misfit(const char *number, bool swapped) {
-    uint64_t stored;
-    double size;
-    memcpy(&stored, number, sizeof stored);
-    stored = (swapped ? __builtin_bswap64(stored) : stored) << 1 >> 1;
-    memcpy(&size, &stored, sizeof size);
-    return (size > FLT_MAX) & (size <= DBL_MAX);
-}
-
-/* In the part of a float64 operand that starts at `data`, from an axis in. */
-static bool has_large_misfit(const fa_operand *operand, const char *data, int axis) {
-    ptrdiff_t stride = operand->strides[axis], length = stride ? operand->shape[axis] : 1;
-    bool innermost = axis == operand->ndim - 1;
-    for (ptrdiff_t i = 0; i < length; i++, data += stride)
-        if (innermost ? is_large_misfit(data, operand->swapped)
-                      : has_large_misfit(operand, data, axis + 1))
-            return true;
-    return false;
-}
-
-/* The batch becomes a job, whose first axis runs across its rows. */
-bool hand_over_misfits(batch *b, int narrowed) {
-    plan *p = b->plan;
-    fa_job job = *p->job;
-    ptrdiff_t shape[p->along.ndim + 1], strides[job.count][p->along.ndim + 1];
-    fa_operand operands[job.count];
-    job.real = FA_FLOAT64, job.ndim = p->along.ndim + 1, job.along = ~(uint64_t)1;
-    job.context = p, job.shape = shape, job.operands = operands, shape[0] = b->rows;
-    for (int k = 0; k < job.count; k++) {
-        fa_operand *operand = &operands[k];
-        *operand = p->job->operands[k];
-        if (!operand->data || operand->role == FA_SETTING) continue;
-        operand->data = b->origins[k], operand->shape = shape, operand->strides = strides[k];
-        operand->ndim = fa_is_per_row(operand->role) ? 1 : job.ndim;
-        strides[k][0] = row_stride(p, k);
-        for (int d = 1; d < job.ndim; d++)
-            shape[d] = p->along.axes[d - 1].length, strides[k][d] = p->along.axes[d - 1].strides[k];
-    }
-    job.along &= ((uint64_t)2 << p->along.ndim) - 1, operands[narrowed].precision = FA_FLOAT64;
-    if (!has_large_misfit(&operands[narrowed], operands[narrowed].data, 0)) return false;
-    if (!p->in_float64(&job)) p->failed = true;
-    return true;
 }
 
 static void run_batch(batch *b, char *const *origins, ptrdiff_t index, bool last) {
