@@ -139,6 +139,8 @@ def sources_for_each_target() -> dict[str, list[str]]:
             "GATES": f"{name}_gated" in kernels,
         }
         macros = [f"NAME={name}", f"PARAMETERS={len(entry.parameters)}", *filter(forms.get, forms)]
+        for form, sprint in ("VALUE", entry.value_sprint), ("SLOPE", entry.slope_sprint):
+            macros += [f"{form}_{field.upper()}={n:d}" for field, n in sprint._asdict().items()]
         sources[name] = [*(f"-D{macro}" for macro in macros), "csrc/map/activation.c"]
     for name, operands in declared.ROW_OPERANDS.items():
         places = ",".join(operand.strip("_").upper() for operand in operands)

@@ -30,6 +30,14 @@ def parameter(name: str, default: float, domain: Domain = FINITE, **more: Any) -
     return Argument(name, Role.PARAMETER, default, domain=domain, **more)
 
 
+class Sprint(NamedTuple):
+    """How a formula runs along a long row, if that beats the plain loop. It changes no bit."""
+
+    abreast: int = 0  # so many vectors a turn, if the CPU has four registers for each ...
+    or_else: int = 0  # ... or else so many
+    lagged: bool = False  # its header splits it into an opening, which runs ahead, and a closing
+
+
 class Description(NamedTuple):
     name: str
     summary: str
@@ -48,6 +56,8 @@ class Description(NamedTuple):
     poles: tuple[float, ...] = ()  # the inputs at which it is infinite
     window: tuple[float, float] = (-4.0, 4.0)  # the inputs that show its shape in a plot
     framed: tuple[float, float] | None = None  # beyond these it may leave a plot's frame
+    value_sprint: Sprint = Sprint()
+    slope_sprint: Sprint = Sprint()
 
     def declaration(self) -> Declaration:
         source = "y=y" if self.from_y else "x=x"
