@@ -14,8 +14,6 @@
 
 #include "../math/exp.h"
 
-#define elu_value_abreast 6
-
 INLINE vec elu_value(vec x, vec alpha) {
     vec left =
         vec_where_less_equal(-vanishing_beside(alpha), x, splat(0), at_least(x, EXP_FLOOR(0)));

@@ -13,8 +13,6 @@
 
 #include "../math/exp.h"
 
-#define exponential_value_abreast 6
-
 INLINE vec exponential_value(vec x) { return whole_exp(x); }
 #define exponential_slope exponential_value
 INLINE vec exponential_slope_from_y(vec y) { return y; }

@@ -13,9 +13,6 @@
 
 #include "../math/exp.h"
 
-#define gelu_value_in_halves 1
-#define gelu_slope_in_halves 1
-
 /* At -a, the value and the slope are each a line times 2^(a rate). The rate is nearly a line too,
  * and a small fraction makes up the rest. So the tail keeps its digits, where 1 + erf(-a) has none.
  * The fit is loosest far out, where rounding a costs more anyway. */

@@ -13,8 +13,6 @@
 
 #include "../math/logistic.h"
 
-#define gelu_tanh_value_abreast (REGISTERS == 32 ? 8 : 2)
-
 /* z = x (LINEAR + CUBIC x^2). At the two ends it is at the floor and just saturated. */
 #define GELU_LINEAR 1.5957691216057307118 /* 2 sqrt(2/pi) */
 #define GELU_CUBIC (GELU_LINEAR * 0.044715)

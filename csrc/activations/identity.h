@@ -13,8 +13,6 @@
 
 #include "../math/basics.h"
 
-#define identity_value_abreast 4
-
 INLINE vec identity_value(vec x) { return x; }
 INLINE vec identity_slope(vec x) { return keep_nan(x, 1); }
 #define identity_slope_from_y identity_slope

@@ -13,8 +13,6 @@
 
 #include "../math/basics.h"
 
-#define leaky_relu_value_abreast 3
-
 /* Between the corner and 0 the product is 0 or subnormal. A flat side has the limit 0 at -inf. */
 INLINE vec leaky_relu_value(vec x, vec slope) {
     vec size = magnitude(slope);

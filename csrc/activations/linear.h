@@ -13,8 +13,6 @@
 
 #include "../math/basics.h"
 
-#define linear_value_abreast 4
-
 INLINE vec linear_value(vec x, vec slope) { return product(slope, x, vanishing_beside(slope)); }
 INLINE vec linear_slope(vec x, vec slope) { return keep_nan(x, slope); }
 #define linear_slope_from_y linear_slope

@@ -14,8 +14,6 @@
 #include "../math/exp.h"
 #include "../math/log.h"
 
-#define log1mexp_value_abreast 8
-
 /* log(1 - e), with e = e^-x. While e <= 1/2 it is a log1p of -e. Beyond, 1 - e comes from expm1,
  * or is just x, and is doubled into (1/2, 1]. */
 INLINE vec log1mexp_value(vec x) {

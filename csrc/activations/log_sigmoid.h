@@ -14,7 +14,5 @@
 #include "sigmoid.h"
 #include "softplus.h"
 
-#define log_sigmoid_slope_abreast 7
-
 INLINE vec log_sigmoid_value(vec x) { return at_most(x, 0) - softplus_excess(nudged(x)); }
 INLINE vec log_sigmoid_slope(vec x) { return sigmoid_value(-x); }

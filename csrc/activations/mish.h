@@ -13,9 +13,6 @@
 
 #include "../math/exp.h"
 
-#define mish_value_in_halves 1
-#define mish_slope_abreast 7
-
 /* With e = e^x and d = e^2 + 2e + 2, the gate tanh(log(1 + e)) is e (e + 2) / d. That quotient
  * rounds too often, but a leading term less a correction does not. So the gate is
  * e (1 - (e^2 + e)/d) up to e = 1, and 1 - 2/d from there. All is in the LIFTED unit. */

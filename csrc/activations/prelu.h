@@ -13,8 +13,6 @@
 
 #include "leaky_relu.h"
 
-#define prelu_value_abreast 3
-
 INLINE vec prelu_value(vec x, vec alpha) { return leaky_relu_value(x, alpha); }
 #define prelu_slope leaky_relu_slope
 INLINE void prelu_partials(vec *partials, vec x, vec alpha) { partials[0] = at_most(x, 0); }

@@ -13,8 +13,6 @@
 
 #include "../math/basics.h"
 
-#define relu_value_abreast 4
-
 INLINE vec relu_value(vec x) { return at_least(x, 0); }
 INLINE vec relu_slope(vec x) { return indicator(x > 0, x); }
 #define relu_slope_from_y relu_slope

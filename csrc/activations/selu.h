@@ -14,8 +14,6 @@
 #include "../math/exp.h"
 #include "elu.h"
 
-#define selu_value_abreast 6
-
 #define SELU_SCALE ((real)1.0507009873554804934)
 #define SELU_DEPTH ((real)1.7580993408473768599) /* the scale times alpha */
 

@@ -13,8 +13,6 @@
 
 #include "../math/logistic.h"
 
-#define sigmoid_value_abreast 8
-
 /* e^-x is scale / decay. At the ceiling that is infinite, and the result 0. */
 INLINE vec sigmoid_value(vec x) {
     exp_parts e = split_exp(clip(NUDGE - x, -EXP_SATURATION, EXP_CEILING), IN_EIGHTHS);

@@ -16,9 +16,6 @@
 
 #include "../math/logistic.h"
 
-#define silu_value_abreast 7
-#define silu_slope_abreast 8
-
 INLINE vec silu_value(vec x) {
     x = if_normal(x, at_least(x, EXP_FLOOR(LIFT)));
     return times_sigmoid(x, EXP_SATURATION, split_exp(x, LIFTED | IN_EIGHTHS));

@@ -16,9 +16,6 @@
 #include "../math/log.h"
 #include "sigmoid.h"
 
-#define softplus_value_abreast 8
-#define softplus_slope_abreast 8
-
 /* log(1 + e^-|x|): how far softplus lies above the ramp. */
 INLINE vec softplus_excess(vec x) {
     exp_parts e = split_exp(at_most(magnitude(x), EXP_CEILING), IN_EIGHTHS);

@@ -13,9 +13,6 @@
 
 #include "../math/basics.h"
 
-#define squareplus_value_abreast 6
-#define squareplus_slope_abreast 8
-
 /* The right triangle with legs |x| and sqrt(b), shrunk by the power of two that brings the second
  * near 1. A first leg too long to square is the hypotenuse itself. */
 typedef struct {

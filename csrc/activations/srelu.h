@@ -14,8 +14,6 @@
 
 #include "../math/basics.h"
 
-#define srelu_value_abreast 4
-
 /* The corner that x lies beyond, or x itself in the middle; and how far beyond. */
 INLINE vec srelu_corner(vec x, vec t_left, vec t_right) {
     return where_less(t_left, x, at_most(x, t_right), at_least(x, t_left));

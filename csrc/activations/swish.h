@@ -18,9 +18,6 @@
 #include "sigmoid.h"
 #include "silu.h"
 
-#define swish_value_abreast 7
-#define swish_slope_abreast 8
-
 /* Here x may be of any size beside z. So the gate goes in as two factors, normal and at most 1. */
 INLINE vec swish_value(vec x, vec beta) {
     x = if_normal(x, x);

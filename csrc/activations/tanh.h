@@ -13,8 +13,6 @@
 
 #include "../math/logistic.h"
 
-#define tanh_value_abreast 6
-
 /* e^(2a) = 2^n (R + r) / (R - r), where R = r coth r is so flat that few terms fit it. With
  * h = (2^n - 1) / 2, that makes tanh a = (h (R + r) + r) / (h (R + r) + R). */
 typedef struct {

@@ -14,8 +14,6 @@
 #include "../math/exp.h"
 #include "tanh.h"
 
-#define tanh_shrink_value_in_halves 1
-
 /* The same fraction. Below 1 the difference would cancel, so there n is 0 and it is r (R - 1) / R.
  * Near 0 that underflows. */
 INLINE handoff tanh_shrink_value_opening(vec x) {

@@ -5,11 +5,8 @@
  * - STEEP: it has NAME_times_steep_slope, which is g f'(x) where f'(x) overflows.
  * - LEARNABLE: it has NAME_partials, which gives the derivative by each parameter.
  * - GATES: a gated unit is made of it.
- *
- * The header itself may ask for a sprint, for its value or likewise for its slope:
- *
- * - NAME_value_in_halves: it has NAME_value_opening and NAME_value_closing.
- * - NAME_value_abreast: so many vectors a pass are faster, given four registers for each. */
+ * - VALUE_ABREAST, VALUE_OR_ELSE and VALUE_LAGGED: the fields of its value's Sprint. With the last
+ *   it has NAME_value_opening and NAME_value_closing. Likewise for SLOPE. */
 #include "../program/step.h"
 #include "loop.h"
 
@@ -33,19 +30,25 @@
 INLINE void value(vec *f, const vec *a) { f[0] = OWN(value)(X_AND_PARAMS); }
 INLINE void slope(vec *f, const vec *a) { f[0] = OWN(slope)(X_AND_PARAMS); }
 
-#define HALVES(form)                                                                               \
-    (split_formula) { OWN(form##_opening), OWN(form##_closing) }
-#if OWN(value_in_halves)
-#define SPRINT_value(row, g) run_lagged(row, g, HALVES(value))
-#elif OWN(value_abreast) && OWN(value_abreast) <= REGISTERS / 4
-#define SPRINT_value(row, g) run_abreast(row, g, value, OWN(value_abreast))
+/* These also fail on a name that the build has not set, which an #if would take for 0. */
+_Static_assert(!(VALUE_LAGGED && VALUE_ABREAST + VALUE_OR_ELSE), "the value has two sprints");
+_Static_assert(!(SLOPE_LAGGED && SLOPE_ABREAST + SLOPE_OR_ELSE), "the slope has two sprints");
+
+#define IF_IT_FITS(vectors, otherwise) (4 * (vectors) <= REGISTERS ? (vectors) : (otherwise))
+#define ABREAST(FORM) IF_IT_FITS(FORM##_ABREAST, IF_IT_FITS(FORM##_OR_ELSE, 0))
+#define SPLIT(form) ((split_formula){OWN(form##_opening), OWN(form##_closing)})
+
+#if VALUE_LAGGED
+#define SPRINT_value(row, g) run_lagged(row, g, SPLIT(value))
+#elif ABREAST(VALUE)
+#define SPRINT_value(row, g) run_abreast(row, g, value, ABREAST(VALUE))
 #else
 #define SPRINT_value(row, g) 0
 #endif
-#if OWN(slope_in_halves)
-#define SPRINT_slope(row, g) run_lagged(row, g, HALVES(slope))
-#elif OWN(slope_abreast) && OWN(slope_abreast) <= REGISTERS / 4
-#define SPRINT_slope(row, g) run_abreast(row, g, slope, OWN(slope_abreast))
+#if SLOPE_LAGGED
+#define SPRINT_slope(row, g) run_lagged(row, g, SPLIT(slope))
+#elif ABREAST(SLOPE)
+#define SPRINT_slope(row, g) run_abreast(row, g, slope, ABREAST(SLOPE))
 #else
 #define SPRINT_slope(row, g) 0
 #endif

@@ -5,11 +5,19 @@ from __future__ import annotations
 from math import inf
 
 from . import rules
-from .elementwise import Description, parameter
+from .elementwise import Description, Sprint, parameter
 from .vocabulary import INVERTIBLE, NON_NEGATIVE, NUMBER
 
 _DESCRIPTIONS = (
-    Description("identity", "The input, unchanged", "x", "(-inf, inf)", from_y=True, cost=70),
+    Description(
+        "identity",
+        "The input, unchanged",
+        "x",
+        "(-inf, inf)",
+        from_y=True,
+        cost=70,
+        value_sprint=Sprint(abreast=4),
+    ),
     Description(
         "linear",
         "A line through the origin",
@@ -18,6 +26,7 @@ _DESCRIPTIONS = (
         (parameter("slope", 1.0),),
         from_y=True,
         cost=70,
+        value_sprint=Sprint(abreast=4),
         partials=(lambda f, x, slope: x,),
     ),
     Description(
@@ -39,6 +48,7 @@ _DESCRIPTIONS = (
         aliases=("logistic", "expit"),
         from_y=True,
         cost=240,
+        value_sprint=Sprint(abreast=8),
         second=lambda f, x: f.sigmoid_grad(x) * f.tanh(x * -0.5),
     ),
     Description(
@@ -69,9 +79,18 @@ _DESCRIPTIONS = (
         "[-1, 1]",
         from_y=True,
         cost=270,
+        value_sprint=Sprint(abreast=6),
         second=rules.tanh_second,
     ),
-    Description("relu", "The rectified linear unit", "max(x, 0)", "[0, inf)", from_y=True, cost=70),
+    Description(
+        "relu",
+        "The rectified linear unit",
+        "max(x, 0)",
+        "[0, inf)",
+        from_y=True,
+        cost=70,
+        value_sprint=Sprint(abreast=4),
+    ),
     Description(
         "leaky_relu",
         "A ReLU that keeps a slope below 0",
@@ -81,6 +100,7 @@ _DESCRIPTIONS = (
         from_y=True,
         from_y_unless_negative="negative_slope",
         cost=70,
+        value_sprint=Sprint(abreast=3),
         partials=(rules.below_zero,),
     ),
     Description(
@@ -91,6 +111,7 @@ _DESCRIPTIONS = (
         (parameter("alpha", 0.25),),
         learnable=True,
         cost=70,
+        value_sprint=Sprint(abreast=3),
         partials=(rules.below_zero,),
     ),
     Description(
@@ -107,6 +128,7 @@ _DESCRIPTIONS = (
         ),
         learnable=True,
         cost=170,
+        value_sprint=Sprint(abreast=4),
         partials=rules.SRELU_PARTIALS,
     ),
     Description(
@@ -129,6 +151,7 @@ _DESCRIPTIONS = (
         from_y=True,
         from_y_unless_negative="alpha",
         cost=190,
+        value_sprint=Sprint(abreast=6),
         second=rules.elu_second,
         partials=(lambda f, x, alpha: f.where(x > 0, 0, f.expm1(x)),),
     ),
@@ -139,6 +162,7 @@ _DESCRIPTIONS = (
         "[-1.7581, inf)",
         from_y=True,
         cost=240,
+        value_sprint=Sprint(abreast=6),
         second=lambda f, x: f.where(x > 0, 0, f.selu_grad(x)),
     ),
     Description(
@@ -149,6 +173,8 @@ _DESCRIPTIONS = (
         (parameter("beta", 1.0, INVERTIBLE),),
         from_y=True,
         cost=400,
+        value_sprint=Sprint(abreast=8),
+        slope_sprint=Sprint(abreast=8),
         second=rules.softplus_second,
         partials=(rules.softplus_by_beta,),
     ),
@@ -159,6 +185,8 @@ _DESCRIPTIONS = (
         "[-0.17, inf)",
         aliases=("gelu_python",),
         cost=370,
+        value_sprint=Sprint(lagged=True),
+        slope_sprint=Sprint(lagged=True),
         second=rules.gelu_second,
     ),
     Description(
@@ -168,6 +196,7 @@ _DESCRIPTIONS = (
         "[-0.171, inf)",
         aliases=("gelu_new", "gelu_pytorch_tanh", "gelu_python_tanh", "gelu_fast", "gelu_accurate"),
         cost=270,
+        value_sprint=Sprint(abreast=8, or_else=2),
         second=rules.gelu_tanh_second,
     ),
     Description(
@@ -176,6 +205,8 @@ _DESCRIPTIONS = (
         "x * sigmoid(x)",
         "[-0.279, inf)",
         cost=240,
+        value_sprint=Sprint(abreast=7),
+        slope_sprint=Sprint(abreast=8),
         second=rules.silu_second,
     ),
     Description(
@@ -184,6 +215,8 @@ _DESCRIPTIONS = (
         "x * tanh(softplus(x))",
         "[-0.309, inf)",
         cost=380,
+        value_sprint=Sprint(lagged=True),
+        slope_sprint=Sprint(abreast=7),
         second=rules.mish_second,
     ),
     Description(
@@ -264,6 +297,7 @@ _DESCRIPTIONS = (
         "x - tanh(x)",
         "(-inf, inf)",
         cost=380,
+        value_sprint=Sprint(lagged=True),
         second=lambda f, x: -rules.tanh_second(f, x),
     ),
     Description(
@@ -285,6 +319,8 @@ _DESCRIPTIONS = (
         (parameter("beta", 1.0),),
         learnable=True,
         cost=400,
+        value_sprint=Sprint(abreast=7),
+        slope_sprint=Sprint(abreast=8),
         second=lambda f, x, beta: rules.silu_second(f, f.linear(x, beta), scale=beta),
         partials=(rules.swish_by_beta,),
     ),
@@ -294,6 +330,7 @@ _DESCRIPTIONS = (
         "log(sigmoid(x))",
         "(-inf, 0]",
         cost=390,
+        slope_sprint=Sprint(abreast=7),
         second=lambda f, x: -f.sigmoid_grad(x),
     ),
     Description(
@@ -311,6 +348,8 @@ _DESCRIPTIONS = (
         "[0, inf)",
         (parameter("b", 4.0, NON_NEGATIVE),),
         cost=420,
+        value_sprint=Sprint(abreast=6),
+        slope_sprint=Sprint(abreast=8),
         second=rules.squareplus_second,
         partials=(rules.squareplus_by_b,),
     ),
@@ -337,6 +376,7 @@ _DESCRIPTIONS = (
         aliases=("exp",),
         from_y=True,
         cost=180,
+        value_sprint=Sprint(abreast=6),
         steep=True,
         window=(-4.0, 2.0),
         framed=(-inf, 2.0),
@@ -348,6 +388,7 @@ _DESCRIPTIONS = (
         "log(1 - exp(-x))",
         "(-inf, 0]",
         cost=690,
+        value_sprint=Sprint(abreast=8),
         steep=True,
         poles=(0.0,),
         window=(0.0, 4.0),
