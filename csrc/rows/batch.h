@@ -8,7 +8,7 @@
 #include "../runtime/sums.h"
 #include "../simd/storage.h"
 
-enum { MOST_OPERANDS = 12, MOST_SUMS = 4, MOST_MAXIMA = 2, MOST_KEEPERS = 4 };
+enum { MOST_SUMS = 4, MOST_MAXIMA = 2 }; /* of one pass */
 
 #define MODERATE ((real)BY_PRECISION(FA_MODERATE_32, FA_MODERATE_64))
 
@@ -26,41 +26,56 @@ typedef struct {
 
 typedef struct batch batch;
 
-/* Visits the entries that the batch now holds. True if it kept something in operand 0's place. */
+/* Visits the entries that the batch now holds. True if it kept something. */
 typedef bool pass(batch *b);
+
+/* A pass that kept something, and so is run again on each segment. */
+typedef struct {
+    pass *pass;
+    int stage;
+} keeper;
+
+/* The part of an operand that its buffer has. */
+typedef struct {
+    char *source;
+    ptrdiff_t rows, length;
+} held;
 
 struct batch {
     int rows, strips;
     ptrdiff_t row_length;
-    void *known;                   /* the function's facts, for each strip */
-    lines operands[MOST_OPERANDS]; /* one for each row, or a setting, is a plain array */
-
-    real settings[MOST_OPERANDS];
+    void *known;    /* the function's facts, for each strip */
+    void *context;  /* the job's */
+    real *settings; /* by operand */
+    int stage; /* tells apart passes that share their code; each sees it as it was when first run */
 
     /* Rows too long for the cache are visited a segment at a time. */
     bool side_by_side;
     ptrdiff_t segments, segment, start, length;
-    const lines *current;     /* operand 0, until a pass keeps something in its place */
-    const lines *kept, *mask; /* where that goes; and bytes, or no data */
+    const lines *mask; /* bytes, or no data */
     const double *limits;
     real hidden;
+
+    /* A pass may keep one value in operand 0's place, by writing to `kept` and making that current.
+     * It shares its memory with the first output. Any others have lines of their own. */
+    const lines *current, *kept;
+    lines *kept_apart;
 
     /* Where like batches come one after another, a pass that is busy with arithmetic can do its
      * neighbours' light work for nothing. The facts are then still the last batch's. */
     bool follows, leads; /* there is such a batch before this one; and after it */
     bool deferred;       /* the function has left a batch's output for the next one to write */
 
-    /* The rest is the engine's own. */
+    /* These are the engine's own. */
     struct plan *plan;
     lines work; /* operand 0's buffer */
     int seat, keeper_count, lines_to_add;
-    pass *keepers[MOST_KEEPERS];
-    char *scratch, *origins[MOST_OPERANDS];
+    keeper *keepers;
+    char *scratch, **origins;
     char *const *places; /* of the segment */
-    struct {
-        char *source;
-        ptrdiff_t rows, length;
-    } held[MOST_OPERANDS];
+    held *holds;
+
+    lines operands[]; /* one for each row, or a setting, is a plain array */
 };
 
 /* Runs a pass over whole rows, which leaves its tally in each strip's facts. */
@@ -97,11 +112,18 @@ bool PER_TARGET(fa_is_narrowed)(const batch *b, int k);
 bool PER_TARGET(fa_hand_over_misfits)(batch *b, int k);
 #define hand_over_misfits PER_TARGET(fa_hand_over_misfits)
 
-typedef bool row_kernel(const fa_job *job);
+/* A function, and the room that it needs. */
+typedef const struct row_function {
+    void (*run)(batch *b);
+    size_t fact_bytes;                     /* for each strip */
+    int keepers;                           /* the most passes that keep something in one batch */
+    int kept_apart;                        /* values that they keep in lines of their own */
+    const struct row_function *in_float64; /* the same function, if it hands over misfits */
+} row_function;
 
-/* Calls `function` on each batch of a job, with `fact_bytes` for each strip. */
-bool PER_TARGET(fa_run_rows)(const fa_job *job, void function(batch *), size_t fact_bytes,
-                             row_kernel *in_float64);
+/* Runs the function on each batch of a job. One that is `nested` in another has little stack. */
+typedef bool row_engine(const fa_job *job, row_function *function, bool nested);
+row_engine PER_TARGET(fa_run_rows), IN_FLOAT64(fa_run_rows);
 
 /* Whole numbers, one for each row; or a setting, before it was rounded. */
 INLINE const double *indexes(const batch *b, int k) { return (const double *)b->operands[k].data; }

@@ -16,6 +16,7 @@ enum { SMALL_SCRATCH = 5 << 10 }; /* bytes that a small thread's stack can spare
 typedef struct {
     batch *rows;
     pass *pass;
+    int stage;
     bool writes, kept;
 } long_pass;
 
@@ -24,30 +25,25 @@ INLINE batch *batch_at(const plan *p, int seat) {
 }
 
 INLINE tally *found_in(const batch *b, int strip) {
-    return (tally *)((char *)b->known + strip * b->plan->fact_bytes);
+    return (tally *)((char *)b->known + strip * b->plan->function->fact_bytes);
 }
 
 INLINE tally *tally_of(const batch *b, ptrdiff_t segment, int strip) {
     return (tally *)(b->scratch + b->plan->tallies) + segment * b->strips + strip;
 }
 
-INLINE bool run_pass(batch *b, pass *p) {
-    bool kept = p(b);
-    if (kept) b->current = b->kept;
-    return kept;
-}
-
 static void visit_segment(void *context, ptrdiff_t segment, int seat) {
     long_pass *s = context;
     batch *b = batch_at(s->rows->plan, s->rows->seat + seat);
-    char *places[MOST_OPERANDS];
+    char *places[b->plan->job->count];
     find_segment(b, segment, places);
     read_segment(b, places);
     EACH_OPERAND(k, s->writes ? 0 : b->plan->outputs)
         b->operands[k] = b->work; /* so that no pass fetches them yet */
     for (int i = 0; i < b->keeper_count; i++)
-        run_pass(b, b->keepers[i]);
-    if (run_pass(b, s->pass) && segment == 0) s->kept = true;
+        b->stage = b->keepers[i].stage, b->keepers[i].pass(b);
+    b->stage = s->stage;
+    if (s->pass(b) && segment == 0) s->kept = true;
     if (s->writes) return deliver_segment(b, places);
     for (int strip = 0; strip < b->strips; strip++)
         *tally_of(s->rows, segment, strip) = *found_in(b, strip);
@@ -59,15 +55,15 @@ static void visit_segments(batch *b, pass *visitor, bool writes) {
         *found_in(b, strip) = (tally){0};
     for (int seat = 1; seat < p->threads_a_batch; seat++) {
         batch *helper = batch_at(p, seat);
-        *helper = *b;
+        memcpy(helper, b, batch_bytes(p));
         prepare_seat(helper, p);
-        memcpy(helper->known, b->known, b->strips * p->fact_bytes);
+        memcpy(helper->known, b->known, b->strips * p->function->fact_bytes);
     }
-    long_pass s = {b, visitor, writes};
+    long_pass s = {b, visitor, b->stage, writes};
     fa_parallel(p->threads_a_batch, p->segments, visit_segment, &s);
     if (!s.kept) return;
-    assert(b->keeper_count < MOST_KEEPERS);
-    b->keepers[b->keeper_count++] = visitor;
+    assert(b->keeper_count < p->function->keepers);
+    b->keepers[b->keeper_count++] = (keeper){visitor, s.stage};
 }
 
 static void join_segments(const batch *b, int strip) {
@@ -84,7 +80,7 @@ static void join_segments(const batch *b, int strip) {
 }
 
 void reduce(batch *b, pass *p) {
-    if (b->segments == 1) return (void)run_pass(b, p);
+    if (b->segments == 1) return (void)p(b);
     visit_segments(b, p, false);
     for (int strip = 0; strip < b->strips; strip++)
         join_segments(b, strip);
@@ -143,7 +139,7 @@ static void run_batch(batch *b, char *const *origins, ptrdiff_t index, bool last
         EACH_OPERAND(k, p->entries | p->row_inputs | p->row_outputs)
             b->origins[k] = origins[k] + row * row_stride(p, k);
     } else {
-        memcpy(b->origins, origins, sizeof b->origins);
+        memcpy(b->origins, origins, p->job->count * sizeof *origins);
         index = fa_seek(b->origins, &p->across, p->row_axis + 1, p->across.ndim, index);
         row = index % p->batches_a_run * p->batch_rows;
         fa_advance(b->origins, &p->across, p->row_axis, row);
@@ -155,16 +151,17 @@ static void run_batch(batch *b, char *const *origins, ptrdiff_t index, bool last
     b->leads = p->chained && !last && row + 2 * p->batch_rows <= p->across.axes[p->row_axis].length;
     move_row_numbers(b, p->row_inputs, FA_GATHER);
     if (p->segments == 1) read_segment(b, b->origins);
-    p->function(b);
+    p->function->run(b);
     move_row_numbers(b, p->row_outputs, FA_SCATTER);
 }
 
 static void run_task(void *context, ptrdiff_t task, int seat) {
     plan *p = context;
     batch *b = batch_at(p, seat);
-    char *origins[MOST_OPERANDS];
+    char *origins[p->job->count];
     prepare_seat(b, p);
     b->seat = seat, b->side_by_side = p->side_by_side, b->hidden = (real)p->job->hidden;
+    b->context = p->job->context, b->stage = 0;
     b->length = b->row_length = p->length, b->segments = p->segments;
     b->segment = b->start = b->lines_to_add = 0, b->leads = b->deferred = false;
     for (int k = 0; k < p->job->count; k++) {
@@ -173,10 +170,10 @@ static void run_task(void *context, ptrdiff_t task, int seat) {
         if (operand->role == FA_SETTING) b->settings[k] = (real)((const double *)operand->data)[0];
     }
     EACH_OPERAND(k, p->row_inputs | p->row_outputs)
-        b->operands[k].data = b->scratch + p->buffers[k];
+        b->operands[k].data = b->scratch + p->feeds[k].buffer;
     b->limits = p->limits ? indexes(b, p->limits) : NULL;
     EACH_OPERAND(k, p->sums)
-        memset(b->scratch + p->buffers[k], 0, buffer_entries(p) * sizeof(real));
+        memset(b->scratch + p->feeds[k].buffer, 0, buffer_entries(p) * sizeof(real));
     if (p->sums) fa_enter_slab(&p->slabs, p->job, task, origins);
     ptrdiff_t end = fa_share(p->batches, task + 1, p->tasks);
     for (ptrdiff_t index = fa_share(p->batches, task, p->tasks); index < end; index++)
@@ -184,13 +181,12 @@ static void run_task(void *context, ptrdiff_t task, int seat) {
     if (p->sums) add_terms(b, origins, true);
 }
 
-bool PER_TARGET(fa_run_rows)(const fa_job *job, void function(batch *), size_t fact_bytes,
-                             row_kernel *in_float64) {
+bool PER_TARGET(fa_run_rows)(const fa_job *job, row_function *function, bool nested) {
     FA_LAY_OUT(across, job, ~job->along, 1);
     FA_LAY_OUT(along, job, job->along, 1);
+    feed feeds[job->count];
     plan p;
-    p.job = job, p.function = function, p.fact_bytes = fact_bytes;
-    p.in_float64 = in_float64, p.failed = false;
+    p.job = job, p.function = function, p.feeds = feeds, p.failed = false;
     p.across = across, p.along = along;
     p.length = fa_positions(&along, 0, along.ndim);
     ptrdiff_t rows = fa_positions(&across, 0, across.ndim);
@@ -206,7 +202,7 @@ bool PER_TARGET(fa_run_rows)(const fa_job *job, void function(batch *), size_t f
     bool within_rows = p.batches < 4 * threads && p.segments > p.batches && !p.sums;
     p.threads_a_batch = within_rows ? threads : 1;
     size_t bytes = threads * p.bytes_a_seat + FA_CACHE_LINE;
-    bool on_stack = bytes <= SMALL_SCRATCH && !job->context; /* which a batch handed over has */
+    bool on_stack = bytes <= SMALL_SCRATCH && !nested;
     char small[on_stack ? bytes : 1];
     if (!(p.scratch = on_stack ? small : malloc(bytes))) return false;
     bool ready = !p.sums || fa_open_slabs(&p.slabs, job, p.batches);

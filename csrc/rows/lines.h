@@ -15,7 +15,7 @@ INLINE void hide(yield *y, pass_shape s, mask live, real hidden) {
         y->sum[i] = or_zero(live, y->sum[i]);
     UNROLLED(i, s.maxima)
         y->largest[i] = where(live, y->largest[i], -INF);
-    UNROLLED(i, 2)
+    UNROLLED(i, MOST_OUTPUTS)
         y->out[i] = where(live, y->out[i], hidden), y->term[i] = or_zero(live, y->term[i]);
 }
 
@@ -69,7 +69,7 @@ INLINE void turn(entry e, int count, bool masked, pass_formula f, pass_shape s, 
     if (s.deferred) write_deferred(e, count, y, s);
     UNROLLED(k, s.keeps * count)
         write_lanes(further(e, k), KEPT, 0, y[k].kept);
-    UNROLLED(i, 2) {
+    UNROLLED(i, MOST_OUTPUTS) {
         if (s.out[i] && (i == 0 || given(e, s.out[i])))
             UNROLLED(k, count)
                 write_lanes(further(e, k), s.out[i], 0, y[k].out[i]);
@@ -212,5 +212,6 @@ INLINE bool run_lines(batch *b, pass_formula f, pass_shape s) {
         run_along(b, f, s, true);
     else
         run_along(b, f, s, false);
+    if (s.keeps) b->current = b->kept;
     return s.keeps;
 }

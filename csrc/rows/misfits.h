@@ -35,7 +35,7 @@ bool hand_over_misfits(batch *b, int narrowed) {
     ptrdiff_t shape[p->along.ndim + 1], strides[job.count][p->along.ndim + 1];
     fa_operand operands[job.count];
     job.real = FA_FLOAT64, job.ndim = p->along.ndim + 1, job.along = ~(uint64_t)1;
-    job.context = p, job.shape = shape, job.operands = operands, shape[0] = b->rows;
+    job.shape = shape, job.operands = operands, shape[0] = b->rows;
     for (int k = 0; k < job.count; k++) {
         fa_operand *operand = &operands[k];
         *operand = p->job->operands[k];
@@ -48,6 +48,6 @@ bool hand_over_misfits(batch *b, int narrowed) {
     }
     job.along &= ((uint64_t)2 << p->along.ndim) - 1, operands[narrowed].precision = FA_FLOAT64;
     if (!has_large_misfit(&operands[narrowed], operands[narrowed].data, 0)) return false;
-    if (!p->in_float64(&job)) p->failed = true;
+    if (!IN_FLOAT64(fa_run_rows)(&job, p->function->in_float64, true)) p->failed = true;
     return true;
 }

@@ -10,6 +10,10 @@
 #include "../math/sum.h"
 #include "batch.h"
 
+/* A compiled pass holds its operands and results in registers, so it has limits that the engine has
+ * not. It also keeps only one value, in operand 0's place. */
+enum { MOST_OPERANDS = 12, MOST_OUTPUTS = 2, MOST_KEEPERS = 4 };
+
 enum { OPERANDS, OPERAND_COUNT };
 _Static_assert((int)OPERAND_COUNT <= MOST_OPERANDS, "too many operands");
 
@@ -40,10 +44,10 @@ typedef struct {
 
 /* What a formula gives for an entry. Its pass says which parts count. */
 typedef struct {
-    vec sum[MOST_SUMS], largest[MOST_MAXIMA]; /* to reduce along the row; NaNs are no maxima */
-    vec kept;                                 /* to be x in later passes */
-    vec out[2], term[2];                      /* for outputs, and for sums across rows */
-    vec deferred;                             /* for the last batch's output */
+    vec sum[MOST_SUMS], largest[MOST_MAXIMA];  /* to reduce along the row; NaNs are no maxima */
+    vec kept;                                  /* to be x in later passes */
+    vec out[MOST_OUTPUTS], term[MOST_OUTPUTS]; /* for outputs, and for sums across rows */
+    vec deferred;                              /* for the last batch's output */
 } yield;
 
 typedef yield pass_formula(entry e);
@@ -51,10 +55,11 @@ typedef yield pass_formula(entry e);
 typedef struct {
     int sums, maxima;
     bool keeps;
-    int out[2], term[2]; /* the operands that receive those; all but the first may be absent */
-    bool chained;        /* it runs only in a batch that follows or leads */
-    int deferred;        /* the output that it writes for the last batch, if that deferred it */
-    bool rare;           /* its code is to be short rather than fast */
+    int out[MOST_OUTPUTS],
+        term[MOST_OUTPUTS]; /* the operands that receive those; all but the first may be absent */
+    bool chained;           /* it runs only in a batch that follows or leads */
+    int deferred;           /* the output that it writes for the last batch, if that deferred it */
+    bool rare;              /* its code is to be short rather than fast */
 } pass_shape;
 
 /* Defines a pass, from its formula and its shape. */
@@ -65,9 +70,11 @@ typedef struct {
 
 /* Makes `name`, which takes a batch, the kernel of that name. */
 #define ROW_FUNCTION(name)                                                                         \
-    row_kernel IN_FLOAT64(fa_##name);                                                              \
+    extern row_function IN_FLOAT64(fa_rows_##name);                                                \
+    row_function PER_TARGET(fa_rows_##name) = {name, sizeof(facts), MOST_KEEPERS,                  \
+                                               .in_float64 = &IN_FLOAT64(fa_rows_##name)};         \
     bool PER_TARGET(fa_##name)(const fa_job *job) {                                                \
-        return PER_TARGET(fa_run_rows)(job, name, sizeof(facts), IN_FLOAT64(fa_##name));           \
+        return PER_TARGET(fa_run_rows)(job, &PER_TARGET(fa_rows_##name), false);                   \
     }
 
 /* ---- Between passes ---- */

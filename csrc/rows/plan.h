@@ -15,17 +15,24 @@ enum {
     PLAIN_TERMS = 16,                        /* lines that are added without compensation */
 };
 
+/* How a batch gets at one operand. */
+typedef struct {
+    bool direct;      /* it can be used where it lies */
+    ptrdiff_t ahead;  /* as in its lines */
+    ptrdiff_t buffer; /* its place in a seat's scratch */
+} feed;
+
+typedef uint64_t operand_set; /* a bit for each */
+
 typedef struct plan {
     const fa_job *job;
-    void (*function)(batch *);
-    row_kernel *in_float64;
-    volatile bool failed; /* for lack of memory, in that kernel */
-    size_t fact_bytes;
+    row_function *function;
+    volatile bool failed; /* for lack of memory, in a batch that was handed over */
     fa_layout across, along;
     bool side_by_side;
 
     /* Sets of the operands that are present, and the places of two. Operand 0 is neither. */
-    unsigned entries, outputs, sums, row_inputs, row_outputs;
+    operand_set entries, outputs, sums, row_inputs, row_outputs;
     int mask, limits;
 
     int row_axis; /* across; a batch is some positions on it */
@@ -37,11 +44,12 @@ typedef struct plan {
 
     /* Scratch for a line of entries, or side by side for an entry of each row. */
     ptrdiff_t pitch;
-    bool direct[MOST_OPERANDS]; /* it can be used where it lies */
-    ptrdiff_t ahead[MOST_OPERANDS];
+    feed *feeds;
     int keep_in;  /* an output whose memory takes what passes keep; or 0, for scratch */
     bool chained; /* batches lie one after another, unmasked, and are used where they lie */
-    ptrdiff_t buffers[MOST_OPERANDS], spare, known, tallies, bytes_a_seat;
+
+    /* A seat's scratch has its batch, the buffers, and then these. */
+    ptrdiff_t kept_apart, spare, known, tallies, bytes_a_seat;
 
     char *scratch;
     int threads_a_batch;
@@ -49,18 +57,19 @@ typedef struct plan {
 } plan;
 
 #define EACH_OPERAND(k, set)                                                                       \
-    for (unsigned left = (set), k; left && (k = __builtin_ctz(left), true); left &= left - 1)
+    for (operand_set left = (set), k; left && (k = __builtin_ctzll(left), true); left &= left - 1)
 
 static void sort_operands(plan *p) {
     p->entries = 1, p->outputs = p->sums = p->row_inputs = p->row_outputs = p->mask = p->limits = 0;
     for (int k = 1; k < p->job->count; k++) {
         fa_role role = p->job->operands[k].role;
+        operand_set self = (operand_set)1 << k;
         if (!p->job->operands[k].data) continue;
-        if (fa_is_per_entry(role)) p->entries |= 1u << k;
-        if (role == FA_OUTPUT) p->outputs |= 1u << k;
-        if (role == FA_SUM && p->length) p->sums |= 1u << k;
-        if (role == FA_ROW_OUTPUT) p->row_outputs |= 1u << k;
-        if (fa_is_read_per_row(role)) p->row_inputs |= 1u << k;
+        if (fa_is_per_entry(role)) p->entries |= self;
+        if (role == FA_OUTPUT) p->outputs |= self;
+        if (role == FA_SUM && p->length) p->sums |= self;
+        if (role == FA_ROW_OUTPUT) p->row_outputs |= self;
+        if (fa_is_read_per_row(role)) p->row_inputs |= self;
         if (role == FA_MASK) p->mask = k;
         if (role == FA_ROW_LIMIT) p->limits = k;
     }
@@ -130,30 +139,37 @@ static int output_to_keep_in(const plan *p) {
     if (!p->outputs || p->segments > 1 || p->side_by_side ||
         (p->length % LANES && p->batch_rows > 1))
         return 0;
-    unsigned out = __builtin_ctz(p->outputs);
-    EACH_OPERAND(k, p->entries & ~1u)
+    unsigned out = __builtin_ctzll(p->outputs);
+    EACH_OPERAND(k, p->entries & ~(operand_set)1)
         if (k != out && p->job->operands[k].data == p->job->operands[out].data) return 0;
-    return p->direct[out] ? out : 0;
+    return p->feeds[out].direct ? out : 0;
 }
 
 INLINE ptrdiff_t buffer_entries(const plan *p) {
     return p->pitch * (p->side_by_side ? p->piece * p->inner : p->batch_rows);
 }
 
+/* A batch is followed by its arrays, in the order of `prepare_seat`. */
+INLINE size_t batch_bytes(const plan *p) {
+    return sizeof(batch) + p->function->kept_apart * sizeof(lines) +
+           p->function->keepers * sizeof(keeper) +
+           p->job->count * (sizeof(lines) + sizeof(char *) + sizeof(held) + sizeof(real));
+}
+
 /* Operand 0, what is kept in its place and the first output take turns in one buffer. */
 static void lay_out_scratch(plan *p) {
     ptrdiff_t entries = buffer_entries(p), strips = (p->batch_rows + LANES - 1) / LANES;
-    ptrdiff_t next = fa_whole_lines(sizeof(batch)), spare_size = 0;
+    ptrdiff_t next = fa_whole_lines(batch_bytes(p)), spare_size = 0;
     EACH_OPERAND(k, p->entries | p->row_inputs | p->row_outputs) {
         const fa_operand *operand = &p->job->operands[k];
-        p->direct[k] = can_stay(p, k);
-        p->ahead[k] = operand->role == FA_OUTPUT ? 0
-                      : p->segments > 1          ? p->piece * p->inner * (ptrdiff_t)sizeof(real)
-                                                 : p->batch_rows * row_stride(p, k);
-        if (k && p->direct[k] && !p->side_by_side) continue;
+        p->feeds[k].direct = can_stay(p, k);
+        p->feeds[k].ahead = operand->role == FA_OUTPUT ? 0
+                            : p->segments > 1 ? p->piece * p->inner * (ptrdiff_t)sizeof(real)
+                                              : p->batch_rows * row_stride(p, k);
+        if (k && p->feeds[k].direct && !p->side_by_side) continue;
         spare_size = fa_max(spare_size, fa_spare_size(operand, staged_type(operand)));
         bool first_output = (p->outputs & -p->outputs) >> k & 1;
-        p->buffers[k] = first_output ? p->buffers[0] : next;
+        p->feeds[k].buffer = first_output ? p->feeds[0].buffer : next;
         if (!first_output)
             next += fa_whole_lines((p->entries >> k & 1 ? entries : strips * LANES) *
                                    fa_size_of(staged_type(operand)));
@@ -162,10 +178,11 @@ static void lay_out_scratch(plan *p) {
     p->chained =
         !p->side_by_side && p->segments == 1 && p->row_axis == p->across.ndim - 1 && !p->limits;
     EACH_OPERAND(k, p->entries)
-        p->chained &= p->direct[k];
-    p->spare = next;
+        p->chained &= p->feeds[k].direct;
+    p->kept_apart = next;
+    p->spare = p->kept_apart + fa_whole_lines(p->function->kept_apart * entries * sizeof(real));
     p->known = p->spare + fa_whole_lines(entries * spare_size);
-    p->tallies = p->known + strips * p->fact_bytes;
+    p->tallies = p->known + strips * p->function->fact_bytes;
     p->bytes_a_seat =
         fa_whole_lines(p->tallies + (p->segments > 1) * p->segments * strips * sizeof(tally));
 }

@@ -7,16 +7,19 @@
 
 INLINE fa_transfer transfer_of(const batch *b, int k, char *user) {
     const fa_operand *operand = &b->plan->job->operands[k];
-    return (fa_transfer){operand, user, b->scratch + b->plan->buffers[k], staged_type(operand),
+    return (fa_transfer){operand, user, b->scratch + b->plan->feeds[k].buffer, staged_type(operand),
                          b->scratch + b->plan->spare};
+}
+
+INLINE lines lines_in(const plan *p, char *buffer, ptrdiff_t size) {
+    return p->side_by_side ? (lines){buffer, LANES * size, p->pitch * size}
+                           : (lines){buffer, p->pitch * size};
 }
 
 INLINE lines scratch_lines(const batch *b, int k) {
     const plan *p = b->plan;
     ptrdiff_t size = p->job->operands[k].role == FA_MASK ? 1 : sizeof(real);
-    char *buffer = b->scratch + p->buffers[k];
-    return p->side_by_side ? (lines){buffer, LANES * size, p->pitch * size}
-                           : (lines){buffer, p->pitch * size};
+    return lines_in(p, b->scratch + p->feeds[k].buffer, size);
 }
 
 /* The part of an operand that so many rows have in this segment. */
@@ -45,9 +48,10 @@ static void gather(batch *b, int k, char *user) {
     lines *to = &b->operands[k];
     ptrdiff_t rows = b->rows;
     if (k && !p->side_by_side && !row_stride(p, k)) rows = 1, to->line_stride = 0;
-    if (k && b->held[k].source == user && b->held[k].rows == rows && b->held[k].length == b->length)
+    if (k && b->holds[k].source == user && b->holds[k].rows == rows &&
+        b->holds[k].length == b->length)
         return;
-    b->held[k].source = user, b->held[k].rows = rows, b->held[k].length = b->length;
+    b->holds[k].source = user, b->holds[k].rows = rows, b->holds[k].length = b->length;
 
     /* Lanes without a row must not hold what an earlier batch left: it could steer the function. */
     if (p->side_by_side && rows % LANES) memset(to->data, 0, b->length * to->vector_stride);
@@ -59,11 +63,22 @@ static void gather(batch *b, int k, char *user) {
 /* Sets up what stays the same from one batch to the next. */
 static void prepare_seat(batch *b, plan *p) {
     static const lines NO_MASK;
+    int count = p->job->count;
+    b->kept_apart = b->operands + count;
+    b->keepers = (keeper *)(b->kept_apart + p->function->kept_apart);
+    b->origins = (char **)(b->keepers + p->function->keepers);
+    b->holds = (held *)(b->origins + count);
+    b->settings = (real *)(b->holds + count);
+
     b->plan = p, b->scratch = (char *)b, b->known = b->scratch + p->known;
     b->work = scratch_lines(b, 0), b->kept = p->keep_in ? &b->operands[p->keep_in] : &b->work;
     b->mask = p->mask ? &b->operands[p->mask] : &NO_MASK;
-    for (int k = 0; k < p->job->count; k++)
-        b->held[k].source = NULL;
+    for (int k = 0; k < count; k++)
+        b->holds[k].source = NULL;
+    for (int i = 0; i < p->function->kept_apart; i++) {
+        real *buffer = (real *)(b->scratch + p->kept_apart) + i * buffer_entries(p);
+        b->kept_apart[i] = lines_in(p, (char *)buffer, sizeof(real));
+    }
 }
 
 static void stage_lines(batch *b, int k, char *user) {
@@ -78,10 +93,11 @@ INLINE void read_segment(batch *b, char *const *places) {
     const plan *p = b->plan;
     EACH_OPERAND(k, p->entries) {
         lines *l = &b->operands[k];
-        if (!p->direct[k] || (p->side_by_side && b->rows % LANES)) {
+        if (!p->feeds[k].direct || (p->side_by_side && b->rows % LANES)) {
             stage_lines(b, k, places[k]);
         } else {
-            l->data = places[k], l->ahead = p->ahead[k], l->vector_stride = entry_stride(p, k);
+            l->data = places[k], l->ahead = p->feeds[k].ahead,
+            l->vector_stride = entry_stride(p, k);
             l->line_stride = p->side_by_side ? (ptrdiff_t)sizeof(vec) : row_stride(p, k);
         }
     }
@@ -92,7 +108,7 @@ INLINE void read_segment(batch *b, char *const *places) {
 static void find_segment(batch *b, ptrdiff_t segment, char **places) {
     const plan *p = b->plan;
     ptrdiff_t whole = p->along.axes[p->cut_axis].length, first = segment % p->pieces * p->piece;
-    memcpy(places, b->origins, sizeof b->origins);
+    memcpy(places, b->origins, p->job->count * sizeof *places);
     fa_seek(places, &p->along, 0, p->cut_axis, segment / p->pieces);
     fa_advance(places, &p->along, p->cut_axis, first);
     b->segment = segment, b->start = (segment / p->pieces * whole + first) * p->inner;
@@ -139,7 +155,7 @@ INLINE void deliver_segment(batch *b, char *const *places) {
 }
 
 /* Moves operands that have one number for each row. */
-INLINE void move_row_numbers(batch *b, unsigned operands, fa_direction way) {
+INLINE void move_row_numbers(batch *b, operand_set operands, fa_direction way) {
     EACH_OPERAND(k, operands) {
         fa_transfer t = transfer_of(b, k, b->origins[k]);
         if (way == FA_GATHER && t.dense_type == NATIVE) ((vec *)t.dense)[b->strips - 1] = splat(0);
