@@ -1,1 +1,1 @@
-"""What judges fastact, for the tests and the tools: exact results, bounds and sample inputs."""
+"""What judges fastact: exact results, bounds, inputs and the sweep."""

@@ -1,6 +1,6 @@
 """fastact's accuracy bounds. The tests have no other tolerance.
 
-An activation's own bound is read from its header.
+An activation's own bound is in promises.py.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import fastact
-from validation import headers, oracle
+from validation import oracle, promises
 from validation.samples import F32, F64, Array, Params, as_computed, inputs
 
 
@@ -146,7 +146,7 @@ def _sensitivity(
     change = np.zeros_like(centre)
     for steps in (-4, 4):
         # A wave's bound holds however large x is, so x does not move.
-        moves = [] if headers.promise(name).amplitude else [(_moved(x, steps), params)]
+        moves = [] if promises.promise(name).amplitude else [(_moved(x, steps), params)]
         for key in filter(params.get, params):
             moves.append((x, params | {key: float(_moved(x.dtype.type(params[key]), steps))}))
         for move in moves:
@@ -172,7 +172,7 @@ def _sensitive(
 def elementwise(name: str, x: Array, params: Params) -> dict[str, Bound]:
     """The bounds of an activation's value and derivative at a vector of finite inputs."""
     dtype, values = x.dtype, as_computed(name, x.dtype, params)
-    promise = headers.promise(name)
+    promise = promises.promise(name)
 
     def computed(expression: str) -> Array:
         return eval(expression, vars(np) | values | {"x": widened(x)})
@@ -197,10 +197,10 @@ def elementwise(name: str, x: Array, params: Params) -> dict[str, Bound]:
     return {form: bound(form, result) for form, result in exact(name, x, values).items()}
 
 
-def grad2_limit(name: str) -> headers.Limit:
+def grad2_limit(name: str) -> promises.Limit:
     """Twice the slope's ULP, and twice the sensitivity if the slope's bound has any."""
-    ulps, terms = headers.promise(name).limits["grad"]
-    return headers.Limit(2 * ulps, 2 if terms else 0)
+    ulps, terms = promises.promise(name).limits["grad"]
+    return promises.Limit(2 * ulps, 2 if terms else 0)
 
 
 def grad2(
@@ -209,7 +209,7 @@ def grad2(
     params: Params,
     judge: Callable[[str, Array, Params], Array] = oracle.second,
 ) -> Bound:
-    values, promise = as_computed(name, x.dtype, params), headers.promise(name)
+    values, promise = as_computed(name, x.dtype, params), promises.promise(name)
     ulps, terms = grad2_limit(name)
     found = Bound(judge(name, x, values), x.dtype, ulps)
     if promise.amplitude:
@@ -230,8 +230,8 @@ def by_parameter(name: str, form: str, key: str, x: Array, params: Params) -> Bo
     values = as_computed(name, x.dtype, params)
     centre = result(x, values)
     size = abs(centre)
-    if headers.promise(name).amplitude:  # the wave is proportional to its parameter
-        size = np.where(x > 0, 0, eval(headers.promise(name).amplitude, {key: 1}))
+    if promises.promise(name).amplitude:  # the wave is proportional to its parameter
+        size = np.where(x > 0, 0, eval(promises.promise(name).amplitude, {key: 1}))
     if (name, form) == ("softplus", "grad"):  # its terms are (f' + x f'' - f') / beta
         _, lesser_slope = oracle.evaluate(name, -abs(x) * np.sign(values[key]), values)
         size = size + abs(lesser_slope / values[key])

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy import exp, tanh, where
 
-from validation.headers import DTYPES, Record, Worst
+from validation.records import DTYPES, Record, Worst
 from validation.samples import F64, Array, Params
 
 RECORDS = Path(__file__).with_suffix(".json")
@@ -94,7 +94,7 @@ def second(name: str, x: Array, params: Params) -> Array:
 
 
 def record(name: str) -> Record | None:
-    """None until it has been swept. No header has it, since no header has the code of `grad2`."""
+    """None until it has been swept."""
     if not (found := json.loads(RECORDS.read_text("utf-8")).get(name)):
         return None
     return Record(found["stride"], {("grad2", dtype): Worst(*found[dtype]) for dtype in DTYPES})

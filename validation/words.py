@@ -1,12 +1,8 @@
-"""The elementary functions of traced formulas: their bounds, exact values and inputs.
-
-A word's bound is read from the comment on its routine in csrc/math, as are its worst inputs.
-"""
+"""The elementary functions of traced formulas: their bounds, exact values and inputs."""
 
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -17,20 +13,20 @@ from mpmath import mp, mpf
 from scipy import special
 
 import fastact
+from validation import records
 from validation.bounds import Bound, widened
 from validation.oracle import to_long_double
 from validation.samples import Array, factors
 
-FOLDER = Path(__file__).resolve().parent.parent / "csrc" / "math"
+RECORDS = Path(__file__).with_suffix(".json")
 
 
 class Word(NamedTuple):
-    header: str
-    routine: str
     ufunc: np.ufunc
     definition: Callable[..., Any]  # in mpmath
     range: tuple[float, float] = (-math.inf, math.inf)
     wave: bool = False
+    ulps: int = 4  # its bound
 
 
 def _near(function: Callable[[mpf], mpf]) -> Callable[[mpf], mpf]:
@@ -48,18 +44,18 @@ def _power(x: mpf, y: mpf) -> mpf:
 
 
 WORDS = {
-    "exp": Word("exp", "gradual_exp", np.exp, _near(mp.exp), (0, math.inf)),
-    "expm1": Word("expm1", "whole_expm1", np.expm1, _near(mp.expm1), (-1, math.inf)),
-    "log": Word("logarithm", "whole_log", np.log, mp.log),
-    "log1p": Word("logarithm", "whole_log1p", np.log1p, mp.log1p),
-    "sin": Word("trigonometry", "sine", np.sin, mp.sin, (-1, 1), wave=True),
-    "cos": Word("trigonometry", "cosine", np.cos, mp.cos, (-1, 1), wave=True),
-    "arctan": Word("trigonometry", "arctangent", np.arctan, mp.atan),
-    "erf": Word("erf", "error_function", special.erf, _near(mp.erf), (-1, 1)),
-    "erfc": Word("erf", "complementary_error_function", special.erfc, _near(mp.erfc), (0, 2)),
-    "ndtr": Word("erf", "normal_cdf", special.ndtr, _near(mp.ncdf), (0, 1)),
-    "logaddexp": Word("log_add_exp", "log_add_exp", np.logaddexp, _log_add_exp),
-    "power": Word("power", "power", np.power, _power),
+    "exp": Word(np.exp, _near(mp.exp), (0, math.inf)),
+    "expm1": Word(np.expm1, _near(mp.expm1), (-1, math.inf)),
+    "log": Word(np.log, mp.log),
+    "log1p": Word(np.log1p, mp.log1p),
+    "sin": Word(np.sin, mp.sin, (-1, 1), wave=True),
+    "cos": Word(np.cos, mp.cos, (-1, 1), wave=True),
+    "arctan": Word(np.arctan, mp.atan),
+    "erf": Word(special.erf, _near(mp.erf), (-1, 1)),
+    "erfc": Word(special.erfc, _near(mp.erfc), (0, 2)),
+    "ndtr": Word(special.ndtr, _near(mp.ncdf), (0, 1)),
+    "logaddexp": Word(np.logaddexp, _log_add_exp, ulps=8),
+    "power": Word(np.power, _power),
 }
 UNARY = [name for name, word in WORDS.items() if word.ufunc.nin == 1]
 
@@ -80,37 +76,15 @@ class Record(NamedTuple):
     worst: dict[str, tuple[str, str]]  # by dtype: the error in ULP and its operands, as written
 
 
-def _comment(name: str) -> tuple[Path, re.Match[str]]:
-    """The end of the routine's comment: its bound, and then any record."""
-    word = WORDS[name]
-    path = FOLDER / f"{word.header}.h"
-    pattern = rf"Bound: (\d+) ULP((?:\n \* .*)*) \*/\nINLINE vec {word.routine}\("
-    if not (found := re.search(pattern, path.read_text("utf-8"))):
-        raise ValueError(f"the comment on {word.routine} must end like 'Bound: 4 ULP'")
-    return path, found
-
-
-@cache
-def limit(name: str) -> int:
-    return int(_comment(name)[1][1])
-
-
 def record(name: str) -> Record | None:
     """None until the word has been swept."""
-    text = _comment(name)[1][2]
-    stride = re.search(r"--stride (\d+)", text)
-    worst = {dtype: (ulps, at) for dtype, ulps, at in re.findall(r"(\w+): (\S+) ULP at (.*)", text)}
-    return Record(int(stride[1]) if stride else 1, worst) if worst else None
+    if not (found := records.load(RECORDS).get(name)):
+        return None
+    return Record(found["stride"], {dtype: tuple(found[dtype]) for dtype in records.DTYPES})
 
 
 def write_record(name: str, new: Record) -> None:
-    path, found = _comment(name)
-    option = f" --stride {new.stride}" if new.stride > 1 else ""
-    lines = [f"\n * Worst errors, from tools.sweep{option}:"]
-    lines += [f"\n *   {dtype}: {ulps} ULP at {at}" for dtype, (ulps, at) in new.worst.items()]
-    if record(name) != new:  # or it would be compiled again
-        before, after = found.string[: found.start(2)], found.string[found.end(2) :]
-        path.write_text(before + "".join(lines) + after, "utf-8")
+    records.store(RECORDS, name, {"stride": new.stride} | new.worst)
 
 
 @np.errstate(all="ignore")
@@ -137,7 +111,7 @@ def bound(name: str, *operands: Array, judge: Callable[..., Array] = by_numpy) -
     exact, size = judge(name, *operands), None
     if name == "logaddexp":  # the larger operand may cancel the logarithm that is added to it
         size = np.fmax(np.abs(exact), exact - np.maximum(*operands))
-    return Bound(exact, operands[0].dtype, limit(name), size)
+    return Bound(exact, operands[0].dtype, WORDS[name].ulps, size)
 
 
 @np.errstate(all="ignore")

@@ -1,15 +1,6 @@
 /* An ELU whose derivative is continuous for every alpha.
  *
- * Identity:     x if x > 0, else alpha * (exp(x / alpha) - 1)
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- * Value factor: where(x < 0, x / alpha, 1)
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 0.95 ULP at -0.39419714, 24%
- *   float32 slope: 1.30 ULP at -5.8368945, 16%
- *   float64 value: 1.14 ULP at -0.34657408917265825, 28%
- *   float64 slope: 0.89 ULP at -25.983748162640126, 11% */
+ * Identity: x if x > 0, else alpha * (exp(x / alpha) - 1) */
 #pragma once
 
 #include "../math/exp.h"

@@ -1,15 +1,6 @@
 /* The exponential linear unit.
  *
- * Identity:     x if x > 0, else alpha * (exp(x) - 1)
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- * Slope factor: exp(x)
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 0.95 ULP at -0.39419714, 24%
- *   float32 slope: 0.91 ULP at -5.847268, 11%
- *   float64 value: 1.14 ULP at -0.34657408917265825, 28%
- *   float64 slope: 0.87 ULP at -1.0397205964407739, 11% */
+ * Identity: x if x > 0, else alpha * (exp(x) - 1) */
 #pragma once
 
 #include "../math/exp.h"

@@ -1,14 +1,6 @@
 /* The exponential.
  *
- * Identity:     exp(x)
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 1.40 ULP at 88.721245, 35%
- *   float32 slope: 1.40 ULP at 88.721245, 18%
- *   float64 value: 1.26 ULP at 709.7827128875384, 31%
- *   float64 slope: 1.26 ULP at 709.7827128875384, 16% */
+ * Identity: exp(x) */
 #pragma once
 
 #include "../math/exp.h"

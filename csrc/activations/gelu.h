@@ -1,14 +1,6 @@
 /* The Gaussian error linear unit, exact; Phi is the standard normal CDF.
  *
- * Identity:     x * Phi(x)
- * Value bound:  4 ULP + sensitivity
- * Slope bound:  8 ULP + 2 sensitivity
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 353 ULP at -12.987338, 84% at -0.78826606
- *   float32 slope: 1e7 ULP at -0.75179154, 35% at -1.4024793
- *   float64 value: 2e3 ULP at -35.139467829689, 69% at -0.8606417624897098
- *   float64 slope: 2e16 ULP at -0.7517915246935645, 32% at -1.559357016969257 */
+ * Identity: x * Phi(x) */
 #pragma once
 
 #include "../math/exp.h"

@@ -1,14 +1,6 @@
 /* The tanh approximation of the GELU, as in GPT-2.
  *
- * Identity:     x * sigmoid(2 * sqrt(2 / pi) * (x + 0.044715 * x**3))
- * Value bound:  4 ULP + sensitivity
- * Slope bound:  8 ULP + 2 sensitivity
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 121 ULP at -10.011056, 61% at -0.75511014
- *   float32 slope: 4e7 ULP at -0.75246143, 57% at -1.4322488
- *   float64 value: 1e3 ULP at -21.156026957783805, 64% at -0.7524614220708332
- *   float64 slope: 8e15 ULP at -0.7524614220710163, 53% at -1.591635185482281 */
+ * Identity: x * sigmoid(2 * sqrt(2 / pi) * (x + 0.044715 * x**3)) */
 #pragma once
 
 #include "../math/logistic.h"

@@ -1,14 +1,6 @@
 /* A sigmoid of three straight pieces.
  *
- * Identity:     clip(alpha * x + beta, 0, 1)
- * Value bound:  4 ULP + sensitivity
- * Slope bound:  8 ULP + 2 sensitivity
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 3e6 ULP at -2.9999998, 8% at 0.7500005
- *   float32 slope: exact
- *   float64 value: 5e15 ULP at -3.0, 8% at 0.7529501488538517
- *   float64 slope: 6e15 ULP at 3.0, 50% */
+ * Identity: clip(alpha * x + beta, 0, 1) */
 #pragma once
 
 #include "hard_tanh.h"

@@ -1,14 +1,6 @@
 /* A tanh of three straight pieces.
  *
- * Identity:     clip(x, min_val, max_val)
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: exact
- *   float32 slope: exact
- *   float64 value: exact
- *   float64 slope: exact */
+ * Identity: clip(x, min_val, max_val) */
 #pragma once
 
 #include "../math/basics.h"

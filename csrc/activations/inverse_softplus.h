@@ -1,14 +1,6 @@
 /* The inverse of the softplus; NaN where that has no value.
  *
- * Identity:     log(exp(beta * x) - 1) / beta
- * Value bound:  4 ULP + sensitivity
- * Slope bound:  8 ULP
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 9e6 ULP at 0.6931472, 19% at 0.34299365
- *   float32 slope: 1.90 ULP at 0.29384264, 24%
- *   float64 value: 8e15 ULP at 0.6931471805599453, 21% at 0.346575976201072
- *   float64 slope: 1.99 ULP at 0.34784136453079073, 25% */
+ * Identity: log(exp(beta * x) - 1) / beta */
 #pragma once
 
 #include "log1mexp.h"

@@ -1,14 +1,6 @@
 /* A ReLU that keeps a slope below 0.
  *
- * Identity:     x if x > 0, else negative_slope * x
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 0.50 ULP at -3.761582e-37, 12%
- *   float32 slope: exact
- *   float64 value: 0.50 ULP at -1.0204421660112114e-296, 12%
- *   float64 slope: exact */
+ * Identity: x if x > 0, else negative_slope * x */
 #pragma once
 
 #include "../math/basics.h"

@@ -1,14 +1,6 @@
 /* The log of a complementary probability; NaN below 0.
  *
- * Identity:     log(1 - exp(-x))
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 2.60 ULP at 0.9508127, 65%
- *   float32 slope: 2.52 ULP at 0.40810978, 31%
- *   float64 value: 2.63 ULP at 0.9346652807289995, 66%
- *   float64 slope: 2.87 ULP at 0.4062671830149168, 36% */
+ * Identity: log(1 - exp(-x)) */
 #pragma once
 
 #include "../math/exp.h"

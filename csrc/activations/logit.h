@@ -1,14 +1,6 @@
 /* The inverse of the sigmoid; NaN outside [0, 1].
  *
- * Identity:     log(x / (1 - x))
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 1.41 ULP at 0.12027146, 35%
- *   float32 slope: 2.05 ULP at 0.14660516, 26%
- *   float64 value: 1.48 ULP at 0.12586481187577292, 37%
- *   float64 slope: 1.97 ULP at 5.577048081481176e-17, 25% */
+ * Identity: log(x / (1 - x)) */
 #pragma once
 
 #include "../math/log.h"

@@ -1,14 +1,6 @@
 /* A smooth, self-gated ReLU.
  *
- * Identity:     x * tanh(softplus(x))
- * Value bound:  4 ULP
- * Slope bound:  8 ULP + sensitivity
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 3.21 ULP at -0.23008047, 80%
- *   float32 slope: 3e7 ULP at -1.1924312, 62% at -0.22742829
- *   float64 value: 2.82 ULP at -0.23643567147695263, 70%
- *   float64 slope: 2e15 ULP at -1.1924312145154952, 52% at -2.3059540351924177 */
+ * Identity: x * tanh(softplus(x)) */
 #pragma once
 
 #include "../math/exp.h"

@@ -1,14 +1,6 @@
 /* The parametric ReLU, whose slope below 0 is learnt.
  *
- * Identity:     x if x > 0, else alpha * x
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 0.50 ULP at -1.1766415e-38, 12%
- *   float32 slope: exact
- *   float64 value: 0.50 ULP at -2.225073858559771e-308, 12%
- *   float64 slope: exact */
+ * Identity: x if x > 0, else alpha * x */
 #pragma once
 
 #include "leaky_relu.h"

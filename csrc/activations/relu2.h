@@ -1,14 +1,6 @@
 /* The squared ReLU.
  *
- * Identity:     max(x, 0)**2
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 0.50 ULP at 9.225624e+18, 12%
- *   float32 slope: exact
- *   float64 value: 0.50 ULP at 2.8974925847072068e+135, 12%
- *   float64 slope: exact */
+ * Identity: max(x, 0)**2 */
 #pragma once
 
 #include "relu.h"

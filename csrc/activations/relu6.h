@@ -1,14 +1,6 @@
 /* A ReLU capped at 6.
  *
- * Identity:     clip(x, 0, 6)
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: exact
- *   float32 slope: exact
- *   float64 value: exact
- *   float64 slope: exact */
+ * Identity: clip(x, 0, 6) */
 #pragma once
 
 #include "hard_tanh.h"

@@ -1,14 +1,6 @@
 /* The ELU scaled to keep a layer's mean at 0 and its variance at 1.
  *
- * Identity:     1.0507 * elu(x, alpha=1.6733)
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 1.89 ULP at -0.15112717, 47%
- *   float32 slope: 2.03 ULP at -87.568245, 25%
- *   float64 value: 1.63 ULP at -0.33333333344006877, 41%
- *   float64 slope: 1.68 ULP at -708.6180805497819, 21% */
+ * Identity: 1.0507 * elu(x, alpha=1.6733) */
 #pragma once
 
 #include "../math/exp.h"

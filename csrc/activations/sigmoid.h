@@ -1,14 +1,6 @@
 /* The logistic function.
  *
- * Identity:     1 / (1 + exp(-x))
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 2.84 ULP at -6.384843, 71%
- *   float32 slope: 5.06 ULP at 2.6382122, 63%
- *   float64 value: 2.40 ULP at -1.114105886291374, 60%
- *   float64 slope: 4.28 ULP at -49.9977348627408, 54% */
+ * Identity: 1 / (1 + exp(-x)) */
 #pragma once
 
 #include "../math/logistic.h"

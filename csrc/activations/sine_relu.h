@@ -1,15 +1,6 @@
 /* A ReLU with a small wave below 0.
  *
- * Identity:     x if x > 0, else epsilon * (sin(x) - cos(x))
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- * Amplitude:    2**0.5 * epsilon
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 2.25 ULP at -755.2868, 56%
- *   float32 slope: 2.31 ULP at -1196.7255, 29%
- *   float64 value: 2.93 ULP at -0.7462120304405796, 73%
- *   float64 slope: 2.68 ULP at -354.19820895459753, 33% */
+ * Identity: x if x > 0, else epsilon * (sin(x) - cos(x)) */
 #pragma once
 
 #include "../math/sine.h"

@@ -1,15 +1,6 @@
 /* A smooth ReLU whose derivative is the sigmoid.
  *
- * Identity:     log(1 + exp(beta * x)) / beta
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- * Value factor: exp(beta * x)
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 3.21 ULP at -5.695626, 80%
- *   float32 slope: 2.84 ULP at -6.384843, 35%
- *   float64 value: 3.19 ULP at -0.4999999999999993, 80%
- *   float64 slope: 2.40 ULP at -1.114105886291374, 30% */
+ * Identity: log(1 + exp(beta * x)) / beta */
 #pragma once
 
 #include "../math/exp.h"

@@ -1,14 +1,6 @@
 /* The derivative of sparse_plus.
  *
- * Identity:     clip((x + 1) / 2, 0, 1)
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 0.50 ULP at -1.5288593e-05, 13%
- *   float32 slope: exact
- *   float64 value: 0.50 ULP at 0.7831478819261853, 12%
- *   float64 slope: exact */
+ * Identity: clip((x + 1) / 2, 0, 1) */
 #pragma once
 
 #include "../math/basics.h"

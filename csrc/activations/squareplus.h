@@ -1,14 +1,6 @@
 /* A smooth ReLU with no exponential.
  *
- * Identity:     (x + sqrt(x**2 + b)) / 2
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 2.92 ULP at -0.2329849, 73%
- *   float32 slope: 5.48 ULP at -0.048220992, 68%
- *   float64 value: 3.21 ULP at -0.0011089995640591946, 80%
- *   float64 slope: 5.32 ULP at -0.015286712739900381, 66% */
+ * Identity: (x + sqrt(x**2 + b)) / 2 */
 #pragma once
 
 #include "../math/basics.h"

@@ -1,15 +1,7 @@
 /* The S-shaped ReLU, whose two corners and outer slopes are learnt.
  *
- * Identity:     t_left + a_left * (x - t_left) if x <= t_left; t_right + a_right * (x - t_right)
- *               if x >= t_right; else x
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 1.25 ULP at -2.0971506e+07, 31%
- *   float32 slope: exact
- *   float64 value: 0.98 ULP at -9358123288369348.0, 25%
- *   float64 slope: exact */
+ * Identity: t_left + a_left * (x - t_left) if x <= t_left; t_right + a_right * (x - t_right)
+ *           if x >= t_right; else x */
 #pragma once
 
 #include "../math/basics.h"

@@ -1,14 +1,6 @@
 /* The binary step.
  *
- * Identity:     1 if x >= threshold, else 0
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: exact
- *   float32 slope: exact
- *   float64 value: exact
- *   float64 slope: exact */
+ * Identity: 1 if x >= threshold, else 0 */
 #pragma once
 
 #include "../math/basics.h"

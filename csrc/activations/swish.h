@@ -1,16 +1,6 @@
 /* The SiLU with a sharpness that can be learnt.
  *
- * Identity:     x * sigmoid(beta * x)
- * Value bound:  4 ULP
- * Slope bound:  8 ULP + sensitivity
- * Value factor: exp(beta * x)
- * Slope factor: exp(beta * x)
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 3.53 ULP at -54.61305, 88%
- *   float32 slope: 5e7 ULP at -1.2784646, 57% at -2.4694104
- *   float64 value: 2.82 ULP at -703.1809103240818, 71%
- *   float64 slope: 2e15 ULP at -1.278464542761074, 45% at -2.4028161945633437 */
+ * Identity: x * sigmoid(beta * x) */
 #pragma once
 
 #include "../math/exp.h"

@@ -1,14 +1,6 @@
 /* The hyperbolic tangent.
  *
- * Identity:     tanh(x)
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 2.68 ULP at 0.17809929, 67%
- *   float32 slope: 4.20 ULP at 8.327834, 52%
- *   float64 value: 2.96 ULP at -0.20566623757967709, 74%
- *   float64 slope: 3.61 ULP at 18.404442085542314, 45% */
+ * Identity: tanh(x) */
 #pragma once
 
 #include "../math/logistic.h"

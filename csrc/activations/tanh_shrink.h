@@ -1,14 +1,6 @@
 /* A smooth soft shrink.
  *
- * Identity:     x - tanh(x)
- * Value bound:  4 ULP + sensitivity
- * Slope bound:  8 ULP + 2 sensitivity
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 5.35 ULP at 1.0005658, 28% at 1.1488475
- *   float32 slope: 7.94 ULP at 0.17733182, 66% at 3.8368006
- *   float64 value: 6.20 ULP at -1.0000000000000207, 27%
- *   float64 slope: 7.74 ULP at 0.17731621697619696, 67% at -6.601548193217905 */
+ * Identity: x - tanh(x) */
 #pragma once
 
 #include "../math/exp.h"

@@ -2,7 +2,7 @@
  *
  * Each routine in this folder states its range and its error. An error in ULP is the worst in a
  * random sample of float32 and of float64, with FMA, where the result is normal. It is a guide:
- * the bounds that are promised, and swept, are the activations' own. */
+ * the bounds that are promised, and swept, are in validation/promises.py and words.py. */
 #pragma once
 
 #include "coefficients.h"

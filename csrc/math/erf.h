@@ -7,11 +7,7 @@
 /* Here -a^2/2 is at the exponential's floor. */
 #define NORMAL_END ((real)BY_PRECISION(13.268, 37.658))
 
-/* 1 - e^-g, where g = -log erfc(a) is close to a parabola. At the clamp that rounds to 1.
- * Bound: 4 ULP
- * Worst errors, from tools.sweep:
- *   float32: 2.37 ULP at 0.22363839
- *   float64: 2.27 ULP at -0.054193129525296424 */
+/* 1 - e^-g, where g = -log erfc(a) is close to a parabola. At the clamp that rounds to 1. */
 INLINE vec error_function(vec x) {
     vec a = at_most(magnitude(x), BY_PRECISION(4, 6));
     vec g = mul_add(a, polynomial(a, ERF_P), a);
@@ -30,21 +26,13 @@ INLINE vec bell_tail(vec a, real rate, vec excess, vec divisor) {
     return (1 + (mul_add(growth, excess, excess) + growth)) / divisor * o.scale;
 }
 
-/* Bound: 4 ULP
- * Worst errors, from tools.sweep:
- *   float32: 3.24 ULP at 1.526697
- *   float64: 2.83 ULP at 1.5239139951523824 */
 INLINE vec complementary_error_function(vec x) {
     vec a = clip(magnitude(x), NUDGE, NORMAL_END * (real)0.70710678118654752440), v = squeezed(a);
     vec tail = bell_tail(a, 1, v * polynomial(v - (real)0.5, ERFC_P), mul_add(a, 2, 1));
     return where_negative(x, 2 - tail, tail);
 }
 
-/* Not through erfc, as the tail would magnify the rounding of x / sqrt(2).
- * Bound: 4 ULP
- * Worst errors, from tools.sweep:
- *   float32: 2.87 ULP at -3.6710823
- *   float64: 2.89 ULP at -31.978783304715076 */
+/* Not through erfc, as the tail would magnify the rounding of x / sqrt(2). */
 INLINE vec normal_cdf(vec x) {
     vec a = clip(magnitude(x), NUDGE, NORMAL_END), v = squeezed(a);
     vec tail = bell_tail(a, 0.5, v * polynomial(v - (real)0.5, NDTR_P), mul_add(a, 2, 2));

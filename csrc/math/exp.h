@@ -146,11 +146,7 @@ INLINE vec whole_exp(vec x) {
 }
 
 /* e^x for any x, with subnormal results too. The power of two comes in halves, which a shift of
- * the biased n gives, so that only the last product rounds into that range.
- * Bound: 4 ULP
- * Worst errors, from tools.sweep:
- *   float32: 0.91 ULP at -5.847268
- *   float64: 0.88 ULP at -261.61353380319844 */
+ * the biased n gives, so that only the last product rounds into that range. */
 INLINE vec gradual_exp(vec x) {
     real rounder = ROUNDER + 2 * EXPONENT_BIAS;
     x = clip(nudged(x), 2 * EXP_FLOOR(0), EXP_CEILING + 1);

@@ -4,11 +4,7 @@
 #include "exp.h"
 
 /* Twice (e^x / 2 - 1/2), as the scale may overflow where the result does not. Halving it through
- * its exponent field takes infinity to the last power of two.
- * Bound: 4 ULP
- * Worst errors, from tools.sweep:
- *   float32: 1.56 ULP at 0.38711363
- *   float64: 2.01 ULP at 0.3586683631068749 */
+ * its exponent field takes infinity to the last power of two. */
 INLINE vec whole_expm1(vec x) {
     exp_parts e = split_exp(clip(x, -EXP_SATURATION, (EXPONENT_BIAS + (real)1.25) * LN2), 0);
     vec scale = (vec)((bits)e.scale - ((real_bits)1 << FRACTION_BITS));

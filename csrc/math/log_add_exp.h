@@ -7,11 +7,7 @@
 /* top + log(1 + e^gap), where gap = bottom - top. The gap's rounding shows only where top is the
  * smaller in size, and there it is caught exactly. Two equal infinities have the least gap.
  * The scale is boosted, as a subnormal e^gap can still count beside top.
- * Where top is negative, the ULP is at least that of the logarithm, which it may cancel.
- * Bound: 8 ULP
- * Worst errors, from tools.sweep:
- *   float32: 2.91 ULP at -0.014129897, -3.4696236
- *   float64: 3.12 ULP at -0.4999996305599755, -3.019512003456201e-06 */
+ * Where top is negative, the ULP is at least that of the logarithm, which it may cancel. */
 INLINE vec log_add_exp(vec a, vec b) {
     vec top = keep_nan(a, vec_max(a, b)), floor = splat(EXP_FLOOR(BOOST));
     extended gap = exact_sum(vec_min(a, b), -top);

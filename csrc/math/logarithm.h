@@ -24,20 +24,12 @@ INLINE vec log_from_parts(vec x, vec change, vec doublings) {
     return where_less(0, x, where_less(x, INF, y, x), nan_where(x != 0, splat(-INF)));
 }
 
-/* Bound: 4 ULP
- * Worst errors, from tools.sweep:
- *   float32: 1.98 ULP at 1.130154
- *   float64: 2.24 ULP at 1.0639690917318652 */
 INLINE vec whole_log(vec x) {
     doubled near = any_around_one(x);
     return log_from_parts(x, near.value - 1, near.doublings);
 }
 
-/* The rounded 1 + x only chooses the power of two, until x is so large that the 1 is lost.
- * Bound: 4 ULP
- * Worst errors, from tools.sweep:
- *   float32: 2.15 ULP at 0.41653666
- *   float64: 2.71 ULP at 0.4574587559649806 */
+/* The rounded 1 + x only chooses the power of two, until x is so large that the 1 is lost. */
 INLINE vec whole_log1p(vec x) {
     doubled near = around_one(x + 1);
     vec scale = power_of_two(near.doublings);

@@ -49,10 +49,6 @@ INLINE vec with_special_powers(vec result, vec x, vec y) {
     return nan_where(ordinary & (x < 0) & ~whole, result);
 }
 
-/* Bound: 4 ULP
- * Worst errors, from tools.sweep:
- *   float32: 1.03 ULP at 0.499999, -55.547935
- *   float64: 1.05 ULP at 1.4141886954242568, -1943.0730664118255 */
 INLINE vec power(vec x, vec y) {
     vec result = power_of_positive(magnitude(x), y);
     mask plain = (x > 0) & (x + magnitude(y) < INF);

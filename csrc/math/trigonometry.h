@@ -45,23 +45,11 @@ INLINE vec turned_sine(vec x, int quarters) {
     return sine_near_zero(r, small_square(r));
 }
 
-/* Bound: 4 ULP
- * Worst errors, from tools.sweep:
- *   float32: 1.79 ULP at 1.16944796e+21
- *   float64: 2.41 ULP at 3.005201168389503e+16 */
 INLINE vec sine(vec x) { return times_sign(turned_sine(magnitude(x), 0), x); }
 
-/* Bound: 4 ULP
- * Worst errors, from tools.sweep:
- *   float32: 1.79 ULP at 1.087765e+23
- *   float64: 2.35 ULP at 1.208545792162322e+208 */
 INLINE vec cosine(vec x) { return turned_sine(magnitude(x), 1); }
 
-/* Beyond 1, arctan a = pi/2 - arctan(1/a).
- * Bound: 4 ULP
- * Worst errors, from tools.sweep:
- *   float32: 2.00 ULP at 1.0213239
- *   float64: 1.75 ULP at 1.0263951255380102 */
+/* Beyond 1, arctan a = pi/2 - arctan(1/a). */
 INLINE vec arctangent(vec x) {
     vec a = magnitude(x), t = where_less(1, a, 1 / a, a), z = small_square(t);
     vec angle = mul_add(t, z * polynomial(z, ARCTAN_P), t);

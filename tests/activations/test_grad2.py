@@ -129,7 +129,7 @@ def test_known_second_derivatives(fa, name, x, expected):
 @each_activation
 def test_the_sweeps_worst_inputs(isa, name, dtype):
     record = curvature.record(name)
-    assert record, f"run python -m tools.sweep --write --form grad2 {name}"
+    assert record, f"run python -m validation.sweep --write --form grad2 {name}"
     worst = record.worst["grad2", dtype.name]
     x = np.array([float(at or 1) for at in (worst.at, worst.share_at)], dtype)
     bounds.grad2(name, x, {}).check(fastact.get(name).grad2(x), at=x)

@@ -38,7 +38,7 @@ def judged(name, dtype):
 
 
 def test_no_word_is_left_out_or_allows_more_than_the_manual():
-    limits = {name: words.limit(name) for name in words.WORDS}
+    limits = {name: word.ulps for name, word in words.WORDS.items()}
     assert limits == dict.fromkeys(ELEMENTARY, 4) | {"logaddexp": 8}
 
 
@@ -67,7 +67,7 @@ def test_special_values_are_numpys_to_the_bit(isa, name, dtype):
 @each_word
 def test_worst_inputs(isa, name, dtype):
     record = words.record(name)
-    assert record, f"run python -m tools.sweep --write {name}"
+    assert record, f"run python -m validation.sweep --write {name}"
     check(name, *(np.array([float(at)], dtype) for at in record.worst[dtype.name][1].split(", ")))
 
 
@@ -110,7 +110,7 @@ def test_bits_depend_on_neither_neighbours_nor_instruction_set(use_isa, name, dt
 @needs_the_sweep
 @each_word
 def test_the_sweeps_judges_agree_with_mpmath(name):
-    from tools.sweep.words import by_long_double
+    from validation.sweep.words import by_long_double
 
     for dtype, judge in ((F32, words.by_numpy), (F64, by_long_double)):
         operands, bound = judged(name, dtype)
@@ -125,7 +125,7 @@ def test_the_sweeps_judges_agree_with_mpmath(name):
     ("name", "at"), [("log", 0.99), ("erfc", 8.5), ("cos", 1.57), ("sin", 355), ("cos", -1.2e30)]
 )
 def test_the_sweep_finds_one_wrong_float32(name, at):
-    from tools.sweep import float32
+    from validation.sweep import float32
 
     def spoilt(x, **keywords):
         y = words.kernel(name)(x, **keywords)
@@ -138,7 +138,7 @@ def test_the_sweep_finds_one_wrong_float32(name, at):
 
 
 @needs_the_sweep
-def test_the_page_has_the_routines_figures():
-    from tools.sweep import report
+def test_the_page_has_the_recorded_figures():
+    from validation.sweep import report
 
-    assert report.worst_of_words() in report.PAGE.read_text("utf-8"), "run the sweep with --write"
+    assert report.worst_of_words() in report.PAGE.read_text("utf-8"), "run the sweep with --tables"

@@ -12,15 +12,14 @@ from pages import ROOT
 
 import fastact
 from fastact._binding import core
-from validation import bounds, curvature, headers
+from validation import bounds, curvature, records, words
 from validation.samples import F16, F32, F64, as_computed, spread
+from validation.sweep import float32, float64, measure, report, sample, tasks
+from validation.sweep.native import BLOCK
 
 if not (ROOT / "tools").is_dir() or not shutil.which("cc") or sys.platform == "win32":
     pytest.skip("needs the checkout and a Unix C compiler", allow_module_level=True)
 
-
-from tools.sweep import float32, float64, measure, report, sample, tasks
-from tools.sweep.native import BLOCK
 
 needs_long_double = pytest.mark.skipif(
     np.finfo(np.longdouble).nmant < 63, reason="long double is too narrow"
@@ -177,14 +176,14 @@ def test_a_sweep_resumes_unless_the_kernels_changed(tmp_path, monkeypatch):
 @pytest.mark.parametrize("steps", [0, 20])
 def test_the_command_reports_and_keeps_a_wrong_result(steps, tmp_path, monkeypatch):
     pytest.importorskip("tqdm")
-    from tools.sweep import __main__ as command
+    from validation.sweep import __main__ as command
 
     kernels = planted("tanh", "value", np.float32(2.0001), off_by(steps))
     monkeypatch.setattr(tasks, "kernels_of", lambda name: kernels)
     monkeypatch.setattr(tasks, "ProcessPoolExecutor", lambda initializer: ThreadPoolExecutor(1))
     monkeypatch.setattr(command, "STATE", tmp_path)
     monkeypatch.setattr(fastact, "ACTIVATIONS", ("tanh",))
-    monkeypatch.setattr(headers, "FOLDER", shutil.copytree(headers.FOLDER, tmp_path / "headers"))
+    monkeypatch.setattr(records, "RECORDS", Path(shutil.copy(records.RECORDS, tmp_path)))
     monkeypatch.setattr(report, "PAGE", page := tmp_path / "page.md")
     monkeypatch.setattr(curvature, "RECORDS", Path(shutil.copy(curvature.RECORDS, tmp_path)))
     sections = (f"<!-- {key} -->stale<!-- /{key} -->" for key in ("sweep", "verdict", "grad2"))
@@ -195,32 +194,44 @@ def test_the_command_reports_and_keeps_a_wrong_result(steps, tmp_path, monkeypat
     assert text.startswith("before") and text.endswith("after") and "stale" not in text
     assert f"{int(steps > 0)} of 524,288 in float32" in text
     assert "`tanh` had a partial sweep" in text
-    assert (headers.record("tanh").worst["value", "float32"].share_at == "2.0001") == bool(steps)
+    assert (records.record("tanh").worst["value", "float32"].share_at == "2.0001") == bool(steps)
 
-    before = headers.record("tanh")
+    before = records.record("tanh")
     assert command.sweep(["tanh"], stride=2**15, write=True, forms=("grad2",)) == 0
-    assert (headers.record("tanh"), curvature.record("tanh").stride) == (before, 2**15)
+    assert (records.record("tanh"), curvature.record("tanh").stride) == (before, 2**15)
     assert command.sweep(["tanh"], stride=2**13, write=True, forms=("grad",)) == 0
-    after = headers.record("tanh")
+    after = records.record("tanh")
     assert after.stride == 2**14
     assert after.worst["value", "float32"] == before.worst["value", "float32"]
 
 
 def test_the_page_has_the_recorded_figures():
     for table in (report.worst_errors(), report.worst_of_grad2()):
-        assert table in report.PAGE.read_text("utf-8"), "run the sweep with --write"
+        assert table in report.PAGE.read_text("utf-8"), "run the sweep with --tables"
 
 
-def test_a_new_header_gains_its_worst_errors(tmp_path, monkeypatch):
-    record = headers.record("gelu")
-    monkeypatch.setattr(headers, "FOLDER", tmp_path)
-    header = tmp_path / "new.h"
-    header.write_text("/* New.\n *\n * Value bound: 4 ULP */\n/* More. */\ncode\n")
-    assert headers.record("new") is None
-    with pytest.raises(ValueError, match="Slope bound"):
-        headers.promise("new")
+def test_the_tables_are_rewritten_without_a_sweep(tmp_path, monkeypatch):
+    pytest.importorskip("tqdm")
+    from validation.sweep import __main__ as command
+
+    monkeypatch.setattr(report, "PAGE", page := tmp_path / "page.md")
+    monkeypatch.setattr(tasks, "run", None)
+    monkeypatch.setattr(sys, "argv", ["sweep", "--tables"])
+    page.write_text("".join(f"<!-- {k} -->stale<!-- /{k} -->" for k in ("sweep", "grad2", "words")))
+    assert command.main() == 0
+    text = page.read_text("utf-8")
+    assert "stale" not in text and "`gelu.grad`" in text and "`gelu.grad2`" in text
+    assert "`logaddexp`" in text
+    rows = [line.split("|")[2:-1] for line in text.splitlines() if line.startswith("| `")]
+    assert all(len(cell.split()) <= 1 for row in rows for cell in row)
+
+
+@pytest.mark.parametrize(("kept_by", "known"), [(records, "gelu"), (words, "power")])
+def test_a_new_function_gains_its_worst_errors(kept_by, known, tmp_path, monkeypatch):
+    record = kept_by.record(known)
+    monkeypatch.setattr(kept_by, "RECORDS", Path(shutil.copy(kept_by.RECORDS, tmp_path)))
+    assert kept_by.record("new") is None
     for stride in (7, 1):
-        headers.write_record("new", record._replace(stride=stride))
-        assert headers.record("new") == (stride, record.worst)
-    text = header.read_text()
-    assert text.count("Worst errors") == 1 and text.endswith(" */\n/* More. */\ncode\n")
+        kept_by.write_record("new", record._replace(stride=stride))
+        assert kept_by.record("new") == (stride, record.worst)
+    assert kept_by.RECORDS.read_text().count('"new"') == 1 and kept_by.record(known) == record

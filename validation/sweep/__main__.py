@@ -1,4 +1,4 @@
-"""Check every activation and elementary function against its bound. See docs/accuracy.md."""
+"""Check every activation and elementary function against its bound. See docs/dev/sweep.md."""
 
 from __future__ import annotations
 
@@ -33,18 +33,8 @@ def sweep(names: Sequence[str], stride: int, write: bool, forms: tuple[str, ...]
     return int(any(found.wrong for found in findings.values()))
 
 
-def compare(names: Sequence[str], write: bool) -> int:
-    from . import comparison
-
-    text = comparison.section(tqdm(names, disable=None))
-    print(text)
-    if write:
-        report.replace_section("peers", text)
-    return 0
-
-
 def main() -> int:
-    parser = argparse.ArgumentParser("python -m tools.sweep", description=__doc__)
+    parser = argparse.ArgumentParser("python -m validation.sweep", description=__doc__)
     add = parser.add_argument
     add(
         "names",
@@ -54,28 +44,23 @@ def main() -> int:
     )
     add("--stride", type=int, default=1, metavar="N", help="run one block of inputs in N")
     add("--form", action="append", choices=FORMS, help="run only this form; may be repeated")
-    add("--peers", action="store_true", help="compare with other libraries on a sample instead")
-    add(
-        "--write",
-        action="store_true",
-        help="refresh the headers' worst errors and docs/accuracy.md",
-    )
+    add("--write", action="store_true", help="refresh the records, and the page's tables")
+    add("--tables", action="store_true", help="only rewrite the page's tables from the records")
     options = parser.parse_args()
-    known = [*fastact.ACTIVATIONS, *([] if options.peers else WORDS)]
+    if options.tables:
+        if options.names or options.form or options.stride != 1:
+            parser.error("--tables sweeps nothing, so it takes no names, --form or --stride")
+        report.write_tables()
+        return 0
+    known = [*fastact.ACTIVATIONS, *WORDS]
     if unknown := [name for name in options.names if name not in known]:
         parser.error(f"no function {unknown[0]!r}; choose from {', '.join(known)}")
     if options.stride < 1:
         parser.error("--stride must be at least 1")
-    if options.peers and options.write and options.names:
-        parser.error("--peers --write needs every activation, so name none")
-    if options.peers and options.form:
-        parser.error("--peers takes no --form")
     forms = tuple(form for form in FORMS if form in (options.form or FORMS))
     if "value" not in forms and options.names and set(options.names) <= WORDS.keys():
         parser.error("an elementary function has only the form 'value'")
     names = list(dict.fromkeys(options.names or known))
-    if options.peers:
-        return compare(names, options.write)
     try:
         return sweep(names, options.stride, options.write, forms)
     except KeyboardInterrupt:

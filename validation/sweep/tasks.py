@@ -16,9 +16,9 @@ import numpy as np
 
 import fastact
 from fastact._binding import core
-from validation import headers
+from validation import records
 from validation.samples import BF16, F16
-from validation.words import UNARY, WORDS, limit
+from validation.words import UNARY, WORDS
 
 from . import ROOT, float32, float64, words
 from .measure import FORMS, Finding, Kernels, Worst, kernels_of
@@ -38,7 +38,7 @@ def _sampled(name: str) -> dict[str, int]:
     """The number of parts in the sample of each dtype that has one."""
     if name not in WORDS:
         return {"float64": float64.PARTS}
-    return dict.fromkeys(("float64",) if name in UNARY else headers.DTYPES, words.PARTS)
+    return dict.fromkeys(("float64",) if name in UNARY else records.DTYPES, words.PARTS)
 
 
 def plan(names: Sequence[str], stride: int, forms: tuple[str, ...] = FORMS) -> Iterator[Task]:
@@ -87,8 +87,6 @@ def fingerprint() -> str:
         *sorted((ROOT / "validation").glob("*.py")),
     ]
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in files))
-    digest.update(repr([headers.promise(name) for name in fastact.ACTIVATIONS]).encode())
-    digest.update(repr([limit(name) for name in WORDS]).encode())
     return f"{fastact.info()['isa']}-{digest.hexdigest()[:16]}"
 
 

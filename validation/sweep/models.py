@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts2, chebvander
 
-from validation import bounds, headers
+from validation import bounds, promises
 from validation.words import WORDS
 
 from .measure import Array
@@ -35,7 +35,7 @@ def wave_steps(name: str, first: Array) -> Array:
     if name in WORDS:
         on_wave = WORDS[name].wave & (np.abs(first) >= 64)
     else:
-        on_wave = bool(headers.promise(name).amplitude) & (first <= -64)
+        on_wave = bool(promises.promise(name).amplitude) & (first <= -64)
     return np.where(on_wave & np.isfinite(first), bounds.ulp(bounds.widened(first), first.dtype), 0)
 
 

@@ -1,4 +1,4 @@
-"""The sweep's findings on the terminal, in the C headers, and in docs/accuracy.md."""
+"""The sweep's findings on the terminal, in the records, and in docs/dev/sweep.md."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 import fastact
-from validation import bounds, curvature, headers, words
+from validation import bounds, curvature, promises, records, words
 
 from . import ROOT
 from .measure import Finding, Worst
 
 Findings = dict[tuple[str, str, str], Finding]  # by name, form and dtype
 
-PAGE = ROOT / "docs" / "accuracy.md"
+PAGE = ROOT / "docs" / "dev" / "sweep.md"
 ROUNDED = 0.501  # ULP; the oracles have an error of their own
 
 
@@ -56,7 +56,7 @@ def for_terminal(findings: Findings) -> str:
     line = "{:24}{:9}{:>14}{:>8}  {:25}{:>6}  {:25}{:>6}".format
     lines = [line("function", "dtype", "inputs", "ULP", "at", "share", "at", "wrong")]
     for (name, form, dtype), found in sorted(findings.items()):
-        if dtype in headers.DTYPES or found.wrong:
+        if dtype in records.DTYPES or found.wrong:
             error = ulps(found.ulps.size), _at(found.ulps, dtype)
             share = percent(found.share.size), _at(found.share, dtype)
             lines.append(
@@ -73,12 +73,12 @@ def verdict(findings: Findings) -> str:
     return f"Results out of bounds, with the `{fastact.info()['isa']}` kernels: {counts}."
 
 
-def _as_written(found: Finding, dtype: str) -> headers.Worst:
+def _as_written(found: Finding, dtype: str) -> records.Worst:
     if not (found.ulps.size or found.share.size):
-        return headers.Worst()
+        return records.Worst()
     size = found.ulps.size if found.ulps.size <= ROUNDED else max(found.ulps.size, 0.51)
     share = percent(found.share.size), _at(found.share, dtype)
-    return headers.Worst(ulps(size), _at(found.ulps, dtype), *share)
+    return records.Worst(ulps(size), _at(found.ulps, dtype), *share)
 
 
 def write(findings: Findings, stride: int) -> None:
@@ -97,19 +97,19 @@ def write(findings: Findings, stride: int) -> None:
 
 def _write_words(findings: Findings, stride: int) -> None:
     for name in {name for name, _, _ in findings}:
-        worst = {dtype: findings[name, "value", dtype].ulps for dtype in headers.DTYPES}
+        worst = {dtype: findings[name, "value", dtype].ulps for dtype in records.DTYPES}
         written = {dtype: (ulps(each.size), _at(each, dtype)) for dtype, each in worst.items()}
         words.write_record(name, words.Record(stride, written))
     replace_section("words", worst_of_words())
 
 
-def _record(findings: Findings, name: str, stride: int) -> headers.Record:
+def _record(findings: Findings, name: str, stride: int) -> records.Record:
     worst = {
         (form, dtype): _as_written(found, dtype)
         for (swept, form, dtype), found in findings.items()
-        if swept == name and dtype in headers.DTYPES
+        if swept == name and dtype in records.DTYPES
     }
-    return headers.Record(stride, worst)
+    return records.Record(stride, worst)
 
 
 def _write_grad2(findings: Findings, stride: int) -> None:
@@ -121,13 +121,13 @@ def _write_grad2(findings: Findings, stride: int) -> None:
 def _write_activations(findings: Findings, stride: int) -> None:
     for name in {name for name, _, _ in findings}:
         new = _record(findings, name, stride)
-        if len(new.worst) < len(headers.FORMS) * len(headers.DTYPES):
-            if not (old := headers.record(name)):
+        if len(new.worst) < len(promises.FORMS) * len(records.DTYPES):
+            if not (old := records.record(name)):
                 raise SystemExit(f"The first record of {name} needs both its value and its grad.")
-            new = headers.Record(max(stride, old.stride), old.worst | new.worst)
-        headers.write_record(name, new)
+            new = records.Record(max(stride, old.stride), old.worst | new.worst)
+        records.write_record(name, new)
     replace_section("sweep", worst_errors())
-    if len({key[:2] for key in findings}) == len(fastact.ACTIVATIONS) * len(headers.FORMS):
+    if len({key[:2] for key in findings}) == len(fastact.ACTIVATIONS) * len(promises.FORMS):
         replace_section("verdict", verdict(findings))
 
 
@@ -135,49 +135,60 @@ def _partial(name: str, stride: int) -> str:
     return f"**`{name}` had a partial sweep, with `--stride {stride}`.**"
 
 
+def write_tables() -> None:
+    """From the records as they stand. The verdict is not among them."""
+    replace_section("sweep", worst_errors())
+    replace_section("grad2", worst_of_grad2())
+    replace_section("words", worst_of_words())
+
+
 def worst_of_words() -> str:
-    """The page's table of elementary functions, from their routines' comments."""
+    """The page's table of elementary functions."""
     rows, notes = [], []
-    for name in words.WORDS:
+    for name, word in words.WORDS.items():
         if record := words.record(name):
-            cells = (cell for dtype in headers.DTYPES for cell in record.worst[dtype])
-            rows.append([f"`{name}`", f"{words.limit(name)} ULP", *cells])
+            cells = []
+            for error, at in map(record.worst.get, records.DTYPES):
+                x, _, y = at.partition(", ")
+                cells += [error, x, y]
+            rows.append([f"`{name}`", str(word.ulps), *cells])
             notes += [_partial(name, record.stride)] if record.stride > 1 else []
-    header = ["Function", "Bound", "float32 ULP", "at", "float64 ULP", "at"]
-    return "\n\n".join([table(header, rows), *notes])
+    columns = (cell for dtype in records.DTYPES for cell in (f"{dtype} ULP", "at x", "and y"))
+    return "\n\n".join([table(["Function", "Bound in ULP", *columns], rows), *notes])
 
 
 def worst_errors() -> str:
-    """The page's table of values and slopes, from the headers."""
-    records = _records(headers.record)
-    notes = [_partial(name, each.stride) for name, each in records.items() if each.stride > 1]
-    return "\n\n".join([_worst(records, lambda name: headers.promise(name).limits), *notes])
+    """The page's table of values and slopes."""
+    swept = _swept(records.record)
+    notes = [_partial(name, each.stride) for name, each in swept.items() if each.stride > 1]
+    return "\n\n".join([_worst(swept, lambda name: promises.promise(name).limits), *notes])
 
 
 def worst_of_grad2() -> str:
-    records, notes = _records(curvature.record), []
-    for stride in sorted({each.stride for each in records.values()} - {1}):
-        names = listed((name, "grad2") for name, each in records.items() if each.stride == stride)
+    swept, notes = _swept(curvature.record), []
+    for stride in sorted({each.stride for each in swept.values()} - {1}):
+        names = listed((name, "grad2") for name, each in swept.items() if each.stride == stride)
         notes.append(f"**These had a partial sweep, with `--stride {stride}`:** {names}.")
-    return "\n\n".join([_worst(records, lambda name: {"grad2": bounds.grad2_limit(name)}), *notes])
+    return "\n\n".join([_worst(swept, lambda name: {"grad2": bounds.grad2_limit(name)}), *notes])
 
 
-def _records(read: Callable[[str], headers.Record | None]) -> dict[str, headers.Record]:
+def _swept(read: Callable[[str], records.Record | None]) -> dict[str, records.Record]:
     return {name: record for name in fastact.ACTIVATIONS if (record := read(name))}
 
 
 def _worst(
-    records: dict[str, headers.Record], limits: Callable[[str], dict[str, headers.Limit]]
+    swept: dict[str, records.Record], limits: Callable[[str], dict[str, promises.Limit]]
 ) -> str:
     rows, rounded = [], []
-    for name, record in records.items():
+    for name, record in swept.items():
         for form, limit in limits(name).items():
-            worst = [record.worst[form, dtype] for dtype in headers.DTYPES]
+            worst = [record.worst[form, dtype] for dtype in records.DTYPES]
             if all(float(each.ulps) <= ROUNDED for each in worst):
                 rounded.append((name, form))
                 continue
             cells = (cell for each in worst for cell in (each.ulps, each.at, each.share))
-            rows.append([listed([(name, form)]), str(limit), *cells])
-    header = ["Function", "Bound", "float32 ULP", "at x", "Share", "float64 ULP", "at x", "Share"]
+            rows.append([listed([(name, form)]), *map(str, limit), *cells])
+    columns = (cell for dtype in records.DTYPES for cell in (f"{dtype} ULP", "at x", "Share"))
+    header = ["Function", "Bound in ULP", "Plus sensitivities", *columns]
     within = f"These are within half a ULP in both types: {listed(rounded)}."
     return "\n\n".join([table(header, rows), within])

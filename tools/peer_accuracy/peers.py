@@ -8,8 +8,7 @@ from importlib import import_module
 import numpy as np
 
 from bench.case import Case
-
-from .measure import Array, Kernels
+from validation.sweep.measure import Array, Kernels
 
 # The activations for which the benchmark's first spelling is the library's own function.
 _OWN = {

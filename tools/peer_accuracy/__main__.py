@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import argparse
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from tqdm import tqdm
 
+import fastact
 from bench.libraries import LIBRARIES, PEERS, missing
 from validation import bounds
 from validation.samples import F32
+from validation.sweep import report
+from validation.sweep.measure import Array, Finding, errors, kernels_of
+from validation.sweep.sample import dense
 
-from . import peers, report
-from .measure import Array, Finding, errors, kernels_of
-from .sample import dense
+from . import peers
 
 SAMPLE_SIZE = 2**20
 COMPARED = ["fastact", *PEERS]
@@ -57,12 +61,16 @@ def _cell(score: Score | None) -> str:
     text = report.ulps(score.ordinary.ulps.size)
     if score.ordinary.wrong:
         text = f"**{text}**"
-    else:
-        if score.ordinary.ulps.size > 8:  # within the bound only by its sensitivity
-            text += f", {report.percent(score.ordinary.share.size)}"
-        if score.extreme.wrong:
-            text += " †"
+    elif score.extreme.wrong:
+        text += " †"
     return text if score.own else f"({text})"
+
+
+def _share(score: Score | None) -> str:
+    """Empty unless the errors are within the bound only by its sensitivity."""
+    if score is None or score.ordinary.wrong or score.ordinary.ulps.size <= 8:
+        return ""
+    return report.percent(score.ordinary.share.size)
 
 
 def _beats(theirs: Score, ours: Score) -> bool:
@@ -84,6 +92,12 @@ def section(names: Iterable[str]) -> str:
         for function, row in found.items()
         if function not in rounded and len(row) > 1
     ]
+    shares = [
+        [report.listed([function]), *cells]
+        for function, row in found.items()
+        if len(row) > 1 and any(cells := [_share(row.get(library)) for library in COMPARED])
+    ]
+    header = ["Function", *(LIBRARIES[library].title for library in COMPARED)]
     wins = []
     for peer in PEERS:
         won = [f for f, row in found.items() if peer in row and _beats(row[peer], row["fastact"])]
@@ -91,11 +105,32 @@ def section(names: Iterable[str]) -> str:
     return "\n\n".join(
         [
             f"The versions are {versions}.",
-            report.table(["Function", *(LIBRARIES[library].title for library in COMPARED)], rows),
+            report.table(header, rows),
             f"Every library that has them is within half a ULP on {report.listed(rounded)}.",
+            "Where an error is large but within the bound, this is its largest share of that.",
+            report.table(header, shares),
             "### Where another library is more accurate",
             f"On these, its worst ordinary error is below fastact's by {MARGIN:.0%} of the bound "
             "or more.",
             "\n".join(wins),
         ]
     )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m tools.peer_accuracy", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help="activations (default: all)")
+    parser.add_argument("--write", action="store_true", help="refresh docs/dev/sweep.md")
+    options = parser.parse_args()
+    if unknown := [name for name in options.names if name not in fastact.ACTIVATIONS]:
+        parser.error(f"no activation {unknown[0]!r}; choose from {', '.join(fastact.ACTIVATIONS)}")
+    if options.write and options.names:
+        parser.error("--write needs every activation, so name none")
+    text = section(tqdm(dict.fromkeys(options.names or fastact.ACTIVATIONS), disable=None))
+    print(text)
+    if options.write:
+        report.replace_section("peers", text)
+
+
+if __name__ == "__main__":
+    main()

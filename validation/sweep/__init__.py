@@ -1,4 +1,4 @@
-"""The accuracy sweep. docs/accuracy.md gives its method."""
+"""The accuracy sweep. docs/dev/sweep.md gives its method."""
 
 from pathlib import Path
 
