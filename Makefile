@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
-C_FILES := $(shell find bench csrc tools -name '*.[ch]')
+C_FILES := $(shell find bench csrc validation -name '*.[ch]')
 CYTHON_FILES := $(wildcard fastact/_binding/*.pyx fastact/_binding/*.pxd)
 DECLARATIONS := $(wildcard fastact/_functions/*.py)
 SOURCES := setup.py $(filter csrc/%,$(C_FILES)) $(CYTHON_FILES) $(DECLARATIONS)
@@ -54,7 +54,7 @@ peers: .venv/group-peers $(if $(filter x86_64,$(shell uname -m)),.venv/svml)
 	$(BIN)/python -m pip install -q --ignore-installed --prefix $@ --group svml
 
 sweep: .venv/built .venv/group-sweep
-	$(BIN)/python -m tools.sweep $(ARGS)
+	$(BIN)/python -m validation.sweep $(ARGS)
 
 lint: .venv/built .venv/group-lint
 	$(BIN)/ruff check

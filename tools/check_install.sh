@@ -20,9 +20,7 @@ fi
 
 "${PYTHON:-python3}" -m venv "$folder/env"
 cd "$folder"
-mkdir csrc
 cp -r "$checkout"/{README.md,docs,tests,validation,pyproject.toml} .
-cp -r "$checkout"/csrc/activations "$checkout"/csrc/math csrc # their comments state the bounds
 ln -s "$(command -v env)" env/bin # the one other program that the tests run
 path=$folder/env/bin
 [[ $source == *.whl ]] || path+=:$PATH
