@@ -107,20 +107,23 @@ INLINE void evaluate(map_formula f, map_shape s, int count, turn_arguments a, ve
 }
 
 /* g times each slope, which may have overflowed where the product does not. One branch serves the
- * whole turn, so that its vectors still interleave. */
-INLINE void times_slopes(map_formula steep, int count, vec *slope, const vec *g, turn_arguments a) {
+ * whole turn, so that its vectors still interleave. It reads x again, which saves registers. */
+INLINE void times_slopes(map_shape s, int count, const cursor *at, vec *slope, const vec *g,
+                         turn_arguments a) {
     vec largest = {0}, product[TURN];
     UNROLLED(i, count) {
         largest = vec_max(magnitude(slope[i]), largest); /* which passes over a NaN */
         product[i] = slope[i] * g[i];
     }
-    if (__builtin_expect(any(largest == INF), 0))
+    if (__builtin_expect(any(largest == INF), 0)) {
+        read_inputs(s, count, at, a);
         UNROLLED(i, count) {
             vec exact = g[i];
-            steep(&exact, a[i]);
+            s.steep(&exact, a[i]);
             mask overflowed = (magnitude(slope[i]) == INF) & (magnitude(a[i][0]) < INF);
             product[i] = where(overflowed, exact, product[i]);
         }
+    }
     UNROLLED(i, count)
         slope[i] = product[i];
 }
@@ -142,7 +145,7 @@ INLINE void turn(map_formula f, map_shape s, int count, const cursor *at, turn_a
     if (s.factors) read_span(s, last, count, at->row[params - 1] + offset, lanes, at->dtype);
     if (s.factors > 1) read_span(s, other, count, at->row[params - 2] + offset, lanes, at->dtype);
     if (s.steep)
-        times_slopes(s.steep, count, y[0], last, a);
+        times_slopes(s, count, at, y[0], last, a);
     else if (s.factors)
         UNROLLED(k, s.outputs + s.terms)
             UNROLLED(i, count)
