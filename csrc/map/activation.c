@@ -31,8 +31,8 @@ INLINE void value(vec *f, const vec *a) { f[0] = OWN(value)(X_AND_PARAMS); }
 INLINE void slope(vec *f, const vec *a) { f[0] = OWN(slope)(X_AND_PARAMS); }
 
 /* These also fail on a name that the build has not set, which an #if would take for 0. */
-_Static_assert(!(VALUE_LAGGED && VALUE_ABREAST + VALUE_OR_ELSE), "the value has two sprints");
-_Static_assert(!(SLOPE_LAGGED && SLOPE_ABREAST + SLOPE_OR_ELSE), "the slope has two sprints");
+_Static_assert(!VALUE_LAGGED || VALUE_ABREAST + VALUE_OR_ELSE == 0, "the value has two sprints");
+_Static_assert(!SLOPE_LAGGED || SLOPE_ABREAST + SLOPE_OR_ELSE == 0, "the slope has two sprints");
 
 #define IF_IT_FITS(vectors, otherwise) (4 * (vectors) <= REGISTERS ? (vectors) : (otherwise))
 #define ABREAST(FORM) IF_IT_FITS(FORM##_ABREAST, IF_IT_FITS(FORM##_OR_ELSE, 0))
