@@ -53,11 +53,17 @@ static void gather(batch *b, int k, char *user) {
         return;
     b->holds[k].source = user, b->holds[k].rows = rows, b->holds[k].length = b->length;
 
-    /* Lanes without a row must not hold what an earlier batch left: it could steer the function. */
-    if (p->side_by_side && rows % LANES) memset(to->data, 0, b->length * to->vector_stride);
+    /* Lanes without a row must not hold what an earlier batch left: it could steer the function.
+     * A cast fills them from the spare buffer. */
+    fa_transfer in = transfer_of(b, k, user);
+    if (p->side_by_side && rows % LANES) {
+        memset(in.dense, 0, b->length * to->vector_stride);
+        if (in.operand->dtype != in.dense_type)
+            memset(in.spare, 0, b->length * p->pitch * fa_size_of(in.operand->dtype));
+    }
     fa_box box;
     describe_box(&box, b, k, rows);
-    if (b->length) fa_stage(transfer_of(b, k, user), &box, FA_GATHER);
+    if (b->length) fa_stage(in, &box, FA_GATHER);
 }
 
 /* Sets up what stays the same from one batch to the next. */

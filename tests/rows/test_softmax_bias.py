@@ -152,3 +152,16 @@ def test_a_bias_is_cut_into_dasks_chunks():
     x, bias = normal((2, 6, 5), F64)
     lazy = pytest.importorskip("dask.array").from_array(x, chunks=(2, -1))
     assert_allclose(fastact.softmax(lazy, bias=bias), fastact.softmax(x + bias), 1e-13)
+
+
+@pytest.mark.parametrize("shape", [(37, 3), (9, 32), (33, 100)])
+def test_bits_do_not_depend_on_what_an_earlier_call_left(isa, shape):
+    """The rows lie side by side and leave some lanes empty, and the mask is cast on its way in."""
+    rng = np.random.default_rng(0)
+    x = np.asfortranarray(rng.normal(0, 3, shape), np.float32)
+    bias, results = np.where(rng.random(shape) < 0.8, 0, -1e300), set()
+    for left in (0, np.nan, 1e38, -1e38, np.inf, 1):
+        for size in (shape, (64, 200)):
+            fastact.softmax(np.full(size, left, np.float32, order="F"), bias=np.full(size, left))
+        results.add(fastact.softmax(x, bias=bias).tobytes())
+    assert len(results) == 1
