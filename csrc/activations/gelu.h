@@ -1,20 +1,9 @@
 /* The Gaussian error linear unit, exact; Phi is the standard normal CDF.
  *
- * Identity:     x * Phi(x)
- * Value bound:  4 ULP + sensitivity
- * Slope bound:  8 ULP + 2 sensitivity
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 353 ULP at -12.987338, 84% at -0.78826606
- *   float32 slope: 1e7 ULP at -0.75179154, 35% at -1.4024793
- *   float64 value: 2e3 ULP at -35.139467829689, 69% at -0.8606417624897098
- *   float64 slope: 2e16 ULP at -0.7517915246935645, 32% at -1.559357016969257 */
+ * Identity: x * Phi(x) */
 #pragma once
 
 #include "../math/exp.h"
-
-#define gelu_value_in_halves 1
-#define gelu_slope_in_halves 1
 
 /* At -a, the value and the slope are each a line times 2^(a rate). The rate is nearly a line too,
  * and a small fraction makes up the rest. So the tail keeps its digits, where 1 + erf(-a) has none.
@@ -27,24 +16,24 @@
 #define GELU_SLOPE_END ((real)BY_PRECISION(14.7215, 38.7704))
 
 /* max(x, 0) - a Phi(-a), with a = |x|. */
-INLINE halfway gelu_value_opening(vec x) {
+INLINE handoff gelu_value_opening(vec x) {
     vec a = if_normal(x, where_less(magnitude(x), GELU_END, magnitude(x), 0));
-    return (halfway){a, GELU_RATE(a, GELU)};
+    return (handoff){a, GELU_RATE(a, GELU)};
 }
 INLINE vec gelu_value_closing(vec x, vec a, vec rate) {
     exp_parts tail = split_exp2(a, rate, -1, LIFT);
     return mul_add(-(a * tail.scale), tail.growth, if_normal(x, at_least(x, 0)));
 }
-JOIN_HALVES(gelu_value)
+WHOLE_FORMULA(gelu_value)
 
 /* At a, it is 1 less the slope at -a. */
-INLINE halfway gelu_slope_opening(vec x) {
+INLINE handoff gelu_slope_opening(vec x) {
     vec a = clip(magnitude(x), NUDGE, GELU_SLOPE_END);
-    return (halfway){a, GELU_RATE(a, GELU_SLOPE)};
+    return (handoff){a, GELU_RATE(a, GELU_SLOPE)};
 }
 INLINE vec gelu_slope_closing(vec x, vec a, vec rate) {
     exp_parts tail = split_exp2(a, rate, 0, LIFT);
     vec left = mul_add(a, -0.5 / GELU_DIP, 0.5) * tail.scale * tail.growth;
     return where_negative(x, left, 1 - left);
 }
-JOIN_HALVES(gelu_slope)
+WHOLE_FORMULA(gelu_slope)

@@ -1,19 +1,9 @@
 /* The input, unchanged.
  *
- * Identity:     x
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: exact
- *   float32 slope: exact
- *   float64 value: exact
- *   float64 slope: exact */
+ * Identity: x */
 #pragma once
 
 #include "../math/basics.h"
-
-#define identity_value_abreast 4
 
 INLINE vec identity_value(vec x) { return x; }
 INLINE vec identity_slope(vec x) { return keep_nan(x, 1); }

@@ -1,27 +1,16 @@
 /* A smooth, self-gated ReLU.
  *
- * Identity:     x * tanh(softplus(x))
- * Value bound:  4 ULP
- * Slope bound:  8 ULP + sensitivity
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 3.21 ULP at -0.23008047, 80%
- *   float32 slope: 3e7 ULP at -1.1924312, 62% at -0.22742829
- *   float64 value: 2.82 ULP at -0.23643567147695263, 70%
- *   float64 slope: 2e15 ULP at -1.1924312145154952, 52% at -2.3059540351924177 */
+ * Identity: x * tanh(softplus(x)) */
 #pragma once
 
 #include "../math/exp.h"
 
-#define mish_value_in_halves 1
-#define mish_slope_abreast 7
-
 /* With e = e^x and d = e^2 + 2e + 2, the gate tanh(log(1 + e)) is e (e + 2) / d. That quotient
  * rounds too often, but a leading term less a correction does not. So the gate is
  * e (1 - (e^2 + e)/d) up to e = 1, and 1 - 2/d from there. All is in the LIFTED unit. */
-INLINE halfway mish_value_opening(vec x) {
+INLINE handoff mish_value_opening(vec x) {
     x = if_normal(x, at_least(x, EXP_FLOOR(LIFT)));
-    return (halfway){x, split_exp(x, LIFTED | IN_EIGHTHS).power};
+    return (handoff){x, split_exp(x, LIFTED | IN_EIGHTHS).power};
 }
 INLINE vec mish_value_closing(vec given, vec x, vec e) {
     const real one = TWO_TO_THE(LIFT);
@@ -29,7 +18,7 @@ INLINE vec mish_value_closing(vec given, vec x, vec e) {
     vec correction = lead * (lead + one) / mul_add(e, e + 2 * one, 2 * one * one);
     return where_less(x, EXP_SATURATION / 2, x * mul_add(-lead, correction, lead) * (1 / one), x);
 }
-JOIN_HALVES(mish_value)
+WHOLE_FORMULA(mish_value)
 
 /* e (e^3 + 4 e^2 + (4x + 6) e + 4x + 4) / d^2. It saturates twice as fast as a sigmoid. */
 INLINE vec mish_slope(vec x) {

@@ -1,20 +1,9 @@
 /* A smooth ReLU with no exponential.
  *
- * Identity:     (x + sqrt(x**2 + b)) / 2
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 2.92 ULP at -0.2329849, 73%
- *   float32 slope: 5.48 ULP at -0.048220992, 68%
- *   float64 value: 3.21 ULP at -0.0011089995640591946, 80%
- *   float64 slope: 5.32 ULP at -0.015286712739900381, 66% */
+ * Identity: (x + sqrt(x**2 + b)) / 2 */
 #pragma once
 
 #include "../math/basics.h"
-
-#define squareplus_value_abreast 6
-#define squareplus_slope_abreast 8
 
 /* The right triangle with legs |x| and sqrt(b), shrunk by the power of two that brings the second
  * near 1. A first leg too long to square is the hypotenuse itself. */

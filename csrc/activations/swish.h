@@ -1,25 +1,12 @@
 /* The SiLU with a sharpness that can be learnt.
  *
- * Identity:     x * sigmoid(beta * x)
- * Value bound:  4 ULP
- * Slope bound:  8 ULP + sensitivity
- * Value factor: exp(beta * x)
- * Slope factor: exp(beta * x)
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 3.53 ULP at -54.61305, 88%
- *   float32 slope: 5e7 ULP at -1.2784646, 57% at -2.4694104
- *   float64 value: 2.82 ULP at -703.1809103240818, 71%
- *   float64 slope: 2e15 ULP at -1.278464542761074, 45% at -2.4028161945633437 */
+ * Identity: x * sigmoid(beta * x) */
 #pragma once
 
 #include "../math/exp.h"
 #include "linear.h"
 #include "sigmoid.h"
 #include "silu.h"
-
-#define swish_value_abreast 7
-#define swish_slope_abreast 8
 
 /* Here x may be of any size beside z. So the gate goes in as two factors, normal and at most 1. */
 INLINE vec swish_value(vec x, vec beta) {

@@ -1,19 +1,9 @@
 /* The hyperbolic tangent.
  *
- * Identity:     tanh(x)
- * Value bound:  4 ULP
- * Slope bound:  8 ULP
- *
- * Worst errors, and shares of the bound, from tools.sweep:
- *   float32 value: 2.68 ULP at 0.17809929, 67%
- *   float32 slope: 4.20 ULP at 8.327834, 52%
- *   float64 value: 2.96 ULP at -0.20566623757967709, 74%
- *   float64 slope: 3.61 ULP at 18.404442085542314, 45% */
+ * Identity: tanh(x) */
 #pragma once
 
 #include "../math/logistic.h"
-
-#define tanh_value_abreast 6
 
 /* e^(2a) = 2^n (R + r) / (R - r), where R = r coth r is so flat that few terms fit it. With
  * h = (2^n - 1) / 2, that makes tanh a = (h (R + r) + r) / (h (R + r) + R). */

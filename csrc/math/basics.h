@@ -2,7 +2,7 @@
  *
  * Each routine in this folder states its range and its error. An error in ULP is the worst in a
  * random sample of float32 and of float64, with FMA, where the result is normal. It is a guide:
- * the bounds that are promised, and swept, are the activations' own. */
+ * the bounds that are promised, and swept, are in validation/promises.py and words.py. */
 #pragma once
 
 #include "coefficients.h"
@@ -15,7 +15,7 @@
 #define ROUNDER ((real)BY_PRECISION(0x1.8p23, 0x1.8p52))
 
 /* factor P(sign x). Both go into the coefficients, exactly if the factor is a power of two.
- * Each step rounds once; coefficients.h has each polynomial's range and its own error. */
+ * Each term rounds once; coefficients.h has each polynomial's range and its own error. */
 INLINE vec horner(real factor, int sign, vec x, const real *coefficients, int count) {
     factor *= count % 2 ? 1 : sign;
     vec sum = splat(coefficients[count - 1] * factor);
@@ -32,22 +32,22 @@ INLINE vec horner(real factor, int sign, vec x, const real *coefficients, int co
     horner(factor, sign, x, table, (int)(sizeof table / sizeof *table))
 #define polynomial(x, table) scaled_polynomial(1, 1, x, table)
 
-/* A long formula comes in two halves, NAME_opening and NAME_closing, which the loop can run some
+/* A long formula is split into NAME_opening and NAME_closing, which the loop can run some
  * vectors apart. The first hands two vectors to the second. */
 typedef struct {
     vec first, second;
-} halfway;
+} handoff;
 
-#define JOIN_HALVES(name)                                                                          \
+#define WHOLE_FORMULA(name)                                                                        \
     INLINE vec name(vec x) {                                                                       \
-        halfway h = name##_opening(x);                                                             \
+        handoff h = name##_opening(x);                                                             \
         return name##_closing(x, h.first, h.second);                                               \
     }
 
 /* A multiplication that takes or gives a subnormal costs up to 150 cycles; an addition costs
  * nothing more. These keep subnormals out of a formula's multiplications. */
 
-/* For a function that is smooth and not 0 at 0, where so small a step does not show.
+/* For a function that is smooth and not 0 at 0, where so small a change does not show.
  * For any x; it moves by at most twice NUDGE. */
 #define NUDGE ((real)BY_PRECISION(0x1p-40, 0x1p-70))
 INLINE vec nudged(vec x) { return x + NUDGE; }

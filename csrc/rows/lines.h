@@ -2,7 +2,7 @@
 #pragma once
 
 enum {
-    WIDTH = 4,  /* vectors a step */
+    TURN = 4,   /* vectors that a turn of the loop takes */
     CHUNK = 16, /* vectors that are added plainly, between compensated additions */
 };
 
@@ -15,7 +15,7 @@ INLINE void hide(yield *y, pass_shape s, mask live, real hidden) {
         y->sum[i] = or_zero(live, y->sum[i]);
     UNROLLED(i, s.maxima)
         y->largest[i] = where(live, y->largest[i], -INF);
-    UNROLLED(i, 2)
+    UNROLLED(i, MOST_OUTPUTS)
         y->out[i] = where(live, y->out[i], hidden), y->term[i] = or_zero(live, y->term[i]);
 }
 
@@ -29,18 +29,19 @@ INLINE void write_lanes(entry e, int k, ptrdiff_t offset, vec v) {
 INLINE entry further(entry e, int part) { return e.part = part, e; }
 
 /* Writes the last batch's output. The pass first meets that memory here, or in what it keeps. */
-INLINE void pay(entry e, int count, const yield *y, pass_shape s) {
-    ptrdiff_t back = e.line->to_last[s.owed], first_met = back - s.keeps * e.line->to_last[KEPT];
+INLINE void write_deferred(entry e, int count, const yield *y, pass_shape s) {
+    ptrdiff_t back = e.line->to_last[s.deferred],
+              first_met = back - s.keeps * e.line->to_last[KEPT];
     UNROLLED(k, count)
-        __builtin_prefetch(address(further(e, k), s.owed) + first_met + WRITE_AHEAD);
-    if (__builtin_expect(e.line->owes, 1))
+        __builtin_prefetch(address(further(e, k), s.deferred) + first_met + WRITE_AHEAD);
+    if (__builtin_expect(e.line->deferred, 1))
         UNROLLED(k, count)
-            write_lanes(further(e, k), s.owed, back, y[k].owed);
+            write_lanes(further(e, k), s.deferred, back, y[k].deferred);
 }
 
 /* Several whole vectors, or one that may be cut short. Every load comes before every store. */
-INLINE void step(entry e, int count, bool masked, formula f, pass_shape s, running *r) {
-    yield y[WIDTH];
+INLINE void turn(entry e, int count, bool masked, pass_formula f, pass_shape s, running *r) {
+    yield y[TURN];
     UNROLLED(k, count) {
         entry here = further(e, k);
         here.x = operand(here, CURRENT);
@@ -57,7 +58,7 @@ INLINE void step(entry e, int count, bool masked, formula f, pass_shape s, runni
     }
 
     UNROLLED(i, s.sums) {
-        vec terms[WIDTH];
+        vec terms[TURN];
         UNROLLED(k, count)
             terms[k] = y[k].sum[i];
         r->sum[i] += sum_of(terms, count);
@@ -65,10 +66,10 @@ INLINE void step(entry e, int count, bool masked, formula f, pass_shape s, runni
     UNROLLED(i, s.maxima)
         UNROLLED(k, count)
             r->largest[i][k % 4] = vec_max(y[k].largest[i], r->largest[i][k % 4]);
-    if (s.owed) pay(e, count, y, s);
+    if (s.deferred) write_deferred(e, count, y, s);
     UNROLLED(k, s.keeps * count)
         write_lanes(further(e, k), KEPT, 0, y[k].kept);
-    UNROLLED(i, 2) {
+    UNROLLED(i, MOST_OUTPUTS) {
         if (s.out[i] && (i == 0 || given(e, s.out[i])))
             UNROLLED(k, count)
                 write_lanes(further(e, k), s.out[i], 0, y[k].out[i]);
@@ -79,31 +80,31 @@ INLINE void step(entry e, int count, bool masked, formula f, pass_shape s, runni
 }
 
 /* A line of so many whole vectors, and `rest` lanes more. */
-INLINE tally run_line(entry e, ptrdiff_t vectors, ptrdiff_t rest, formula f, pass_shape s) {
+INLINE tally run_line(entry e, ptrdiff_t vectors, ptrdiff_t rest, pass_formula f, pass_shape s) {
     running r = {0};
     total totals[MOST_SUMS] = {0};
     bool masked = !s.chained && given(e, MASK);
     UNROLLED(i, MOST_MAXIMA * 4)
         r.largest[i / 4][i % 4] = splat(-INF);
-    int width = s.rare ? 1 : WIDTH, chunk = CHUNK / WIDTH * width;
+    int width = s.rare ? 1 : TURN, chunk = CHUNK / TURN * width;
     for (ptrdiff_t end = s.sums ? chunk : vectors;; end += chunk) {
         for (ptrdiff_t stop = end < vectors ? end : vectors; e.index + width <= stop;
              e.index += width)
-            step(e, width, masked, f, s, &r);
+            turn(e, width, masked, f, s, &r);
         if (end >= vectors) break;
         UNROLLED(i, s.sums)
             totals[i] = plus(totals[i], r.sum[i]), r.sum[i] = splat(0);
     }
     for (ptrdiff_t left = (vectors - e.index) * LANES + rest; left > 0; left -= LANES, e.index++) {
         if (!e.side_by_side) e.lanes = left;
-        step(e, 1, masked, f, s, &r);
+        turn(e, 1, masked, f, s, &r);
     }
     tally t;
     UNROLLED(i, s.sums)
         t.sum[i] = vectors <= chunk ? r.sum[i] : totals[i].sum + (error_of(totals[i]) + r.sum[i]);
     UNROLLED(i, s.maxima) {
         vec *m = r.largest[i];
-        t.largest[i] = vectors < WIDTH ? m[0] : vec_max(vec_max(m[0], m[1]), vec_max(m[2], m[3]));
+        t.largest[i] = vectors < TURN ? m[0] : vec_max(vec_max(m[0], m[1]), vec_max(m[2], m[3]));
     }
     return t;
 }
@@ -116,21 +117,21 @@ INLINE line first_line(const batch *b) {
     l.operands[CURRENT] = *b->current, l.operands[KEPT] = *b->kept, l.operands[MASK] = *b->mask;
     l.given[MASK] = b->mask->data, l.hidden = b->hidden, l.segment = b->segment;
     UNROLLED(k, PLACES) {
-        /* Unsigned, as an operand that has no lines has any step. */
+        /* Unsigned, as an operand that has no lines has any stride. */
         size_t whole =
-            k == KEPT && b->kept == &b->work ? 0 : b->rows * (size_t)l.operands[k].line_step;
-        l.to_next[k] = b->leads * whole, l.to_last[k] = b->owes * -whole;
+            k == KEPT && b->kept == &b->work ? 0 : b->rows * (size_t)l.operands[k].line_stride;
+        l.to_next[k] = b->leads * whole, l.to_last[k] = b->deferred * -whole;
     }
-    l.owes = b->owes;
+    l.deferred = b->deferred;
     return l;
 }
 
 INLINE void next_line(line *l) {
     UNROLLED(k, PLACES)
-        l->operands[k].data = (char *)((uintptr_t)l->operands[k].data + l->operands[k].line_step);
+        l->operands[k].data = (char *)((uintptr_t)l->operands[k].data + l->operands[k].line_stride);
 }
 
-INLINE void run_side_by_side(batch *b, formula f, pass_shape s) {
+INLINE void run_side_by_side(batch *b, pass_formula f, pass_shape s) {
     line l = first_line(b);
     ptrdiff_t length = b->length;
     EACH_STRIP(known, b) {
@@ -156,7 +157,7 @@ INLINE void spread(facts *row, const facts *strip, int lane) {
 }
 
 /* `narrow` rows are shorter than a vector, and get a loop in which the compiler knows that. */
-INLINE void run_along(batch *b, formula f, pass_shape s, bool narrow) {
+INLINE void run_along(batch *b, pass_formula f, pass_shape s, bool narrow) {
     line l = first_line(b);
     ptrdiff_t length = b->length;
     bool limited = !s.chained && b->limits;
@@ -185,7 +186,7 @@ INLINE void run_along(batch *b, formula f, pass_shape s, bool narrow) {
 }
 
 /* The same for a rare pass, whose formula needs the room on the stack. */
-INLINE void run_along_plainly(batch *b, formula f, pass_shape s) {
+INLINE void run_along_plainly(batch *b, pass_formula f, pass_shape s) {
     line l = first_line(b);
     for (int i = 0, lane = 0; i < b->rows; lane = ++i % LANES, next_line(&l)) {
         facts *known = (facts *)b->known + i / LANES, row;
@@ -202,7 +203,7 @@ INLINE void run_along_plainly(batch *b, formula f, pass_shape s) {
     }
 }
 
-INLINE bool run_lines(batch *b, formula f, pass_shape s) {
+INLINE bool run_lines(batch *b, pass_formula f, pass_shape s) {
     if (b->side_by_side && !s.chained)
         run_side_by_side(b, f, s);
     else if (s.rare)
@@ -211,5 +212,6 @@ INLINE bool run_lines(batch *b, formula f, pass_shape s) {
         run_along(b, f, s, true);
     else
         run_along(b, f, s, false);
+    if (s.keeps) b->current = b->kept;
     return s.keeps;
 }

@@ -10,6 +10,10 @@
 #include "../math/sum.h"
 #include "batch.h"
 
+/* A compiled pass holds its operands and results in registers, so it has limits that the engine has
+ * not. It also keeps only one value, in operand 0's place. */
+enum { MOST_OPERANDS = 12, MOST_OUTPUTS = 2, MOST_KEEPERS = 4 };
+
 enum { OPERANDS, OPERAND_COUNT };
 _Static_assert((int)OPERAND_COUNT <= MOST_OPERANDS, "too many operands");
 
@@ -25,7 +29,7 @@ typedef struct {
     real settings[OPERAND_COUNT], hidden;
     ptrdiff_t segment;
     ptrdiff_t to_next[PLACES], to_last[PLACES]; /* bytes to the neighbouring batches, or 0 */
-    bool owes;
+    bool deferred;
 } line;
 
 /* A vector of entries, and the facts of each lane's row. */
@@ -34,27 +38,28 @@ typedef struct {
     const facts *row;
     vec x; /* operand 0, or what a pass kept in its place */
     bool side_by_side;
-    ptrdiff_t index, lanes; /* the step's first vector; lanes from `lanes` on do not exist */
-    int part;               /* of the step */
+    ptrdiff_t index, lanes; /* the turn's first vector; lanes from `lanes` on do not exist */
+    int part;               /* of the turn */
 } entry;
 
 /* What a formula gives for an entry. Its pass says which parts count. */
 typedef struct {
-    vec sum[MOST_SUMS], largest[MOST_MAXIMA]; /* to reduce along the row; NaNs are no maxima */
-    vec kept;                                 /* to be x in later passes */
-    vec out[2], term[2];                      /* for outputs, and for sums across rows */
-    vec owed;                                 /* for the last batch's output */
+    vec sum[MOST_SUMS], largest[MOST_MAXIMA];  /* to reduce along the row; NaNs are no maxima */
+    vec kept;                                  /* to be x in later passes */
+    vec out[MOST_OUTPUTS], term[MOST_OUTPUTS]; /* for outputs, and for sums across rows */
+    vec deferred;                              /* for the last batch's output */
 } yield;
 
-typedef yield formula(entry e);
+typedef yield pass_formula(entry e);
 
 typedef struct {
     int sums, maxima;
     bool keeps;
-    int out[2], term[2]; /* the operands that receive those; all but the first may be absent */
-    bool chained;        /* it runs only in a batch that follows or leads */
-    int owed;            /* the output that it writes for the last batch, if that owes it */
-    bool rare;           /* its code is to be short rather than fast */
+    int out[MOST_OUTPUTS],
+        term[MOST_OUTPUTS]; /* the operands that receive those; all but the first may be absent */
+    bool chained;           /* it runs only in a batch that follows or leads */
+    int deferred;           /* the output that it writes for the last batch, if that deferred it */
+    bool rare;              /* its code is to be short rather than fast */
 } pass_shape;
 
 /* Defines a pass, from its formula and its shape. */
@@ -65,9 +70,11 @@ typedef struct {
 
 /* Makes `name`, which takes a batch, the kernel of that name. */
 #define ROW_FUNCTION(name)                                                                         \
-    row_kernel IN_FLOAT64(fa_##name);                                                              \
+    extern row_function IN_FLOAT64(fa_rows_##name);                                                \
+    row_function PER_TARGET(fa_rows_##name) = {name, sizeof(facts), MOST_KEEPERS,                  \
+                                               .in_float64 = &IN_FLOAT64(fa_rows_##name)};         \
     bool PER_TARGET(fa_##name)(const fa_job *job) {                                                \
-        return PER_TARGET(fa_run_rows)(job, name, sizeof(facts), IN_FLOAT64(fa_##name));           \
+        return PER_TARGET(fa_run_rows)(job, &PER_TARGET(fa_rows_##name), false);                   \
     }
 
 /* ---- Between passes ---- */
@@ -86,8 +93,8 @@ INLINE vec *for_rows(const batch *b, int k, const facts *row) {
 INLINE loose_real *single_entry(const batch *b, lines l, int row, double position) {
     if (!(position >= b->start && position < b->start + b->length)) return NULL;
     ptrdiff_t i = (ptrdiff_t)position - b->start;
-    if (!b->side_by_side) return (loose_real *)(l.data + row * l.line_step) + i;
-    return (loose_real *)(l.data + row / LANES * l.line_step + i * l.vector_step) + row % LANES;
+    if (!b->side_by_side) return (loose_real *)(l.data + row * l.line_stride) + i;
+    return (loose_real *)(l.data + row / LANES * l.line_stride + i * l.vector_stride) + row % LANES;
 }
 
 /* ---- In a formula ---- */
@@ -97,7 +104,7 @@ INLINE real setting(entry e, int k) { return e.line->settings[k]; }
 
 INLINE char *address(entry e, int k) {
     const lines *l = &e.line->operands[k];
-    return l->data + (e.index + e.part) * (e.side_by_side ? l->vector_step
+    return l->data + (e.index + e.part) * (e.side_by_side ? l->vector_stride
                                            : k == MASK    ? LANES
                                                           : (ptrdiff_t)sizeof(vec));
 }
