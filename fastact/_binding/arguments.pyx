@@ -460,7 +460,7 @@ cdef inline int place_data(Call *call, Form form, int k, value) except -1:
     if not call.held[argument.place]:  # a Python number takes the others' dtype, as in NumPy
         storage = <int>call.job.real if form.together else call.dtype
         number = arrays.rounded(value, storage)
-        if not isfinite(number) and isfinite(value):
+        if not isfinite(number) and isfinite(<double>value):
             dtype = arrays.new_array(Shape(0, NULL), storage, None).dtype
             raise ValueError(
                 f"{form.names[k]} is {value}, which overflows {dtype}; pass a NumPy scalar"
