@@ -230,6 +230,10 @@ def helpers_are_on(allowed):
         return [os.sched_getaffinity(helper) in allowed for helper in helpers()] == [True, True]
 
 
+# Windows' pool has 500 threads, which the caller joins.
+MOST = "501 the system's limit on threads" if os.name == "nt" else "1024 FASTACT_NUM_THREADS"
+
+
 @pytest.mark.parametrize(
     ("variables", "expected"),
     [
@@ -237,7 +241,7 @@ def helpers_are_on(allowed):
         ({"OMP_NUM_THREADS": " 3 ,2,1"}, "3 OMP_NUM_THREADS"),
         ({"OMP_NUM_THREADS": "1", "FASTACT_NUM_THREADS": "6"}, "6 FASTACT_NUM_THREADS"),
         ({"OMP_NUM_THREADS": "5", "FASTACT_NUM_THREADS": ""}, "5 OMP_NUM_THREADS"),
-        ({"FASTACT_NUM_THREADS": "99999999999"}, "1024 FASTACT_NUM_THREADS"),
+        ({"FASTACT_NUM_THREADS": "99999999999"}, MOST),
     ],
 )
 def test_precedence(variables, expected):
