@@ -106,6 +106,7 @@ WRONG = [
 MIXED = RIGHT + "".join(f"    {line}\n" for line in WRONG)
 
 
+@pytest.mark.skipif(not (ROOT / "tools").is_dir(), reason="the tools are not here")
 def test_the_stubs_are_current():
     for path, text in runpy.run_path(str(ROOT / "tools/write_stubs.py"))["stubs"]().items():
         assert path.read_text(encoding="utf-8") == text, "run python -m tools.write_stubs"
