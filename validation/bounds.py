@@ -5,6 +5,7 @@ An activation's own bound is read from its header.
 
 from __future__ import annotations
 
+import math
 import platform
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -36,6 +37,13 @@ def ulp(size: ArrayLike, dtype: np.dtype) -> Array:
     return np.ldexp(np.ones_like(size), np.frexp(size)[1] - 1 - info.nmant)
 
 
+@np.errstate(all="ignore")
+def product(*factors: ArrayLike, exponent: Array | int = 0) -> Array:
+    """Times 2**exponent. Only the whole can overflow, since long double may be just a double."""
+    fractions, exponents = zip(*(np.frexp(widened(factor)) for factor in factors), strict=True)
+    return np.ldexp(math.prod(fractions), sum(exponents) + exponent)
+
+
 @dataclass(frozen=True)
 class Bound:
     """An exact result, and how far from it a computed one may be."""
@@ -49,21 +57,28 @@ class Bound:
     # What moving the arguments would change at the chosen entries. It is dear, so it is found
     # only for the entries that need it.
     sensitivity: Callable | None = None
+    # The chosen entries' fractions and exponents, for where `exact` has itself overflowed.
+    split: Callable | None = None
 
     @np.errstate(all="ignore")
-    def times(self, other: ArrayLike) -> Bound:
+    def times(self, *others: Array) -> Bound:
         """The bound of a product in `backward` or in a gated unit: the factor's, plus 2 ULP."""
-        info, size = np.finfo(self.dtype), np.abs(widened(other))
-        subnormal = np.abs(self.exact) < info.tiny
+        fraction, exponent = np.frexp(self.exact)
+        if self.split and (beyond := np.isinf(self.exact)).any():
+            fraction[beyond], exponent[beyond] = self.split(beyond)
+        sizes = [np.abs(other) for other in others]
+        subnormal = np.abs(self.exact) < np.finfo(self.dtype).tiny
         carried = np.where(subnormal, self.ulps * ulp(self.exact, self.dtype), 0)
         return replace(
             self,
-            exact=self.exact * widened(other),
+            exact=product(fraction, *others, exponent=exponent),
             ulps=self.ulps + 2,
-            size=None if self.size is None else self.size * size,
-            inherited=(self.inherited + carried) * size,
+            size=None if self.size is None else product(self.size, *sizes),
+            inherited=product(self.inherited + carried, *sizes),
             flushable=self.flushable | subnormal,
-            sensitivity=self.sensitivity and (lambda at: self.sensitivity(at) * size[at]),
+            sensitivity=self.sensitivity
+            and (lambda at: product(self.sensitivity(at), *(size[at] for size in sizes))),
+            split=None,
         )
 
     @property
@@ -181,7 +196,7 @@ def elementwise(name: str, x: Array, params: Params) -> dict[str, Bound]:
         ulps, terms = promise.limits[form]
         if params:  # any function may then magnify the rounding of its argument
             terms = max(terms, 2 if form == "grad" else 1)
-        found = Bound(result, dtype, ulps)
+        found = Bound(result, dtype, ulps, split=lambda at: oracle.split(name, form, x[at], values))
         if terms:
             found = _sensitive(found, terms, name, lambda *at: exact(name, *at)[form], x, values)
         if promise.amplitude:

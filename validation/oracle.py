@@ -221,10 +221,24 @@ def _long_doubles(numbers: Iterable[Dual | mpf]) -> Array:
         return np.array([to_long_double(plain(number)) for number in numbers], np.longdouble)
 
 
+def _first_order(name: str, x: Array, params: Params, by: str = "x") -> list[Dual]:
+    return list(_results(name, x, params, lambda key, v: Dual(v, int(key == by)), 140))
+
+
 def evaluate(name: str, x: Array, params: Params, by: str = "x") -> tuple[Array, Array]:
     """The values at each x, and the derivatives by x or by a parameter, as long doubles."""
-    results = list(_results(name, x, params, lambda key, v: Dual(v, int(key == by)), 140))
+    results = _first_order(name, x, params, by)
     return _long_doubles(results), _long_doubles(result.d for result in results)
+
+
+def split(name: str, form: str, x: Array, params: Params) -> tuple[Array, Array]:
+    """Each "value" or "grad" as `np.frexp` would split it, even if no type has the range."""
+    numbers = (plain(y.d if form == "grad" else y) for y in _first_order(name, x, params))
+    fractions, exponents = zip(
+        *(mp.frexp(number) if mp.isfinite(number) else (number, 0) for number in numbers),
+        strict=True,
+    )
+    return _long_doubles(fractions), np.array([max(-9999, min(e, 9999)) for e in exponents])
 
 
 def second(name: str, x: Array, params: Params, by: str = "x") -> Array:

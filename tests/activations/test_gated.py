@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 
 from fastact._functions.gated import GATES
 from validation import bounds
-from validation.bounds import assert_same_bits, widened
+from validation.bounds import assert_same_bits
 from validation.samples import factors, normal
 
 
@@ -31,7 +31,7 @@ def test_value(fa, unit, dtype):
 def test_backward(fa, unit, dtype):
     gate, bound, g, up = operands(GATES[unit], dtype)
     d_gate, d_up = getattr(fa, unit).backward(g, gate=gate, up=up)
-    bound["grad"].times(widened(g) * up).check(d_gate, at=gate)
+    bound["grad"].times(g, up).check(d_gate, at=gate)
     bound["value"].times(g).check(d_up, at=gate)
 
 
@@ -41,7 +41,7 @@ def test_glu(fa, dtype):
     x = np.concatenate([up, gate])
     bound["value"].times(up).check(fa.glu(x), at=gate)
     d_up, d_gate = np.split(fa.glu.backward(g, x=x), 2)
-    bound["grad"].times(widened(g) * up).check(d_gate, at=gate)
+    bound["grad"].times(g, up).check(d_gate, at=gate)
     bound["value"].times(g).check(d_up, at=gate)
 
 

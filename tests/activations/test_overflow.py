@@ -1,5 +1,7 @@
 """A gradient that fits its type is finite, even if a factor or a narrower type would overflow."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from marks import each_dtype, each_gated_unit, each_precision
@@ -7,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 from fastact._functions.gated import GATES
 from validation import bounds, oracle
-from validation.bounds import assert_same_bits, widened
+from validation.bounds import assert_same_bits
 from validation.samples import (
     BF16,
     F16,
@@ -41,9 +43,12 @@ def steep_inputs(name, dtype):
 @pytest.mark.parametrize("name", ["exponential", "celu", "logit", "log1mexp", "relu2", "sine_relu"])
 def test_a_slope_that_overflows_times_a_small_g(fa, name, dtype):
     (x, params), info = steep_inputs(name, dtype), np.finfo(dtype)
-    slope = oracle.evaluate(name, x, as_computed(name, dtype, params))[1]
-    size = np.full_like(slope, 2**0.5) * params["epsilon"] if name == "sine_relu" else None
-    assert (abs(slope) > info.max).any()
+    values = as_computed(name, dtype, params)
+    exact = oracle.evaluate(name, x, values)[1]
+    slope = bounds.Bound(
+        exact, dtype, 8, split=lambda at: oracle.split(name, "grad", x[at], values)
+    )
+    assert (abs(exact) > info.max).any()
     for g in (
         factors(len(x), dtype, (-4, 1)),
         factors(len(x), dtype, (info.minexp - info.nmant, 0)),
@@ -51,7 +56,8 @@ def test_a_slope_that_overflows_times_a_small_g(fa, name, dtype):
         np.zeros_like(x),
     ):
         got = fa.get(name, **params).backward(g, x=x)
-        bounds.Bound(slope, dtype, 8, size).times(g).check(got, at=x)
+        size = bounds.product(2**0.5, params["epsilon"], g) if name == "sine_relu" else None
+        replace(slope.times(g), size=size).check(got, at=x)
 
 
 def test_the_exponential_just_past_overflow(fa):
@@ -84,7 +90,7 @@ def test_no_part_of_a_gates_gradient_overflows_before_the_whole(fa, unit, dtype)
     up = np.array([0.5, largest, 0, 16], dtype)
     slope = bounds.elementwise(GATES[unit], gate, {})["grad"]
     d_gate, _ = fa.get_gated(unit).backward(g, gate=gate, up=up)
-    slope.times(widened(g) * widened(up)).check(d_gate)
+    slope.times(g, up).check(d_gate)
 
 
 def test_a_sum_beyond_float16(fa):
