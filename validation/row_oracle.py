@@ -1,11 +1,11 @@
 """Sums and the softmax family in a wider type: float64 judges float32, and long double float64.
 
+Where long double is a double, the judge has a few ULP of error itself, and no bound grows for it.
 Inputs are finite or -inf. Rows with NaN or +inf have tests of their own.
 """
 
 import math
 from typing import Any
-from unittest import SkipTest
 
 import numpy as np
 
@@ -16,10 +16,11 @@ from validation.samples import Array
 Axis = int | tuple[int, ...] | None
 
 
-def _judged(x: Array) -> Array:
-    if np.finfo(widened(x).dtype).nmant <= np.finfo(x.dtype).nmant:
-        raise SkipTest("long double is no wider than float64 here")
-    return widened(x)
+def _lost(a: Array, b: Array) -> Array:
+    """What rounding takes from a + b, by Knuth's two-sum."""
+    b_part = (a + b) - a
+    lost = (a - ((a + b) - b_part)) + (b - b_part)
+    return np.where(np.isfinite(lost), lost, 0)
 
 
 def total(terms: Array, axis: Axis) -> Array:
@@ -33,7 +34,6 @@ def total(terms: Array, axis: Axis) -> Array:
 
 def sum_to(terms: Array, sizes: Array, shape: tuple[int, ...], dtype: np.dtype) -> bounds.Bound:
     """The bound of a parameter's gradient: its terms, added over the axes it was broadcast on."""
-    _judged(np.empty(0, dtype))
     padded = (1,) * (terms.ndim - len(shape)) + shape
     axes = tuple(a for a, n in enumerate(padded) if n == 1)
     return bounds.of_terms(*(total(a, axes).reshape(shape) for a in (terms, sizes)), dtype)
@@ -47,10 +47,12 @@ class Rows:
         self, x: Array, axis: Axis = -1, scale: float = 1.0, where: Array | bool = True
     ) -> None:
         self.dtype, self.axis = x.dtype, axis
-        signed = np.where(where, np.copysign(1, scale) * _judged(x), -np.inf)
+        signed = np.where(where, np.copysign(1, scale) * widened(x), -np.inf)
         self.maximum = signed.max(axis, keepdims=True)
         self.z = np.where(signed == -np.inf, -np.inf, abs(scale) * (signed - self.maximum))
         top, terms = self.z == 0, np.exp(self.z)
+        # exp magnifies the rounding of z, which matters where the judge is only a double.
+        terms += np.where(terms > 0, terms * (abs(scale) * _lost(signed, -self.maximum)), 0)
         ties = top.sum(axis, keepdims=True)
         rest = total(np.where(top, 0, terms), axis) + np.maximum(ties - 1, 0)
         self.log_total = np.log1p(rest)
@@ -59,14 +61,14 @@ class Rows:
 
 
 def softmax_backward(g: Array, y: Array, axis: Axis = -1, scale: float = 1.0) -> bounds.Bound:
-    dtype, y = y.dtype, _judged(y)
+    dtype, y = y.dtype, widened(y)
     g = np.where(y == 0, 0, widened(g))
     size = y * (abs(g) + total(abs(g * y), axis))
     return bounds.of_terms(scale * y * (g - total(g * y, axis)), scale * size, dtype)
 
 
 def log_softmax_backward(g: Array, y: Array, axis: Axis = -1, scale: float = 1.0) -> bounds.Bound:
-    dtype, y = y.dtype, _judged(y)
+    dtype, y = y.dtype, widened(y)
     g = np.where(y == -np.inf, 0, widened(g))
     size = abs(g) + np.exp(y) * total(abs(g), axis)
     return bounds.of_terms(scale * (g - np.exp(y) * total(g, axis)), scale * size, dtype)
@@ -74,7 +76,7 @@ def log_softmax_backward(g: Array, y: Array, axis: Axis = -1, scale: float = 1.0
 
 def sparsemax(x: Array, axis: Axis = -1) -> bounds.Bound:
     """By Michelot's method: drop the entries that fall below tau, until none does."""
-    maximum = _judged(x).max(axis, keepdims=True)
+    maximum = widened(x).max(axis, keepdims=True)
     z = widened(x) - maximum
     support = z > -1
     while True:
@@ -89,7 +91,7 @@ def sparsemax(x: Array, axis: Axis = -1) -> bounds.Bound:
 
 def sparsemax_backward(g: Array, y: Array, axis: Axis = -1) -> bounds.Bound:
     support = y > 0
-    g, count = np.where(support, _judged(g), 0), support.sum(axis, keepdims=True)
+    g, count = np.where(support, widened(g), 0), support.sum(axis, keepdims=True)
     size = support * (abs(g) + total(abs(g), axis) / count)
     return bounds.of_terms(support * (g - total(g, axis) / count), size, y.dtype)
 
@@ -115,7 +117,7 @@ class Norm:
         eps = float(
             x.dtype.type({"rms_norm": 1e-6, "layer_norm": 1e-5}[name] if eps is None else eps)
         )
-        self.centred, self.axis, wide = name == "layer_norm", axis, _judged(x)
+        self.centred, self.axis, wide = name == "layer_norm", axis, widened(x)
         for _ in range(3 * self.centred):  # each round takes off what the last one's rounding left
             wide = wide - self.mean(wide)
         root = np.sqrt(self.mean(wide * wide) + eps)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from layouts import REARRANGEMENTS, contiguous
-from marks import each_half_type, each_precision
+from marks import each_half_type, each_precision, each_precision_with_headroom
 from mpmath import mp
 from numpy.testing import assert_allclose, assert_array_equal
 from probes import allocating_under
@@ -79,7 +79,7 @@ def test_no_axes_make_rows_of_one_entry(fa, name):
 
 
 @each_norm
-@each_precision
+@each_precision_with_headroom
 @pytest.mark.parametrize("eps", [0, 1e-5])
 def test_any_offset_and_magnitude(fa, name, eps, dtype):
     for length in (2, 7, 300):
@@ -89,7 +89,7 @@ def test_any_offset_and_magnitude(fa, name, eps, dtype):
 
 
 @each_norm
-@each_precision
+@each_precision_with_headroom
 def test_segmented_rows(fa, name, dtype):
     x = normal((3, SEGMENTED), dtype, 1) + np.array([[0.55], [1e5], [0]], dtype)
     x[2] *= np.finfo(dtype).max / 8
@@ -219,7 +219,7 @@ def test_gradients(fa, name, dtype):
 
 
 @each_norm
-@each_precision
+@each_precision_with_headroom
 def test_gradients_at_any_offset_and_magnitude(fa, name, dtype):
     x = hard_rows(40, dtype)
     check_backward(fa, name, x)

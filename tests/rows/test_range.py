@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from marks import each_precision
+from marks import each_precision, each_precision_with_headroom
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastact
@@ -10,10 +10,7 @@ from validation import bounds, row_oracle
 from validation.bounds import assert_same_bits, widened
 from validation.samples import BF16, F32, F64, normal
 
-pytestmark = [
-    pytest.mark.skipif(np.finfo(np.longdouble).maxexp <= 1024, reason="the judge lacks the range"),
-    pytest.mark.filterwarnings("ignore::RuntimeWarning:test_range"),
-]
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:test_range")
 each_norm = pytest.mark.parametrize("name", ["layer_norm", "rms_norm"])
 each_row_shape = pytest.mark.parametrize(
     ("shape", "axis"), [((300, 3), 1), ((200, 37), 1), ((9, 200), 0), ((6, 70_001), 1)], ids=str
@@ -102,7 +99,7 @@ def test_the_sum_for_swish(fa):
 
 
 @each_sum
-@each_precision
+@each_precision_with_headroom
 @pytest.mark.parametrize("rows", [2, 50, 30_000])
 def test_partial_sums_that_overflow(fa, name, dtype, rows):
     """The middle column's tiny terms share their tiles with the huge ones."""
@@ -179,7 +176,7 @@ def test_a_huge_g_on_an_offset_row(fa):
 
 
 @each_norm
-@each_precision
+@each_precision_with_headroom
 @each_row_shape
 @pytest.mark.parametrize("eps", [0, 1e-5])
 def test_the_norms_gradients(fa, name, dtype, shape, axis, eps):
@@ -193,7 +190,7 @@ def test_the_norms_gradients(fa, name, dtype, shape, axis, eps):
 
 
 @each_norm
-@each_precision
+@each_precision_with_headroom
 def test_addends_that_overflow(fa, name, dtype):
     x, residual = abs(wild((300, 20), 1, dtype, 0)), abs(wild((300, 20), 1, dtype, 1))
     expected_sum, total = x + residual, np.empty_like(x)
@@ -204,14 +201,14 @@ def test_addends_that_overflow(fa, name, dtype):
     assert_array_equal(total, expected_sum)
 
 
-@each_precision
+@each_precision_with_headroom
 def test_a_weighted_value_that_the_bias_brings_back(fa, dtype):
     x, weight = np.array([0, 0, 0, 1], dtype), np.finfo(dtype).max * dtype.type(0.75)
     check(row_oracle.norm("layer_norm", x, weight, -weight), fa.layer_norm(x, weight, -weight))
 
 
 @pytest.mark.parametrize("name", row_oracle.BACKWARD)
-@each_precision
+@each_precision_with_headroom
 @each_row_shape
 def test_the_softmax_familys_gradients(fa, name, dtype, shape, axis):
     x = normal(shape, dtype) * (0.1 if name == "sparsemax" else 8)
@@ -250,7 +247,7 @@ def spread_logits(shape, dtype):
     ).astype(dtype)
 
 
-@each_precision
+@each_precision_with_headroom
 @each_row_shape
 @pytest.mark.parametrize("scale", [1, 4, 2.0**-40])
 @pytest.mark.parametrize("weighted", [False, True])
@@ -267,7 +264,7 @@ def test_the_gradient_of_logsumexp(fa, dtype, shape, axis, scale, weighted):
     check(with_distances(bounds.of_terms(exact, exact, dtype), rows), dx)
 
 
-@each_precision
+@each_precision_with_headroom
 @each_row_shape
 @pytest.mark.parametrize("kind", ["hard", "smoothed", "soft"])
 @pytest.mark.parametrize("weight", [-0.9, 0, 0.03, 0.999])
@@ -304,7 +301,7 @@ def test_a_distance_that_overflows_before_it_is_weighted(fa, dtype):
     assert_allclose(fa.softmax_cross_entropy(x, 1, label_smoothing=0.5), largest / 2, rtol=1e-6)
 
 
-@each_precision
+@each_precision_with_headroom
 def test_the_binary_loss(fa, dtype):
     rng = np.random.default_rng(0)
     x = spread_logits(3000, dtype) * rng.choice([-1, 1], 3000).astype(dtype)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from marks import each_precision
+from marks import each_precision, each_precision_with_headroom
 from mpmath import mp
 
 from validation import bounds, oracle, row_oracle
@@ -113,7 +113,7 @@ def test_subnormal_terms_that_add_up_to_a_normal_top_entry(fa, axis, dtype):
     bounds.log_softmax(Rows(x, axis)).check(fa.log_softmax(x, axis))
 
 
-@each_precision
+@each_precision_with_headroom
 def test_entries_as_large_and_small_as_floats_go(fa, dtype):
     big, tiny = np.finfo(dtype).max, np.finfo(dtype).smallest_subnormal
     x = np.array([[big, -big, 0], [big, big, big], [-big, -big, -big], [tiny, 0, -tiny]], dtype)
@@ -149,7 +149,7 @@ def test_scale_is_an_exact_product(fa, scale, axis, dtype):
         check_softmax(fa, x, axis, scale=float(dtype.type(scale)))
 
 
-@each_precision
+@each_precision_with_headroom
 def test_a_scale_whose_product_or_difference_would_overflow(fa, dtype):
     big = np.finfo(dtype).max
     x = np.array([[big, -big, 0], [big / 2, big, big]], dtype)
