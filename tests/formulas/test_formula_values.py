@@ -17,6 +17,7 @@ from validation.oracle import Dual
 
 F32 = np.float32
 NOISE = 2.0**-30  # of each step, in the runs that show how much a formula magnifies errors
+COARSE = 2.0**-20  # more than float32 errs in a step, so it crosses any jump that float32 may
 
 
 @pytest.fixture
@@ -44,16 +45,25 @@ def count_close(got, runs, note):
     return judged.sum()
 
 
+@np.errstate(all="ignore")
+def away_from_jumps(runs, coarse):
+    """NaN where coarse noise does far more than the fine noise foretells."""
+    foretold = abs(runs[1:] - runs[0]).max(0) / NOISE + abs(runs[0])
+    return np.where(abs(coarse - runs[0]).max(0) / COARSE <= 8 * foretold, runs, np.nan)
+
+
 def test_random_values(everywhere):
     judged = total = 0
-    sizes = np.array([0] + [NOISE] * 12)[:, None]
+    sizes = np.array([0] + [NOISE] * 12 + [COARSE] * 12)[:, None]
     for seed in range(2 * len(WORDS)):
         formula, rng = RandomFormula(seed, WORDS), np.random.default_rng(seed)
         inputs = rng.normal(0.5, 1.5, (3, 70)).astype(F32)
-        extreme = np.zeros((13, 70), bool)
+        extreme = np.zeros((25, 70), bool)
 
         def read(value, rng=rng, extreme=extreme):
-            value = value * (1 + sizes * rng.uniform(-1, 1, (13, 70)))
+            noise = rng.uniform(-1, 1, (25, 70))
+            noise[2::2] = -noise[1::2]  # so a point that is on a jump falls to both sides
+            value = value * (1 + sizes * noise)
             extreme[...] |= ~((value == 0) | ((abs(value) > 1e-12) & (abs(value) < 1e12)))
             return value
 
@@ -61,9 +71,10 @@ def test_random_values(everywhere):
             values = formula.values(inputs.astype(float), read)
             runs = np.stack([read(values[k]) for k in formula.results], 1)
         runs[:, :, extreme.any(0)] = np.nan
+        fine, coarse = runs[:13], runs[13:]
         for fused in everywhere(formula):
-            for dtype in (F32, np.float64):
-                judged += count_close(np.array(fused(*inputs.astype(dtype))), runs, formula)
+            for dtype, judge in (F32, away_from_jumps(fine, coarse)), (np.float64, fine):
+                judged += count_close(np.array(fused(*inputs.astype(dtype))), judge, formula)
                 total += runs[0].size
     assert judged > total / 2
 
