@@ -79,7 +79,8 @@ INLINE void write_span(map_shape s, const vec *v, int count, char *p, ptrdiff_t 
 /* A constant stays where it is, by a mask and not by a branch. */
 INLINE void read_inputs(map_shape s, int count, const cursor *at, turn_arguments a) {
     UNROLLED(k, s.inputs) {
-        ptrdiff_t offset = s.any_constants ? at->offset & at->moves[k] : at->offset;
+        ptrdiff_t offset =
+            s.any_constants ? at->column * (ptrdiff_t)sizeof(real) & at->moves[k] : at->offset;
         vec v[TURN];
         read_span(s, v, count, at->row[s.outputs + k] + offset, at->lanes, at->dtype);
         UNROLLED(i, count)
@@ -187,7 +188,9 @@ INLINE void along_the_row(map_formula f, map_shape s, cursor at, ptrdiff_t colum
             row.params[k] = a[0][s.inputs + k][0];
         at.column = s.sprint(&row) * LANES, at.offset = at.column * size;
     }
-    for (ptrdiff_t last = (columns - TURN * LANES) * size; at.offset <= last;
+    /* Where the type is known, the loop is faster counting columns than bytes. */
+    for (ptrdiff_t last = (columns - TURN * LANES) * size;
+         s.any_constants ? at.column + TURN * LANES <= columns : at.offset <= last;
          at.column += TURN * LANES, at.offset += TURN * LANES * size)
         turn(f, s, TURN, &at, a);
     for (; __builtin_expect(at.column < columns, 0); at.column += LANES) {
