@@ -53,12 +53,12 @@ void *PER_TARGET(fa_link)(const fa_program *program, const fa_step *given, int c
 
 /* Places are set and copied a field at a time: a wide load would stall behind the narrow stores. */
 INLINE void make_dense(place *p, vec *own_block) {
-    p->data = (char *)own_block, p->step = 0, p->near = 2 * sizeof(vec), p->far = 4 * sizeof(vec);
+    p->data = (char *)own_block, p->stride = 0, p->near = 2 * sizeof(vec), p->far = 4 * sizeof(vec);
     p->uniform = false, p->writing = STORE;
 }
 
 INLINE void copy_place(place *to, const volatile place *from) {
-    to->data = from->data, to->step = from->step, to->near = from->near, to->far = from->far;
+    to->data = from->data, to->stride = from->stride, to->near = from->near, to->far = from->far;
     to->uniform = from->uniform, to->writing = from->writing;
 }
 
@@ -73,12 +73,12 @@ INLINE void run_blocks(const fa_program *program, const step *steps, const place
                        ptrdiff_t count, uint64_t fetched, const ptrdiff_t *ahead) {
     place first = places[steps->places[0]], last = places[program->last_output];
     for (ptrdiff_t index = 0; index < count; index++) {
-        char *target = last.data + index * last.step;
+        char *target = last.data + index * last.stride;
         vec v[BLOCK];
         for (uint64_t left = fetched; __builtin_expect(left != 0, 0); left &= left - 1) {
             int k = __builtin_ctzll(left);
             block later =
-                block_from(places[k].data + index * places[k].step + ahead[k], &places[k]);
+                block_from(places[k].data + index * places[k].stride + ahead[k], &places[k]);
             UNROLLED(line, BLOCK_BYTES / 64)
                 __builtin_prefetch((char *)vector_in(later, line * 64 / (int)sizeof(vec)));
         }
@@ -128,7 +128,7 @@ static void run_rest(const fa_program *program, const step *steps, place *places
 INLINE void follow_operand(place *p, const fa_tile *tile, int k, int fold) {
     ptrdiff_t row = tile->spans[k].row_stride;
     bool constant = tile->constants >> k & 1, adds = tile->adding >> k & 1;
-    if (!constant) p->step = fold > 1 ? fold * row : BLOCK_BYTES;
+    if (!constant) p->stride = fold > 1 ? fold * row : BLOCK_BYTES;
     if (!constant && fold > 1) p->far = fold / 2 * row;
     if (!constant && fold > 2) p->near = row;
     p->writing = adds ? (constant ? ADD_UP : ADD) : tile->stream ? STREAM : STORE;
@@ -168,7 +168,7 @@ void PER_TARGET(fa_interpret_tile)(const fa_tile *tile) {
     ptrdiff_t ahead[operands];
     for (int k = 0; k < operands; k++)
         ahead[k] = gapped >> k & 1 ? ROWS_AHEAD * tile->spans[k].row_stride
-                                   : BYTES_AHEAD / BLOCK_BYTES * places[k].step;
+                                   : BYTES_AHEAD / BLOCK_BYTES * places[k].stride;
     for (ptrdiff_t plane = 0; plane < tile->planes; plane++) {
         for (ptrdiff_t row = 0, folded; row < tile->rows; row += folded ? folded * fold : 1) {
             for (int k = 0; k < operands; k++) {

@@ -16,6 +16,6 @@ WORD_SIGNATURE(PER_TARGET(fa_word_save)) {
 WORD_SIGNATURE(PER_TARGET(fa_word_store)) {
     vec v[BLOCK] = RUNNING_VALUE;
     const place *output = &places[s->places[0]];
-    store_block(v, output->data + index * output->step, output, index);
+    store_block(v, output->data + index * output->stride, output, index);
     GO_ON(v);
 }

@@ -10,7 +10,7 @@ enum { BLOCK = 8 };
  * 0, near, far and near + far, so that it can take in two or four short rows. */
 typedef struct {
     char *data;
-    ptrdiff_t step, near, far;                   /* the first is from block to block */
+    ptrdiff_t stride, near, far;                 /* the first is from block to block */
     bool uniform;                                /* it holds one number throughout */
     enum { STORE, STREAM, ADD, ADD_UP } writing; /* the last adds a block's vectors into one */
 } place;
@@ -59,7 +59,7 @@ INLINE block block_from(char *first, const place *p) {
     return (block){{first, first + p->near, first + p->far, first + p->far + p->near}};
 }
 INLINE block block_at(const place *p, ptrdiff_t index) {
-    return block_from(p->data + index * p->step, p);
+    return block_from(p->data + index * p->stride, p);
 }
 
 /* It is volatile so that vectors are visited in order, which the CPU's prefetcher can follow. */
