@@ -243,7 +243,7 @@ class CoreCompiler:
                 for bits in (32,) if name == "stage" else (32, 64):
                     target = [f"-DFA_ISA={isa}", f"-DFA_BITS={bits}", *flags, *tuning]
                     units[f"{name}_{isa}_{bits}"] = [*target, *arguments]
-        for name in ("dispatch", "layout", "sums", "threads", f"team_{self.team}"):
+        for name in ("dispatch", "layout", "memory", "sums", "threads", f"team_{self.team}"):
             units[name] = [f"csrc/runtime/{name}.c"]
         for file in ("map/walk", "program/program", "kernels"):
             units[Path(file).name] = [f"-I{CORE_OBJECTS}", f"csrc/{file}.c"]
@@ -320,7 +320,10 @@ binding = Extension(
     ["fastact/_binding/*.pyx"],
     include_dirs=["csrc", numpy.get_include()],
     depends=["csrc/fastact.h"],
-    define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
+    define_macros=[
+        ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"),
+        ("NPY_TARGET_VERSION", "NPY_1_25_API_VERSION"),
+    ],
     extra_compile_args=[] if WINDOWS else ["-O2", "-g0", "-fvisibility=hidden"],
     libraries=["m", "dl", "pthread"] if FOR_LINUX else [],
 )

@@ -113,6 +113,28 @@ bool fa_program_fits(const fa_program *program, const fa_job *job);
 
 void fa_free_program(fa_program *program);
 
+/* ---- Memory for results, which is kept for the next ones when it is freed ---- */
+
+enum { FA_LEAST_KEPT = 128 << 10 }; /* bytes; the C library keeps smaller blocks by itself */
+
+typedef struct {
+    void *context;
+    void *(*allocate)(void *context, size_t size);
+    void (*free)(void *context, void *memory, size_t size);
+} fa_allocator;
+
+/* Once, before the rest: where new memory comes from, and the most bytes to keep. */
+void fa_results_start(fa_allocator source, size_t limit);
+size_t fa_results_held(void);
+void fa_results_release(void);
+
+/* An allocator in the manner of `fa_allocator`. Its memory starts on a cache line. */
+void *fa_result_allocate(void *unused, size_t size);
+void *fa_result_allocate_zeros(void *unused, size_t length, size_t size);
+void *fa_result_resize(void *unused, void *memory, size_t size);
+void fa_result_free(void *unused, void *memory, size_t size);
+bool fa_result_was_used(const void *memory); /* by an earlier result, so that its pages exist */
+
 /* ---- Instruction sets, slowest first ---- */
 
 int fa_isa_count(void);

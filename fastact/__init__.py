@@ -17,6 +17,7 @@ from typing import Any as _Any
 from . import _old_pickles
 from ._api import package as _package
 from ._binding import core as _core
+from ._runtime import memory as _memory
 from ._runtime import threads as _threads
 from ._runtime.threads import get_num_threads, set_num_threads
 
@@ -32,7 +33,7 @@ for _each in (_SHARED["Activation"], _SHARED["GatedUnit"], get_num_threads, set_
 
 
 def info() -> dict[str, _Any]:
-    """The instruction set and the threading in use, and what decided the number of threads."""
+    """The instruction set, the threads and what decided their number, and the memory kept."""
     threads, reason = _threads.count_and_reason()
     return {
         "version": __version__,
@@ -41,6 +42,8 @@ def info() -> dict[str, _Any]:
         "runtime": _core.thread_runtime(),
         "threads": threads,
         "threads_set_by": reason,
+        "cache_bytes": _core.bytes_kept(),
+        "cache_limit_bytes": _memory.LIMIT,
     }
 
 
@@ -61,4 +64,5 @@ try:
 except ValueError as error:
     raise ValueError(f"FASTACT_ISA: {error}") from None
 _threads.start()
+_memory.start()
 _old_pickles.register()

@@ -4,7 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 (($#)) || set -- tests/binding/test_{layouts,overlap,bad_input,where}.py \
-    tests/formulas/test_formula_{calls,fuzz,outside}.py -k "not an_int_counts"
+    tests/formulas/test_formula_{calls,fuzz,outside}.py tests/runtime/test_memory.py \
+    -k "not an_int_counts and not an_allocation_fails and not shows_what"
 
 # Inlined and unrolled, the instrumented kernels would take thirty times as long to compile.
 flags="-O0 -Dalways_inline=unused -fsanitize=address,undefined -fno-sanitize-recover=all"

@@ -3,7 +3,7 @@
 A suite is a function that yields tables. Its keyword arguments are the options that it takes.
 """
 
-from . import costs, functions, fused, in_a_program, in_numba, layouts, losses, norms
+from . import costs, functions, fused, in_a_program, in_numba, layouts, losses, new_results, norms
 
 SUITES = {
     suite.__name__.replace("_", "-"): suite
@@ -12,6 +12,6 @@ SUITES = {
         *(functions.softmax, functions.attention, costs.prelu, costs.overhead, costs.imports),
         *(costs.scaling, costs.in_place, costs.cliffs, layouts.layouts, costs.huge),
         *(fused.fused, fused.fused_costs, norms.norms, losses.losses),
-        *(in_a_program.in_a_program, in_numba.in_numba),
+        *(in_a_program.in_a_program, in_numba.in_numba, new_results.new_results),
     )
 }

@@ -63,25 +63,8 @@ def after_a_product(name: str, rounds: int) -> list[str]:
     return [name, *chain.from_iterable(cells)]
 
 
-def new_result(name: str, rounds: int) -> list[str]:
-    x = np.random.default_rng(0).standard_normal((16_384, 1024), np.float32)
-    function = getattr(fa, name)
-
-    def by_hand() -> None:
-        out = np.empty_like(x)
-        out[:, 0] = 0  # once in each page
-        function(x, out=out)
-
-    cells = []
-    for threads in (1, 2):
-        variants = (threads, [lambda: function(x)]), (threads, [by_hand])
-        ((new, touched),) = _medians(rounds, *variants, passes=3)
-        cells += number(1e9 * new / x.size), ratio(new / touched)
-    return [name, *cells]
-
-
 def in_a_program(runner: Runner) -> Tables:
-    """median times after a matrix product, and for a new result, with the default allocator"""
+    """median times with one thread and two, after a matrix product"""
     names = list(filter(runner.wants, ["relu", "silu", "gelu", "softmax", "layer_norm"]))
     isa = fa.info()["isa"]  # --avx2 does not reach this process
     yield Table(
@@ -89,10 +72,4 @@ def in_a_program(runner: Runner) -> Tables:
         "µs with one thread of fastact's, and the speed-up with two. The product has depth 256.",
         ["", "in place, after a product", "two", "the product that follows", "two", "alone", "two"],
         [after_a_product(name, runner.rounds) for name in names],
-    )
-    yield Table(
-        f"A new result of 16M float32 ({isa})",
-        "ns per element, and that over `out=np.empty_like(x)` with its pages touched first.",
-        ["", "one thread", "ratio", "two threads", "ratio"],
-        [new_result(name, runner.rounds) for name in names],
     )

@@ -7,6 +7,7 @@
 #include <fenv.h>
 #include <math.h>
 
+#include "../runtime/memory.h"
 #include "visit.h"
 
 #define EACH_SUM(k, w)                                                                             \
@@ -43,7 +44,7 @@ static bool shrink_overflows(const walk *w, const fa_tile *wide, char *marks) {
 static __attribute__((noinline)) void add_terms_in_float64(const walk *w, const visit *v) {
     int count = w->job->count - w->masked;
     ptrdiff_t entries = v->rows * v->columns, bytes = fa_whole_lines(entries * sizeof(double));
-    char *memory = malloc((count + 1) * bytes + w->loop->scratch_bytes + FA_CACHE_LINE);
+    char *memory = fa_allocate((count + 1) * bytes + w->loop->scratch_bytes + FA_CACHE_LINE);
     if (!memory) return fa_lose_terms(&w->slabs);
     char *spare = fa_aligned(memory) + count * bytes;
     fa_span spans[count];

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "../map/walk.h"
+#include "../runtime/memory.h"
 #include "../simd/storage.h"
 #include "program.h"
 #include "step.h"
@@ -38,7 +39,7 @@ INLINE int places_of(const fa_program *program) {
 }
 
 void *PER_TARGET(fa_link)(const fa_program *program, const fa_step *given, int count) {
-    step *steps = malloc((count + 2 * (count / LONGEST_CHAIN)) * sizeof(step)), *next = steps;
+    step *steps = fa_allocate((count + 2 * (count / LONGEST_CHAIN)) * sizeof(step)), *next = steps;
     uint32_t between = places_of(program) - 1;
     for (int i = 0; steps && i < count; i++) {
         if (i && i % LONGEST_CHAIN == 0) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../runtime/memory.h"
 #include "../runtime/roles.h"
 #include "word_list.h"
 
@@ -53,7 +54,7 @@ fa_program *fa_make_program(const fa_step *steps, int count, int operands, int c
     *malformed = (unsigned)count > MOST_STEPS || operands < 1 || operands > FA_MAX_OPERANDS ||
                  (unsigned)constant_count > MOST_PLACES || (unsigned)temporaries > MOST_PLACES;
     if (*malformed) return NULL;
-    fa_program *program = calloc(1, sizeof *program);
+    fa_program *program = fa_allocate_zeros(sizeof *program);
     if (!program) return NULL;
     program->operands = operands, program->temporaries = temporaries;
     program->constant_count = constant_count;

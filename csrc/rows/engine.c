@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "../math/sum.h"
+#include "../runtime/memory.h"
 #include "../runtime/threads.h"
 #include "misfits.h"
 #include "transfer.h"
@@ -204,7 +205,7 @@ bool PER_TARGET(fa_run_rows)(const fa_job *job, row_function *function, bool nes
     size_t bytes = threads * p.bytes_a_seat + FA_CACHE_LINE;
     bool on_stack = bytes <= SMALL_SCRATCH && !nested;
     char small[on_stack ? bytes : 1];
-    if (!(p.scratch = on_stack ? small : malloc(bytes))) return false;
+    if (!(p.scratch = on_stack ? small : fa_allocate(bytes))) return false;
     bool ready = !p.sums || fa_open_slabs(&p.slabs, job, p.batches);
     p.tasks = p.sums ? p.slabs.count : fa_tasks_for(p.batches, within_rows ? 1 : threads);
     if (ready) fa_parallel(within_rows ? 1 : threads, p.tasks, run_task, &p);

@@ -5,6 +5,7 @@
 
 #include "../simd/float_mode.h"
 #include "layout.h"
+#include "memory.h"
 
 enum { MOST_SLABS = 64, LEAST_ELEMENTS_A_SLAB = 1 << 14 };
 
@@ -37,7 +38,8 @@ bool fa_open_slabs(fa_slabs *slabs, const fa_job *job, ptrdiff_t most) {
         fa_elements(job->shape, job->ndim) / fa_max(LEAST_ELEMENTS_A_SLAB, 4 * slabs->bytes);
     slabs->count = fa_max(fa_min(affordable, fa_min(most, MOST_SLABS)), 1);
     size_t all = slabs->count * 2 * slabs->bytes;
-    slabs->memory = calloc(1, all + sizeof(struct fa_apart) + slabs->count * sizeof(wide_sum *));
+    slabs->memory =
+        fa_allocate_zeros(all + sizeof(struct fa_apart) + slabs->count * sizeof(wide_sum *));
     if (slabs->memory) slabs->apart = (struct fa_apart *)(slabs->memory + all);
     return slabs->memory;
 }
@@ -95,7 +97,7 @@ void fa_add_apart(const fa_slabs *slabs, const char *sums, const char *terms, fa
                   double unit, const fa_box *box) {
     ptrdiff_t offset = sums - slabs->memory, slab = offset / (2 * slabs->bytes);
     wide_sum **own = &slabs->apart->sums[slab];
-    if (!*own) *own = calloc(slabs->bytes / slabs->size, sizeof(wide_sum));
+    if (!*own) *own = fa_allocate_zeros(slabs->bytes / slabs->size * sizeof(wide_sum));
     if (!*own) return fa_lose_terms(slabs);
     add_sides_apart(*own + offset % (2 * slabs->bytes) / slabs->size, slabs->size, terms,
                     fa_size_of(type), unit, box->sides, box->ndim);
@@ -108,7 +110,7 @@ static double *wide_totals(const fa_slabs *slabs) {
     while (first < slabs->count && !apart[first])
         first++;
     if (first == slabs->count) return NULL;
-    double *totals = malloc(count * sizeof(double));
+    double *totals = fa_allocate(count * sizeof(double));
     if (!totals) fa_lose_terms(slabs);
     for (ptrdiff_t i = 0; totals && i < count; i++) {
         wide_sum all = {{number_at(slabs->memory, slabs->size, i)}};

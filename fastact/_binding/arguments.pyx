@@ -80,12 +80,13 @@ cdef int read_data_together(Call *call, Form form) except -1:
                 call.dtype = promoted(call.dtype, operand.dtype)
             integer_bits = max(integer_bits, arrays.integer_bits(operand.dtype))
         if argument.role != Role.GRADIENT:
-            ndim = arrays.broadcast(&call.broadcast[0], ndim, Shape(operand.ndim, operand.shape))
+            own = Shape(operand.ndim, operand.shape)
+            ndim = arrays.broadcast(&call.lengths.broadcast[0], ndim, own)
     if call.dtype == NOWHERE or integer_bits >= 16:
         narrow = call.dtype != NOWHERE and integer_bits < 32
         call.dtype = promoted(call.dtype, c.FA_FLOAT32 if narrow else c.FA_FLOAT64)
     call.job.real = c.FA_FLOAT64 if call.dtype == c.FA_FLOAT64 else c.FA_FLOAT32
-    cdef Shape whole = Shape(ndim, &call.broadcast[0])
+    cdef Shape whole = Shape(ndim, &call.lengths.broadcast[0])
     call.shapes[<int>Extent.WHOLE] = whole
     for k in range(form.places):
         if call.held[k] and fits(Shape(call.operands[k].ndim, call.operands[k].shape), whole, True):
@@ -138,14 +139,15 @@ cdef int read_axes(Call *call, Form form) except -1:
     call.job.along = axis_bits(axis, whole.ndim, form.arguments[form.axis].role == Role.AXES)
     for d in range(whole.ndim):
         if not call.job.along >> d & 1:
-            call.shortened[kept] = whole.lengths[d]
+            call.lengths.shortened[kept] = whole.lengths[d]
             kept += 1
         elif form.halves and whole.lengths[d] % 2 == 0:
-            call.shortened[kept] = whole.lengths[d] // 2
+            call.lengths.shortened[kept] = whole.lengths[d] // 2
             kept += 1
     if form.halves and (kept < whole.ndim or not kept):
         row_axes(form, axis, as_tuple(whole))
-    call.shapes[<int>Extent.HALF] = call.shapes[<int>Extent.ROW] = Shape(kept, &call.shortened[0])
+    shortened = Shape(kept, &call.lengths.shortened[0])
+    call.shapes[<int>Extent.HALF] = call.shapes[<int>Extent.ROW] = shortened
     return 0
 
 

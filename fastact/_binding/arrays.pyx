@@ -3,7 +3,11 @@
 from cpython.ref cimport Py_INCREF
 from libc.math cimport INFINITY, fabs, frexp, isfinite, ldexp, rint
 
+from . cimport core
+
 import numpy as np
+
+from .core import release_kept
 
 cdef extern from "numpy/arrayobject.h":
     enum:
@@ -140,8 +144,23 @@ cdef int broadcast(ptrdiff_t *lengths, int ndim, Shape other) noexcept:
 
 
 cdef ndarray new_array(Shape shape, int storage, ndarray like):
-    """In the memory order of `like`, if that has as many axes."""
+    """In the memory order of `like`, if that has as many axes. It may hold anything."""
     cdef cnp.dtype dtype = <cnp.dtype>FLOATING[storage]
+    cdef size_t size = dtype.itemsize
+    for d in range(shape.ndim):
+        size *= shape.lengths[d]
+    handler = core.switch_to_kept_memory() if size >= c.FA_LEAST_KEPT else None
+    try:
+        return empty(shape, dtype, like)
+    except MemoryError:
+        release_kept()
+        return empty(shape, dtype, like)
+    finally:
+        if handler is not None:
+            core.switch_back(handler)
+
+
+cdef inline ndarray empty(Shape shape, cnp.dtype dtype, ndarray like):
     if like is None or like.ndim != shape.ndim or cnp.PyArray_IS_C_CONTIGUOUS(like):
         Py_INCREF(dtype)  # the call takes this reference
         return PyArray_Empty(shape.ndim, <const cnp.npy_intp *>shape.lengths, dtype, 0)
@@ -166,7 +185,13 @@ cdef ndarray compact(ndarray a):
 cdef ndarray copy_of(ndarray a):
     """Broadcast axes stay broadcast."""
     cdef ndarray distinct = compact(a)
-    return a.copy("K") if distinct is a else np.broadcast_to(distinct.copy("K"), (<object>a).shape)
+    handler = core.switch_to_kept_memory() if cnp.PyArray_NBYTES(a) >= c.FA_LEAST_KEPT else None
+    try:
+        copy = distinct.copy("K")
+    finally:
+        if handler is not None:
+            core.switch_back(handler)
+    return copy if distinct is a else np.broadcast_to(copy, (<object>a).shape)
 
 
 cdef bint may_repeat_elements(ndarray a) noexcept:

@@ -90,3 +90,20 @@ cdef extern from "fastact.h" nogil:
     const char *fa_threads_runtime()
     void fa_threads_set(int count, bint within_affinity)
     fa_thread_limits fa_threads_limits()
+
+    enum:
+        FA_LEAST_KEPT
+
+    ctypedef struct fa_allocator:
+        void *context
+        void *(*allocate)(void *, size_t) noexcept nogil
+        void (*free)(void *, void *, size_t) noexcept nogil
+
+    void fa_results_start(fa_allocator source, size_t limit)
+    size_t fa_results_held()
+    void fa_results_release()
+    void *fa_result_allocate(void *unused, size_t size)
+    void *fa_result_allocate_zeros(void *unused, size_t length, size_t size)
+    void *fa_result_resize(void *unused, void *memory, size_t size)
+    void fa_result_free(void *unused, void *memory, size_t size)
+    bint fa_result_was_used(const void *memory)

@@ -16,6 +16,12 @@ cdef union Number:
     double double_
 
 
+# For a shape that is no operand's own. No call has both, and the stack has room for only one.
+cdef union Lengths:
+    ptrdiff_t broadcast[64]  # of operands that broadcast together
+    ptrdiff_t shortened[64]  # with the call's axes halved, or without them
+
+
 cdef struct Call:
     c.fa_job job
     PyObject **values
@@ -25,8 +31,7 @@ cdef struct Call:
     PyObject *like  # an array of the whole shape, whose memory order new results take
     bint in_python  # the reference computes it
     Shape shapes[3]  # by extent
-    ptrdiff_t broadcast[64]  # the whole shape, where it is no operand's own
-    ptrdiff_t shortened[64]  # the same with the axes halved, or without them
+    Lengths lengths
     # By the kernel's places:
     c.fa_operand operands[c.FA_MAX_OPERANDS]
     PyObject *held[c.FA_MAX_OPERANDS]  # a reference to the array, if it is one

@@ -6,6 +6,9 @@ from . cimport c
 
 cdef const c.fa_kernel *find_kernel(str name) except NULL
 cdef int run(const c.fa_kernel *kernel, const c.fa_job *job) except -1
+cdef switch_to_kept_memory()
+cdef int switch_back(handler) except -1
+cdef bint has_used_memory(array) noexcept
 
 
 cdef enum:

@@ -1,7 +1,31 @@
-"""The C core, which is linked in here: its kernels, programs, instruction sets and threads."""
+"""The C core, which is linked in here: kernels, programs, memory, instruction sets and threads."""
 
 cimport cython
+cimport numpy as cnp
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.object cimport PyObject
+from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
+from libc.string cimport strcpy
+
+cdef extern from "numpy/arrayobject.h":
+    ctypedef struct PyDataMemAllocator:
+        void *ctx
+        void *(*malloc)(void *, size_t) noexcept nogil
+        void *(*calloc)(void *, size_t, size_t) noexcept nogil
+        void *(*realloc)(void *, void *, size_t) noexcept nogil
+        void (*free)(void *, void *, size_t) noexcept nogil
+
+    ctypedef struct PyDataMem_Handler:
+        char name[127]
+        unsigned char version
+        PyDataMemAllocator allocator
+
+    PyObject *PyDataMem_DefaultHandler
+    object PyDataMem_GetHandler()
+    object PyDataMem_SetHandler(object handler)
+    PyObject *PyArray_HANDLER(cnp.ndarray array)
+
+cnp.import_array()
 
 MAX_THREADS = c.FA_MAX_THREADS
 
@@ -131,3 +155,54 @@ def thread_limits():
 def run_address():
     """For callers that have no GIL."""
     return <size_t>&c.fa_run
+
+
+# ---- Memory for results ----
+
+cdef PyDataMem_Handler handler_of_results
+cdef object KEEPING = None  # its capsule, unless nothing is to be kept
+
+
+def keep_results(size_t limit):
+    """New memory still comes from NumPy, which decides about huge pages."""
+    global KEEPING
+    if KEEPING is not None or not limit:
+        return
+    cdef PyDataMemAllocator source = (
+        <PyDataMem_Handler *>PyCapsule_GetPointer(<object>PyDataMem_DefaultHandler, "mem_handler")
+    ).allocator
+    c.fa_results_start(c.fa_allocator(source.ctx, source.malloc, source.free), limit)
+    strcpy(handler_of_results.name, "fastact")
+    handler_of_results.version = 1
+    handler_of_results.allocator = PyDataMemAllocator(
+        NULL, c.fa_result_allocate, c.fa_result_allocate_zeros, c.fa_result_resize, c.fa_result_free
+    )
+    KEEPING = PyCapsule_New(&handler_of_results, "mem_handler", NULL)
+
+
+def bytes_kept():
+    return c.fa_results_held()
+
+
+def release_kept():
+    c.fa_results_release()
+
+
+cdef switch_to_kept_memory():
+    """Returns the handler to switch back to; or None if the program has one of its own."""
+    if KEEPING is None or PyDataMem_GetHandler() is not <object>PyDataMem_DefaultHandler:
+        return None
+    return PyDataMem_SetHandler(KEEPING)
+
+
+cdef int switch_back(handler) except -1:
+    PyDataMem_SetHandler(handler)
+    return 0
+
+
+cdef bint has_used_memory(array) noexcept:
+    """Of a new array."""
+    return (
+        PyArray_HANDLER(<cnp.ndarray>array) == <PyObject *>KEEPING
+        and c.fa_result_was_used(cnp.PyArray_DATA(<cnp.ndarray>array))
+    )

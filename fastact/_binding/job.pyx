@@ -115,7 +115,7 @@ cdef inline int make_result(Call *call, Form form, int k, out) except -1:
         return 0
     if array is None:
         array = arrays.new_array(shape, call.dtype, <ndarray>call.like if call.like else None)
-        call.job.fresh_output = True
+        call.job.fresh_output |= not core.has_used_memory(array)
     hold(call, result.place, array, role)
     call.operands[result.place].precision = <c.fa_dtype>call.dtype
     return 0
@@ -124,11 +124,11 @@ cdef inline int make_result(Call *call, Form form, int k, out) except -1:
 cdef void halve(Call *call, Form form, int place) noexcept:
     """Puts an operand's second half in its place, and its first half in the next."""
     cdef c.fa_operand *second = &call.operands[place]
-    second.shape = call.shortened
+    second.shape = call.lengths.shortened
     second[1] = second[0]
     for d in range(second.ndim):
         if call.job.along >> d & 1:
-            second.data += call.shortened[d] * second.strides[d]
+            second.data += call.lengths.shortened[d] * second.strides[d]
 
 
 cdef inline bint is_halved(Call *call, Form form, int place) noexcept:

@@ -31,11 +31,11 @@ def _noise(shape, seed):
     return normal(shape, np.float64, seed=seed)
 
 
-def _parameter(argument, shape, seed, extreme):
+def _parameter(signature, argument, shape, seed, extreme):
     if argument.at_most:
         return -1 + _noise(shape, seed) / 100
     values = 0.5 + abs(_noise(shape, seed)) / 100
-    if extreme and values.size > 1:
+    if extreme and values.size > 1 and signature.along_rows:
         values.flat[-1] = 1e30
         if argument.domain is None or argument.domain is NUMBER:
             values.flat[1::101] = -1e300  # too large for float32
@@ -68,7 +68,7 @@ def arguments_for(signature, shape, axis, own_shape, dtype, extreme=False):
         elif role is Role.PARAMETER:
             if argument.extent is Extent.WHOLE and not argument.exact:
                 own = (1,) * (len(shape) - len(own_shape)) + own_shape
-            given[name] = _parameter(argument, own, seed, extreme)
+            given[name] = _parameter(signature, argument, own, seed, extreme)
         elif role is Role.TARGET:
             given[name] = (abs(_noise(own, seed)) % 1).astype(dtype)
         elif role is Role.LABELS:

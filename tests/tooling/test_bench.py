@@ -11,6 +11,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from isolation import SEARCH_PATH
 from pages import ROOT
@@ -29,7 +30,7 @@ from bench.harness.process import Worker
 from bench.harness.row import Row, drawn
 from bench.harness.stopwatch import Stopwatch
 from bench.libraries import LIBRARIES
-from bench.suites import fused, in_a_program, losses, norms, rows
+from bench.suites import fused, in_a_program, losses, new_results, norms, rows
 
 
 @pytest.fixture
@@ -150,8 +151,15 @@ def test_one_flag_hides_avx512_from_everyone(report):
 
 
 def test_calls_in_a_program():
-    lines = in_a_program.after_a_product, in_a_program.new_result
-    assert [len(line("relu", rounds=1)) for line in lines] == [7, 5]
+    assert len(in_a_program.after_a_product("relu", rounds=1)) == 7
+
+
+@pytest.mark.parametrize("program", new_results.PROGRAMS.values())
+def test_a_program_gives_the_same_without_out(program):
+    x = np.random.default_rng(0).standard_normal((8, new_results.WIDTH))
+    outs = [np.full_like(x, np.nan) for _ in range(3)]
+    np.testing.assert_equal(program(x, outs)(), program(x, [None] * 3)())
+    assert not np.isnan(outs[:2]).any()
 
 
 def test_calls_in_numba(report):
