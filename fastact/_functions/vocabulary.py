@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from enum import Enum, auto
+from enum import Enum
 from math import inf
 from typing import Any, NamedTuple
 
@@ -11,22 +11,22 @@ from typing import Any, NamedTuple
 class Role(Enum):
     """What an argument is for."""
 
-    DATA = auto()  # decides the result's dtype; the first one gives the call its shape
-    GRADIENT = auto()  # the same, but a Python number takes the others' dtype
-    PARAMETER = auto()  # is rounded to the type computed in, and checked against its domain
-    TARGET = auto()  # a parameter of the data's own size, such as soft labels
-    MASK = auto()  # keeps the entries where it is not 0
-    LABELS = auto()  # a position along the axis, for each row
-    SETTING = auto()  # a parameter that is a single number
-    IGNORED_LABEL = auto()
-    AXIS = auto()
-    AXES = auto()  # one, a tuple, or None for all
-    CAUSAL = auto()  # a flag: row i of the last two axes, Q by K, ends after entry i + K - Q
-    KEEPDIMS = auto()  # a flag: results for each row keep the axes, with length 1
-    FLAG = auto()  # asks for a result
-    NUMBERS = auto()  # a tuple of those that a formula read from outside
-    OUT = auto()
-    UNUSED = auto()  # must be None in this signature
+    DATA = "data"  # decides the result's dtype; the first one gives the call its shape
+    GRADIENT = "gradient"  # the same, but a Python number takes the others' dtype
+    PARAMETER = "parameter"  # is rounded to the type computed in, and checked against its domain
+    TARGET = "target"  # a parameter of the data's own size, such as soft labels
+    MASK = "mask"  # keeps the entries where it is not 0
+    LABELS = "labels"  # a position along the axis, for each row
+    SETTING = "setting"  # a parameter that is a single number
+    IGNORED_LABEL = "ignored label"
+    AXIS = "axis"
+    AXES = "axes"  # one, a tuple, or None for all
+    CAUSAL = "causal"  # a flag: row i of the last two axes, Q by K, ends after entry i + K - Q
+    KEEPDIMS = "keepdims"  # a flag: results for each row keep the axes, with length 1
+    FLAG = "flag"  # asks for a result
+    NUMBERS = "numbers"  # a tuple of those that a formula read from outside
+    OUT = "out"
+    UNUSED = "unused"  # must be None in this signature
 
 
 DATA_ROLES = (Role.DATA, Role.GRADIENT)
@@ -44,18 +44,18 @@ def data_first(arguments: Iterable[Argument]) -> list[Argument]:
 class Extent(Enum):
     """An array's length along the axes that a call works along, beside the first operand's."""
 
-    WHOLE = auto()
-    HALF = auto()
-    ROW = auto()  # it lacks those axes
-    ENTRY = auto()  # it has that one axis alone
+    WHOLE = "whole"
+    HALF = "half"
+    ROW = "row"  # it lacks those axes
+    ENTRY = "entry"  # it has that one axis alone
 
 
 class Engine(Enum):
     """The folder of csrc that runs a signature."""
 
-    MAP = auto()
-    ROWS = auto()
-    PROGRAM = auto()
+    MAP = "map"
+    ROWS = "rows"
+    PROGRAM = "program"
 
 
 class Domain(NamedTuple):
