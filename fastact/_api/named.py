@@ -14,9 +14,8 @@ from .definition import Definition, arguments_of, text_of
 from .objects import Activation, Package
 
 # These are only traced, so they serve fastact and its reference alike.
-gelu, softplus = (
-    Activation(DECLARATIONS[name], Package(__name__)) for name in ("gelu", "softplus")
-)
+gelu: Any = Activation(DECLARATIONS["gelu"], Package(__name__))
+softplus: Any = Activation(DECLARATIONS["softplus"], Package(__name__))
 
 _UNTRAINED_P, _UNTRAINED_N = math.log(math.expm1(0.8)), math.log(math.expm1(0.3))
 
