@@ -1,7 +1,7 @@
 """Whole programs with and without `out=`, each in a new process.
 
 One lone call hides what a new result costs: the C library trims its heap only once several
-temporaries have been alive together. Run as a module, this times one program.
+temporaries have been alive together.
 """
 
 from __future__ import annotations
@@ -73,7 +73,8 @@ def time_here(name: str, size: int, with_out: bool) -> float:
 
 
 def _time_apart(name: str, size: int, with_out: bool, **variables: str) -> float:
-    command = [sys.executable, "-m", __name__, name, str(size), str(int(with_out))]
+    code = f"from {__name__} import time_here; print(time_here({name!r}, {size}, {with_out}))"
+    command = [sys.executable, "-c", code]
     return float(subprocess.check_output(command, env=os.environ | variables))
 
 
@@ -99,7 +100,3 @@ def new_results(runner: Runner) -> Tables:
         ["program, and a result's size", "with out=", "without", "without, and nothing kept"],
         [[label, *_cells(*rows[label], runner.rounds)] for label in filter(runner.wants, rows)],
     )
-
-
-if __name__ == "__main__":
-    print(time_here(sys.argv[1], int(sys.argv[2]), sys.argv[3] == "1"))
