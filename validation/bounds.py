@@ -57,16 +57,18 @@ class Bound:
     # What moving the arguments would change at the chosen entries. It is dear, so it is found
     # only for the entries that need it.
     sensitivity: Callable | None = None
-    # The chosen entries' fractions and exponents, for where `exact` has itself overflowed.
+    # For where `exact` has itself overflowed: the chosen entries' fractions, their exponents, and
+    # the fractions' sensitivity.
     split: Callable | None = None
 
     @np.errstate(all="ignore")
     def times(self, *others: Array) -> Bound:
         """The bound of a product in `backward` or in a gated unit: the factor's, plus 2 ULP."""
-        fraction, exponent = np.frexp(self.exact)
+        (fraction, exponent), change = np.frexp(self.exact), np.zeros_like(self.exact)
         if self.split and (beyond := np.isinf(self.exact)).any():
-            fraction[beyond], exponent[beyond] = self.split(beyond)
+            fraction[beyond], exponent[beyond], change[beyond] = self.split(beyond)
         sizes = [np.abs(other) for other in others]
+        change = np.nan_to_num(product(change, *sizes, exponent=exponent), posinf=0)
         subnormal = np.abs(self.exact) < np.finfo(self.dtype).tiny
         carried = np.where(subnormal, self.ulps * ulp(self.exact, self.dtype), 0)
         return replace(
@@ -74,7 +76,7 @@ class Bound:
             exact=product(fraction, *others, exponent=exponent),
             ulps=self.ulps + 2,
             size=None if self.size is None else product(self.size, *sizes),
-            inherited=product(self.inherited + carried, *sizes),
+            inherited=product(self.inherited + carried, *sizes) + change,
             flushable=self.flushable | subnormal,
             sensitivity=self.sensitivity
             and (lambda at: product(self.sensitivity(at), *(size[at] for size in sizes))),
@@ -169,6 +171,18 @@ def _sensitivity(
     return np.where(np.isfinite(change), change, 0)
 
 
+def split(name: str, form: str, x: Array, params: Params, terms: int = 0) -> tuple[Array, ...]:
+    """What `Bound.split` gives, for an activation's "value" or "grad"."""
+    fraction, exponent = oracle.split(name, form, x, params)
+
+    def scaled(x: Array, params: Params) -> Array:
+        moved, power = oracle.split(name, form, x, params)
+        return np.ldexp(moved, power - exponent)
+
+    change = terms and terms * _sensitivity(name, scaled, x, params, fraction)
+    return fraction, exponent, change
+
+
 def _sensitive(
     bound: Bound,
     terms: int,
@@ -196,7 +210,7 @@ def elementwise(name: str, x: Array, params: Params) -> dict[str, Bound]:
         ulps, terms = promise.limits[form]
         if params:  # any function may then magnify the rounding of its argument
             terms = max(terms, 2 if form == "grad" else 1)
-        found = Bound(result, dtype, ulps, split=lambda at: oracle.split(name, form, x[at], values))
+        found = Bound(result, dtype, ulps, split=lambda at: split(name, form, x[at], values, terms))
         if terms:
             found = _sensitive(found, terms, name, lambda *at: exact(name, *at)[form], x, values)
         if promise.amplitude:

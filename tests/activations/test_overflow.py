@@ -46,7 +46,7 @@ def test_a_slope_that_overflows_times_a_small_g(fa, name, dtype):
     values = as_computed(name, dtype, params)
     exact = oracle.evaluate(name, x, values)[1]
     slope = bounds.Bound(
-        exact, dtype, 8, split=lambda at: oracle.split(name, "grad", x[at], values)
+        exact, dtype, 8, split=lambda at: bounds.split(name, "grad", x[at], values)
     )
     assert (abs(exact) > info.max).any()
     for g in (
