@@ -35,7 +35,9 @@ cdef int other_storage(ndarray a) except -2:
         if FLOATING[c.FA_BFLOAT16] is None:
             FLOATING[c.FA_BFLOAT16] = np.dtype(a.dtype.type)
         return c.FA_BFLOAT16
-    return c.FA_LONG_DOUBLE if number == cnp.NPY_LONGDOUBLE else UNSUPPORTED
+    if number == cnp.NPY_LONGDOUBLE:  # where it is a double, NumPy calls it float64 and mixes them
+        return c.FA_FLOAT64 if size == 8 else c.FA_LONG_DOUBLE
+    return UNSUPPORTED
 
 
 cdef tuple as_tuple(Shape shape):

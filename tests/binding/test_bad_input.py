@@ -51,8 +51,18 @@ def refuses(error, match, call, out=None):
     assert_array_equal(out, 7)
 
 
+WIDER = [np.longdouble] if np.dtype(np.longdouble).itemsize > 8 else []
+
+
+@pytest.mark.skipif(bool(WIDER), reason="long double is wider than float64 here")
+def test_a_long_double_that_is_a_double_is_taken():
+    x = X.astype(np.float64)
+    for function in (fastact.gelu, fastact.softmax, fastact.activation(lambda x: x * np.tanh(x))):
+        assert_array_equal(function(x.astype(np.longdouble)), function(x), strict=True)
+
+
 @each_call
-@pytest.mark.parametrize("kind", [np.complex64, np.longdouble, "U3", "S3", object, "m8[s]"])
+@pytest.mark.parametrize("kind", [np.complex64, *WIDER, "U3", "S3", object, "m8[s]"])
 def test_an_unsupported_dtype(api, call, kind):
     x = np.ones(X.shape, int).astype(kind)
     refuses(TypeError, re.escape(str(x.dtype)), lambda out: call(api, x, out))
