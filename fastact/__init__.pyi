@@ -41,7 +41,7 @@ _Floats = TypeVar("_Floats", bound=NDArray[np.floating[Any]])
 __version__: str
 
 def info() -> dict[str, Any]:
-    """The instruction set and the threading in use, and what decided the number of threads."""
+    """The instruction set, the threads and what decided their number, and the memory kept."""
 
 def get(name: str | Activation, /, **params: Any) -> Activation:
     """An activation, or the one of this name, with any parameters bound for all its methods.
