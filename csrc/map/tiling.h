@@ -8,14 +8,12 @@
 #include <stdlib.h>
 
 #include "../runtime/layout.h"
-#include "../runtime/memory.h"
 #include "../runtime/sums.h"
 #include "walk.h"
 
 enum {
     STAGING_BYTES = 16 << 10,
     SMALL_SCRATCH = 8 << 10, /* bytes that a small thread's stack can spare */
-    SMALL_STAGING = 7 << 10, /* the same, beside a plan and a second try at the sums */
     SHORT_ROW = 64,          /* elements; below it, staging beats starting a row */
     LONG_ROW = 4096,         /* elements; from here on, aligning the stores pays */
     LONGEST_FLAT_ROW = 256,  /* elements of short axes that a tile takes whole */
@@ -55,7 +53,6 @@ typedef struct {
     ptrdiff_t spare, bytes_a_seat;
     ptrdiff_t as_stored; /* in a masked job, the place for an output in its own type */
     fa_slabs slabs;
-    char small[SMALL_STAGING];
 } walk;
 
 /* ---- Rules that hold for a job of one row too ---- */
@@ -249,7 +246,8 @@ static uint64_t worth_prefetching(const walk *w) {
     return operands;
 }
 
-static bool allocate_scratch(walk *w, int threads) {
+/* Returns its bytes. */
+static size_t lay_out_scratch(walk *w, int threads) {
     ptrdiff_t elements = w->tile_rows * w->tile_columns, spare_size = 0, stored_size = 0;
     for (int k = 0; k < w->job->count; k++) {
         feed *f = &w->feeds[k];
@@ -267,6 +265,5 @@ static bool allocate_scratch(walk *w, int threads) {
     }
     w->as_stored = w->spare, w->spare += fa_whole_lines(elements * stored_size);
     w->bytes_a_seat = w->spare + fa_whole_lines(elements * spare_size);
-    size_t bytes = threads * w->bytes_a_seat + FA_CACHE_LINE;
-    return (w->scratch = bytes <= sizeof w->small ? w->small : fa_allocate(bytes));
+    return threads * w->bytes_a_seat + FA_CACHE_LINE;
 }

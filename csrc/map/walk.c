@@ -1,4 +1,5 @@
 /* Runs an elementwise job, a tile at a time, on several threads. */
+#include "../runtime/memory.h"
 #include "../runtime/threads.h"
 #include "../simd/float_mode.h"
 #include "terms.h"
@@ -112,12 +113,16 @@ static __attribute__((noinline)) bool run_in_tiles(const fa_job *job, const fa_l
     if (waits_for_the_cache(job, loop->takes) || !fits_the_cache(elements, w.tile.dtype))
         w.tile.prefetch = worth_prefetching(&w);
 
-    if ((staged_bytes || loop->scratch_bytes) && !allocate_scratch(&w, threads)) return false;
+    /* A loop with sums takes much of the stack itself. */
+    size_t bytes = staged_bytes || loop->scratch_bytes ? lay_out_scratch(&w, threads) : 0;
+    bool on_stack = bytes <= (w.sums ? 0 : SMALL_SCRATCH);
+    char small[on_stack ? bytes + 1 : 1];
+    if (bytes && !(w.scratch = on_stack ? small : fa_allocate(bytes))) return false;
     bool ready = !w.sums || fa_open_slabs(&w.slabs, job, w.tiles);
     w.tasks = w.sums ? w.slabs.count : fa_tasks_for(w.tiles, threads);
     if (ready) fa_parallel(threads, w.tasks, run_task, &w);
     if (ready && w.sums) ready = fa_close_slabs(&w.slabs, job);
-    if (w.scratch != w.small) free(w.scratch);
+    if (!on_stack) free(w.scratch);
     return ready;
 }
 

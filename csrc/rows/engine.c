@@ -11,7 +11,7 @@
 #include "misfits.h"
 #include "transfer.h"
 
-enum { SMALL_SCRATCH = 5 << 10 }; /* bytes that a small thread's stack can spare */
+enum { SMALL_SCRATCH = 4 << 10 }; /* bytes that a small thread's stack can spare */
 
 /* One pass over the segments of a batch. */
 typedef struct {
