@@ -57,7 +57,7 @@ DIRECTIVES = {
 PRIVATE_OPENMP, REGION = "libgomp-fastact.so.1", "libfastact-region.so.1"
 # These are renamed in our copy of libgomp. csrc/runtime/region.c says why.
 ALLOCATORS = "malloc", "calloc", "realloc", "memalign", "aligned_alloc"
-BORROWED = {"__environ": "fastact_environ"} | {
+BORROWED = dict.fromkeys(("_environ", "__environ"), "fastact_environ") | {
     name: f"fastact_{name}"
     for name in ("environ", "getenv", "secure_getenv", "pthread_create", *ALLOCATORS)
 }
