@@ -11,7 +11,12 @@
 #include "misfits.h"
 #include "transfer.h"
 
-enum { SMALL_SCRATCH = 4 << 10 }; /* bytes that a small thread's stack can spare */
+/* The bytes that a small thread's stack can spare. Clang's passes have larger frames. */
+#ifdef __clang__
+enum { SMALL_SCRATCH = 4 << 10 };
+#else
+enum { SMALL_SCRATCH = 5 << 10 };
+#endif
 
 /* One pass over the segments of a batch. */
 typedef struct {
