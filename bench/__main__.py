@@ -26,7 +26,7 @@ from .libraries import ALL_PEERS, FASTACT, LIBRARIES, missing
 from .suites import SUITES
 from .suites.rows import DTYPES, FUNCTIONS
 
-_SUITE_OPTIONS = ("function", "size", "dtype", "threads")
+_SUITE_OPTIONS = ("function", "size", "dtype", "threads", "seed", "calls")
 
 
 def _count(text: str) -> int:
@@ -57,6 +57,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--size", type=_count, help="elements; K is 1,024 and M is 1,048,576")
     add("--dtype", nargs="+", choices=DTYPES)
     add("--threads", type=_count)
+    add("--seed", type=_count, help="of the sweep's random calls")
+    add("--calls", type=_count, help="that the sweep draws (default: 1,000)")
     add("--peers", nargs="*", choices=ALL_PEERS, help="default: all that are installed")
     add("--avx2", action="store_true", help="hide AVX-512 from fastact and every peer")
     add("--baseline", type=Path, metavar="FOLDER", help="holds another fastact, timed as a peer")

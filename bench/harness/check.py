@@ -40,14 +40,18 @@ class Expected:
             pairs = zip(self._exact([0]), self._exact([0, 0]), strict=True)
             self._is_sum = [one.shape == two.shape for one, two in pairs]
             self._has_items = [not is_sum for is_sum in self._is_sum]
-        if any(self._is_sum):
-            self._sum_every_item()
+            if any(self._is_sum):
+                self._sum_every_item()
+        else:
+            self._is_sum = [value.size < self._values[0].size for value in self._values]
         self._shapes = [
             (row.batch, *value.shape[1:]) if has_items else value.shape
             for value, has_items in zip(self._values, self._has_items, strict=True)
         ]
         arrays = (value for value in inputs.values() if isinstance(value, np.ndarray))
         self._dtypes = {dtype_named(row.dtype), *(a.dtype for a in arrays if a.dtype.kind == "f")}
+        if "c" in row.spares:  # a container, which may be read as float64
+            self._dtypes.add(np.dtype(np.float64))
 
     def _exact(self, items: slice | list[int]) -> list[Array]:
         batched = self._row.batched
@@ -86,4 +90,6 @@ class Expected:
         typical = np.sqrt(np.square(finite).sum() / max(1, finite.size))  # as terms may cancel
         floor = max(tolerance * (typical if is_sum else min(1, typical)), np.finfo("f4").tiny)
         sample = (got[self._sample] if has_items else got).astype(np.float64)
-        return got.dtype in self._dtypes and np.allclose(sample, wanted, tolerance, floor, True)
+        widened = self._row.dtype in ("float16", "bfloat16") and exact is not self._values[0]
+        typed = got.dtype in self._dtypes or (widened and got.dtype == np.float32)  # as a sum is
+        return typed and np.allclose(sample, wanted, tolerance, floor, True)

@@ -27,6 +27,11 @@ class Library(NamedTuple):
     build: str = ""  # the folder that holds the fastact to load, if not ours
 
 
+def _as_array(result: Any) -> Any:
+    is_table = hasattr(result, "isna")  # pandas', which may hold pd.NA
+    return result.to_numpy(float, na_value=np.nan) if is_table else np.asarray(result)
+
+
 class Candidate(NamedTuple):
     """A spelling made ready to run. It is text, as `timeit` takes it, so no wrapper is timed."""
 
@@ -34,7 +39,7 @@ class Candidate(NamedTuple):
     code: str  # leaves its result in `out`
     names: dict[str, Any]  # without `out`, if the code makes a new one
     wait: str = ""  # ends a run of calls, if they may return before their work is done
-    to_numpy: Callable[[Any], Any] = np.asarray
+    to_numpy: Callable[[Any], Any] = _as_array
 
 
 class Entry(NamedTuple):

@@ -31,6 +31,7 @@ class Row:
     # Not timed, and new for each spelling: scratch space, constants, what a forward pass keeps.
     spares: Mapping[str, str] = field(default_factory=dict, hash=False)
     bounded_as: str = ""  # the function by whose bound the error is measured, if any
+    brief: bool = False  # one of thousands, so its turns are short
 
     @property
     def elements(self) -> int:

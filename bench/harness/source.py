@@ -3,6 +3,7 @@
 A formula is statements, and last its result. Its words are those that NumPy, JAX and torch share,
 such as `exp`, `where` and `x.sum(0)`, and those that each library translates by its own `Words`.
 A spelling that names `out` is no formula: it runs as written, and leaves its result there.
+Only if it first assigns a formula to `new` are its words translated.
 """
 
 from __future__ import annotations
@@ -31,6 +32,8 @@ NUMPY_WORDS = {
     "silu": ["{0} * expit({0})", PLAIN_SILU],
     "ndtr": ["ndtr({0})", PLAIN_NDTR],
     "gelu": ["{0} * ndtr({0})", f"{{0}} * ({PLAIN_NDTR})"],
+    "indicator": ["{0}.astype(x.dtype, copy=False)"],
+    "as_float64": ["{0}.astype(float)"],
     "row_dots": ["einsum('ij,ij->i', {0}, {1})", *(["vecdot({0}, {1})"] * hasattr(np, "vecdot"))],
 }
 
@@ -70,9 +73,9 @@ def ending_with(prefix: str, formula: str) -> str:
 
 def statements(spelling: str, words: Words) -> list[str]:
     """Each way to run it that leaves its result in `out`."""
-    if "out" in names_in(spelling):
-        return [spelling]
-    return [ending_with("out =", formula) for formula in translations(spelling, words)]
+    if "out" not in names_in(spelling):
+        return [ending_with("out =", formula) for formula in translations(spelling, words)]
+    return list(translations(spelling, words)) if "new = " in spelling else [spelling]
 
 
 def definition(name: str, arguments: Iterable[str], formula: str) -> str:

@@ -20,6 +20,7 @@ from .source import parts
 
 _RUN = 0.001  # seconds: short, so that some runs of calls escape the machine's other work
 _TURN = 0.008
+_BRIEF = 0.1  # of those two, for a row that asks for it
 _LONG_CALL = 0.03  # needs no warming up, and is repeated only every fourth turn
 _TRIAL_TURNS = 3
 _CONTENDER = 2  # after the trial, a candidate this many times slower than the best is left out
@@ -75,8 +76,13 @@ class Stopwatch:
         if any(value is out for name, value in operands.items() if name != "out"):
             self._restore = partial(np.copyto, out, out.copy())
         for spelling in spellings:
-            for candidate in candidates(spelling, row, operands):
-                self._admit(candidate, out, expected)
+            try:
+                for candidate in candidates(spelling, row, operands):
+                    self._admit(candidate, out, expected)
+            except Exception as error:  # a peer may refuse a layout, a dtype or a tuple of axes
+                if library.name == "fastact":
+                    raise
+                self.timing.wrong.append(f"{spelling}  # {error!r}")
 
     def _admit(self, candidate: Candidate, out: Any, expected: Expected) -> None:
         (library, row, _), loop = self.timing.entry, _Loop(candidate)
@@ -89,7 +95,7 @@ class Stopwatch:
             self._loops[candidate.label] = loop
             if row.bounded_as:
                 self.judged[candidate.label] = results[0][row.judged].copy()
-            if library.traced:
+            if library.traced and not row.brief:
                 self.timing.peak_bytes[candidate.label] = loop.peak_bytes()
         else:
             self.timing.wrong.append(candidate.label)
@@ -105,20 +111,22 @@ class Stopwatch:
     def take_turn(self) -> None:
         """Time each candidate for a moment, and keep its best in `seconds`."""
         fastest = min(self.timing.seconds.values(), default=math.inf)
+        pace = _BRIEF if self.timing.entry.row.brief else 1
+        run, trial = pace * _RUN, math.ceil(pace * _TRIAL_TURNS)
         for label, loop in self._loops.items():
             best = self.timing.seconds.get(label, math.inf)
-            if self._turns >= _TRIAL_TURNS and best > _CONTENDER * fastest:
+            if self._turns >= trial and best > _CONTENDER * fastest:
                 continue
             if _LONG_CALL < best < math.inf and self._turns % 4 != 1:
                 continue
             # The first run refills the caches and wakes the threads.
-            warm_up = self._per_call(loop, max(1, int(_RUN / best)))
+            warm_up = self._per_call(loop, max(1, int(run / best)))
             if warm_up > _LONG_CALL:
                 self.timing.seconds[label] = min(best, warm_up)
                 loop.release()
                 continue
-            calls = math.ceil(_RUN / min(warm_up, best))
-            deadline = perf_counter() + _TURN
+            calls = math.ceil(run / min(warm_up, best))
+            deadline = perf_counter() + pace * _TURN
             best = min(best, self._per_call(loop, calls))
             while perf_counter() < deadline:
                 best = min(best, self._per_call(loop, calls))

@@ -51,6 +51,7 @@ LIBRARIES = {
     )
 }
 FASTACT, NUMPY = LIBRARIES["fastact"], LIBRARIES["numpy"]
+NJIT = _library("njit", "a plain loop", "numba")  # the rival of a call inside Numba
 ALL_PEERS = tuple(LIBRARIES)[1:]
 PEERS = ("numpy", "torch", "jax", "onnxruntime")  # those with activations of their own
 COMPILERS = ("jax", "torch.compile")  # they also differentiate

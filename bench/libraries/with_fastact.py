@@ -9,7 +9,7 @@ import numpy as np
 import fastact as fa
 
 from ..harness.library import Candidate
-from ..harness.operands import Operands
+from ..harness.operands import Operands, named_by
 from ..harness.row import Row
 
 
@@ -20,5 +20,6 @@ def configure(threads: int) -> str:
 
 def candidates(spelling: str, row: Row, operands: Operands) -> Iterator[Candidate]:
     names = vars(np) | {"fa": fa, "np": np, "__name__": __name__} | operands
+    names |= named_by(spelling, row, operands)
     exec(row.setup, names)
     yield Candidate(spelling, spelling, names)

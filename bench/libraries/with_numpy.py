@@ -40,5 +40,7 @@ def _in_float32(code: str, row: Row, operands: Operands) -> Candidate:
     loads = [f"copyto({name}, narrow_{name})" for name in wide if name in names_in(code)]
     indices = [f"[{index}]" for index in range(len(out))] if len(out) > 1 else [""]
     stores = [f"copyto(narrow_out{index}, out{index})" for index in indices]
-    code = "\n".join([*loads, "out = wide", code, *stores, "out = narrow_out"])
+    if "new" not in names_in(code):  # or else it writes what it keeps of that itself
+        code = "\n".join(["out = wide", code, *stores, "out = narrow_out"])
+    code = "\n".join([*loads, code])
     return Candidate(code, code, names)

@@ -21,6 +21,8 @@ NAMES |= {"torch": torch, "nn": torch._C._nn}  # what F calls: there, the functi
 WORDS = {
     "maximum": ["clamp_min({0}, {1})"],  # which take a number too
     "minimum": ["clamp_max({0}, {1})"],
+    "indicator": ["{0}.to(x.dtype)"],
+    "as_float64": ["{0}.double()"],
     "silu": ["F.silu({0})"],
     "ndtr": [PLAIN_NDTR],
     "gelu": ["F.gelu({0})"],

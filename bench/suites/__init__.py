@@ -4,6 +4,7 @@ A suite is a function that yields tables. Its keyword arguments are the options 
 """
 
 from . import costs, functions, fused, in_a_program, in_numba, layouts, losses, new_results, norms
+from .sweep import sweep, weak_spots
 
 SUITES = {
     suite.__name__.replace("_", "-"): suite
@@ -13,5 +14,6 @@ SUITES = {
         *(costs.scaling, costs.in_place, costs.cliffs, layouts.layouts, costs.huge),
         *(fused.fused, fused.fused_costs, norms.norms, losses.losses),
         *(in_a_program.in_a_program, in_numba.in_numba, new_results.new_results),
+        *(sweep, weak_spots),
     )
 }

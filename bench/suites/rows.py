@@ -36,7 +36,7 @@ DTYPES = ("float32", "float64", "float16", "bfloat16")
 IN_CACHE, LARGE, WIDTH = 65_536, 1 << 24, 1024
 
 
-def _in_domain(name: str) -> str:
+def in_domain(name: str) -> str:
     """Values where the function is defined: everywhere, above 0, or between 0 and 1."""
     below, above = np.isnan(fa.get(name)([-3.0, 3.0])) if name in fa.ACTIVATIONS else (False, False)
     if below and above:
@@ -58,7 +58,7 @@ def built_in(
     along = "" if axis == -1 else f", axis={axis}"
     batch = 1 if axis == 0 else shape[0]
     lengths = [str(shape[0]) if axis == 0 else "batch", *map(str, shape[1:])]
-    x = drawn(values or _in_domain(name), ", ".join(lengths), layout=layout)
+    x = drawn(values or in_domain(name), ", ".join(lengths), layout=layout)
     inputs, arguments = {"x": x, "axis": str(axis)}, ["x"]
     if name in GATES:
         inputs["up"], arguments = drawn("z", "*x.shape", layout=layout), ["x, up"]

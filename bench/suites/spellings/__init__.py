@@ -49,11 +49,14 @@ def _graphs(name: str, backward: bool, gated: bool, axis: int) -> list[str]:
     return graphs
 
 
+def eager(name: str, backward: bool, gated: bool) -> dict[str, list[str]]:
+    tables = {"numpy": in_numpy, "torch": in_torch}
+    return {peer: _eager(table, name, backward, gated) for peer, table in tables.items()}
+
+
 def of_peers(name: str, backward: bool, gated: bool, axis: int) -> dict[str, list[str]]:
     """For a gated unit, the name is that of its gate's activation."""
-    found = {
-        "numpy": _eager(in_numpy, name, backward, gated),
-        "torch": _eager(in_torch, name, backward, gated),
+    found = eager(name, backward, gated) | {
         "jax": _compiled(in_compilers.JAX, name, backward, gated),
         "torch.compile": _compiled(in_compilers.TORCH, name, backward, gated),
         "onnxruntime": _graphs(name, backward, gated, axis),
