@@ -127,11 +127,13 @@ def c_words(words: dict[str, Any], length: str) -> str:
 def generated_sources() -> dict[str, str]:
     kernels = {"within": "within(2)", "interpret": "interpret"}
     kernels |= {each.kernel: declared.kernel_name(each) for each in declared.SIGNATURES}
+    shortcuts = [each.kernel for each in declared.SIGNATURES if each.has_shortcut]
     words = [f"{name}, 1" for name in declared.words.MOVES]
     for name, word in declared.WORDS.items():
         words += [f"{name}_{running}, {word.arity - 1}" for running in word.running]
     return {
-        "kernel_list.h": c_list("FA_KERNELS", [f'fa_{k}, "{name}"' for k, name in kernels.items()]),
+        "kernel_list.h": c_list("FA_KERNELS", [f'fa_{k}, "{name}"' for k, name in kernels.items()])
+        + c_list("FA_SHORTCUTS", [f'fa_short_{name}, "{name}"' for name in shortcuts]),
         "word_list.h": c_list("FA_WORDS", words),
         "arithmetic.c": c_words(declared.words.ARITHMETIC, "SHORT"),
         "elementary.c": c_words(declared.words.ELEMENTARY, "LONG"),

@@ -76,6 +76,16 @@ const fa_kernel *fa_find_kernel(const char *name);
  * need more range than its type has. */
 bool fa_run(const fa_kernel *kernel, const fa_job *job);
 
+/* Some kernels have a shortcut for a few dense numbers of the type computed in, which needs no job
+ * and gives the same bits. `numbers` are the kernel's parameters or settings, and none is a misfit.
+ * The thread must be in the standard floating-point mode: asking takes longer than a shortcut does.
+ * False, with nothing written, if these take a job after all. */
+bool fa_in_standard_mode(void);
+typedef struct fa_shortcut fa_shortcut;
+const fa_shortcut *fa_find_shortcut(const char *kernel); /* by its bare name */
+bool fa_take_shortcut(const void *x, void *out, ptrdiff_t length, const double *numbers,
+                      const fa_shortcut *shortcut, fa_dtype real);
+
 /* The context of the kernel "within(2)", which takes values and their highest. A value passes if
  * it is the excused one, or is from the lowest to the highest and has at least the least size.
  * A misfit is finite and not 0, but beyond the normal float32 numbers. */

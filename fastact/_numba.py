@@ -1,10 +1,8 @@
-"""Teaches Numba the built-in functions. Only Numba imports this, through its entry point.
-
-Compiled code names what it calls by symbols, never by addresses, so that it can be cached.
-"""
+"""Teaches Numba the built-in functions. Only Numba imports this, through its entry point."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import partial
 from importlib import import_module
 from inspect import signature
@@ -15,34 +13,29 @@ import numpy as np
 import fastact
 
 from ._api.objects import Method, PublicFunction
-from ._binding import direct
 from ._functions.activations import DESCRIPTIONS
 from ._functions.vocabulary import Argument, Extent, Role
+from ._numba_calls import Call, add_symbols, order_of, real_type
 from ._runtime.caching import cached
 
 # By name, so that type checks give one answer with Numba and without it.
-binding, ir = import_module("llvmlite.binding"), import_module("llvmlite.ir")
-cgutils, types = import_module("numba.core.cgutils"), import_module("numba.core.types")
+types = import_module("numba.core.types")
 extending = import_module("numba.extending")
 numba_ir, ir_utils = import_module("numba.core.ir"), import_module("numba.core.ir_utils")
 templates = import_module("numba.core.typing.templates")
 TypingError = import_module("numba.core.errors").TypingError
 
 _ROWS = ("softmax", "log_softmax", "logsumexp")
-_CALL = "fastact.call.1"  # the number changes with direct.call's arguments
 _NUMBERS = (types.Float, types.Integer, types.Boolean)
 _BUILT_IN: dict[str, Any] = {}  # the functions that work here, by name
-# It is 0 in a thread that Python does not know, such as a worker of prange, and needs no GIL.
-_thread_state = types.ExternalFunction("PyGILState_GetThisThreadState", types.intp())
 
 
 def init() -> None:
     activations = [getattr(fastact, name) for name in DESCRIPTIONS]
     rows = [getattr(fastact, name) for name in _ROWS]
-    binding.add_symbol(_CALL, direct.call_address())
-    for function in (*activations, *(each.grad for each in activations), *rows):
-        _BUILT_IN[function._form.owner] = function
-        binding.add_symbol(_symbol(function._form), direct.form_address(function._form))
+    functions = *activations, *(each.grad for each in activations), *rows
+    _BUILT_IN.update({function._form.owner: function for function in functions})
+    add_symbols([function._form for function in functions])
     for kind in (PublicFunction, Method):
         extending.typeof_impl.register(kind)(lambda function, _: _type_of(function))
     extending.register_model(_Function)(extending.models.OpaqueModel)
@@ -69,10 +62,6 @@ def _note_alias(
     # Some passes run before types are known, and an alias too many does no harm.
     if out is not None and (not typemap or isinstance(typemap.get(call.func.name), _Function)):
         ir_utils._add_alias(statement.target.name, out.name, *aliases)
-
-
-def _symbol(form: Any) -> str:
-    return f"fastact.form.{form.owner}"
 
 
 def _is_number(argument: Argument) -> bool:
@@ -136,26 +125,34 @@ def _refusing(message: str) -> Any:
 
 @cached
 def _overloaded(owner: str, bound: tuple[str, ...]) -> Any:
-    def choose(*args: Any, **keywords: Any) -> Any:
-        function = _BUILT_IN[owner]
+    """The template that types a call, whose key is also what lowers it."""
+    function = _BUILT_IN[owner]
+    form, header = function._form, signature(function)
+    numbers = dict(zip(filter(_is_number, form.signature.arguments), bound, strict=True))
+
+    def call_with(kinds: Iterable[Any]) -> Call:
+        pairs = zip(header.parameters, kinds, strict=True)
+        return Call(form, {n: k for n, k in pairs if not isinstance(k, types.Omitted)}, numbers)
+
+    def generic(_: Any, args: Any, keywords: Any) -> Any:
         try:
-            given = signature(function).bind(*args, **keywords).arguments
+            given = header.bind(*args, **keywords).arguments
         except TypeError as error:
             raise TypingError(f"{owner}: {error}") from None
         given = {name: types.unliteral(kind) for name, kind in given.items()}
-        _check(function._form, given)
-        return _implementation(function._form, given, bound)
+        _check(form, given)
+        kinds = [given.get(name, types.Omitted(None)) for name in header.parameters]
+        return call_with(kinds).result_type(*kinds).replace(pysig=all_by_position)
 
-    choose.__name__ = choose.__qualname__ = owner
-    return templates.make_overload_template(choose, choose, {}, False, "never")
+    def lower(context: Any, builder: Any, typed: Any, values: Any) -> Any:
+        by_name = dict(zip(header.parameters, values, strict=True))
+        return call_with(typed.args).lower(context, builder, by_name)
 
-
-def _real(x: Any) -> Any:
-    return types.float32 if getattr(x, "dtype", x) == types.float32 else types.float64
-
-
-def _order(x: Any) -> str:
-    return "F" if x.layout == "F" else "C"
+    x, *rest = (p.replace(kind=p.POSITIONAL_OR_KEYWORD) for p in header.parameters.values())
+    all_by_position = header.replace(parameters=[x, *(p.replace(default=None) for p in rest)])
+    extending.lower_builtin(lower, types.VarArg(types.Any))(lower)
+    members = {"key": staticmethod(lower), "generic": generic}
+    return type(owner, (templates.AbstractTemplate,), members)
 
 
 def _check(form: Any, given: dict[str, Any]) -> None:
@@ -181,93 +178,7 @@ def _check(form: Any, given: dict[str, Any]) -> None:
         elif argument.role is Role.AXES:
             need(isinstance(kind, types.Integer), name, "an integer")
         elif name == "out" and is_array and form.signature.results[0].extent is Extent.WHOLE:
-            wanted = types.Array(_real(x), x.ndim, _order(x))
+            wanted = types.Array(real_type(x), x.ndim, order_of(x))
             need(kind in (wanted, wanted.copy(layout="A")), name, f"a writable {wanted}")
         else:
             need(False, name, "left out")
-
-
-def _implementation(form: Any, given: dict[str, Any], bound: tuple[str, ...]) -> Any:
-    """Numba reads a function's arguments from its code, so this is written as source."""
-    arguments, x = form.signature.arguments, given["x"]
-    numbers = dict(zip((a.name for a in arguments if _is_number(a)), bound, strict=True))
-    header = ", ".join(f"{a.name}={numbers.get(a.name)}" for a in arguments[1:])
-    values = "".join(f"np.float64({a.name}), " if _is_number(a) else "0.0, " for a in arguments)
-    real, is_array = f"np.{_real(x)}", isinstance(x, types.Array)
-    fresh = given.get("out", types.none) == types.none
-    scalar = not is_array or form.signature.results[0].extent is Extent.ROW
-
-    misfits = {}  # the message for each condition
-    if "axis" in given:
-        misfits["axis != 0 and axis != -1"] = "axis must be 0 or -1 for a 1-D array"
-    if not fresh:
-        misfits["out.shape != x.shape"] = "out must have the shape of x"
-        flag = f"out.flags.{_order(x).lower()}_contiguous"
-        misfits[f"out.size and not {flag}"] = f"out must be {_order(x)}-contiguous in Numba"
-    faults = dict(misfits)
-    for k, argument in enumerate(arguments):
-        if _is_number(argument):
-            wanted = [argument.domain.words] if argument.domain else []
-            wanted += [f"at most {argument.at_most}"] if argument.at_most else []
-            faults[f"status == {k}"] = (
-                f"{argument.name} must be {', and '.join(wanted)}, in {_real(x)}"
-            )
-
-    if not is_array:
-        data = f"{real}(x)"
-    elif x.dtype != _real(x):
-        data = f"x.astype({real})"
-    else:  # Numba does not know that the rows of `for row in matrix` are contiguous
-        data = "np.ascontiguousarray(x)" if x.layout == "A" else "x"
-    lines = [
-        f"def call(x, {header}):",
-        f"data, status = {data}, -1",
-        f"y = {'None' if scalar else 'np.empty_like(data)' if fresh else 'out'}",
-        f"if not ({' or '.join(misfits) or False}):",
-        f"    status, number = run(data, y, ({values}))",
-        f"    if not status: return {'number' if scalar else 'y'}",
-        # Numba would drop an exception here, and skip the rest of this thread's iterations.
-        "if not thread_state():",
-        f"    return {real}(np.nan)" if scalar else "    y.fill(np.nan); return y",
-    ]
-    for condition, fault in faults.items():
-        message = f"{form.owner}'s {fault}"
-        lines.append(f"if {condition}: raise ValueError({message!r})")
-    lines.append("raise MemoryError()")
-    names = {"__name__": __name__, "np": np, "inf": np.inf, "thread_state": _thread_state}
-    names["run"] = _runner(_symbol(form), fresh)
-    exec("\n    ".join(lines), names)
-    call: Any = names["call"]
-    # Numba links by name, and two processes' caches must not give one name to different code.
-    call.__qualname__ = "_".join([form.owner, *bound, *given])
-    return call
-
-
-@cached
-def _runner(symbol: str, fresh: bool) -> Any:
-    """Gives direct.call's status, and the result if `out` is None."""
-
-    def generate(context: Any, builder: Any, typed: Any, args: Any) -> Any:
-        real, byte, int32 = typed.return_type[1], ir.IntType(8), ir.IntType(32)
-        number = cgutils.alloca_once_value(builder, context.get_constant(real, 0))
-        x = out = number
-        length = context.get_constant(types.intp, 1)
-        if isinstance(typed.args[0], types.Array):
-            array = context.make_array(typed.args[0])(context, builder, args[0])
-            x, length = array.data, array.nitems
-        else:
-            builder.store(args[0], number)
-        if isinstance(typed.args[1], types.Array):
-            out = context.make_array(typed.args[1])(context, builder, args[1]).data
-        form = builder.module.globals.get(symbol) or ir.GlobalVariable(builder.module, byte, symbol)
-        numbers = cgutils.alloca_once_value(builder, args[2])
-        x, out, numbers = (builder.bitcast(p, cgutils.voidptr_t) for p in (x, out, numbers))
-        passed = [form, x, out, length, numbers, int32(int(real == types.float64)), int32(+fresh)]
-        shape = ir.FunctionType(int32, [each.type for each in passed])
-        status = builder.call(cgutils.get_or_insert_function(builder.module, shape, _CALL), passed)
-        return context.make_tuple(builder, typed.return_type, [status, builder.load(number)])
-
-    def run(context: Any, x: Any, out: Any, numbers: Any) -> Any:
-        return types.Tuple([types.int32, _real(x)])(x, out, numbers), generate
-
-    return extending.intrinsic(run)

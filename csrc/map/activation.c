@@ -9,6 +9,7 @@
  *   it has NAME_value_opening and NAME_value_closing. Likewise for SLOPE. */
 #include "../program/step.h"
 #include "loop.h"
+#include "shortcut.h"
 
 /* clang-format off */
 #include FA_QUOTE(../activations/NAME.h)
@@ -63,6 +64,8 @@ _Static_assert(!SLOPE_LAGGED || SLOPE_ABREAST + SLOPE_OR_ELSE == 0, "the slope h
 
 PLAIN_KERNEL(value, value, false)
 PLAIN_KERNEL(grad, slope, false)
+MAP_SHORTCUT(OWN(value), value, PARAMETERS)
+MAP_SHORTCUT(OWN(grad), slope, PARAMETERS)
 
 /* The same two as words of programs. */
 INLINE vec value_word(const vec *a) { return OWN(value)(X_AND_PARAMS); }

@@ -6,7 +6,6 @@
 
 #include <string.h>
 
-#include "../runtime/kept.h"
 #include "tiling.h"
 
 /* What a buffer holds. A broadcast operand is the same from tile to tile. */
@@ -20,7 +19,7 @@ typedef struct {
     fa_tile tile;
     ptrdiff_t rows, columns;
     char **places;    /* of the operands, in the user's memory */
-    const char *keep; /* a byte for each entry, if the mask keeps only some */
+    char *keep;       /* a byte for each entry, if the mask keeps only some */
 } visit;
 
 static void locate(const walk *w, visit *v, ptrdiff_t index) {
@@ -69,7 +68,7 @@ static void gather(const walk *w, const visit *v, int k, ptrdiff_t rows, ptrdiff
 /* False if the mask keeps nothing. */
 static bool read_mask(const walk *w, visit *v) {
     int k = w->job->count - 1;
-    const char *keep = v->tile.scratch + w->feeds[k].buffer;
+    char *keep = v->tile.scratch + w->feeds[k].buffer;
     gather(w, v, k, v->rows, v->columns);
     if (memchr(keep, 0, v->rows * v->columns)) v->keep = keep;
     return *keep || memcmp(keep, keep + 1, v->rows * v->columns - 1);
@@ -101,8 +100,13 @@ static void deliver(const walk *w, const visit *v, int k) {
     fa_transfer out = transfer_of(w, v, k);
     fa_box box;
     describe_box(&box, w, k, v->rows, v->columns);
-    if (v->keep)
-        scatter_kept(out, &box, v->keep, v->rows * v->columns, v->tile.scratch + w->as_stored);
-    else
-        fa_stage(out, &box, FA_SCATTER);
+    if (v->keep && !fa_stored_as(out.operand, out.dense_type)) {
+        fa_box run = {1, {{v->rows * v->columns, fa_size_of(out.operand->dtype), 1}}};
+        char *as_stored = v->tile.scratch + w->as_stored;
+        fa_stage((fa_transfer){out.operand, as_stored, out.dense, out.dense_type, out.spare}, &run,
+                 FA_SCATTER);
+        out.dense = as_stored, out.dense_type = out.operand->dtype;
+    }
+    if (v->keep) out.spare = v->keep;
+    fa_stage(out, &box, v->keep ? FA_SCATTER_KEPT : FA_SCATTER);
 }

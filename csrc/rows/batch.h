@@ -9,6 +9,7 @@
 #include "../simd/storage.h"
 
 enum { MOST_SUMS = 4, MOST_MAXIMA = 2 }; /* of one pass */
+enum { TURN = 4 };                       /* vectors that a turn of its loop takes */
 
 #define MODERATE ((real)BY_PRECISION(FA_MODERATE_32, FA_MODERATE_64))
 
@@ -55,6 +56,12 @@ struct batch {
     const lines *mask; /* bytes, or no data */
     const double *limits;
     real hidden;
+    uint64_t resting; /* a bit for each strip whose tally a pass that `may_rest` need not renew */
+
+    /* A line that is the same all along repeats after a few vectors, in the `periodic` operands.
+     * Rows may share a line of terms, and then each strip may have its own. Both are in bytes. */
+    uint64_t periodic;
+    size_t period, strip_pitch;
 
     /* A pass may keep one value in operand 0's place, by writing to `kept` and making that current.
      * It shares its memory with the first output. Any others have lines of their own. */
@@ -70,6 +77,7 @@ struct batch {
     struct plan *plan;
     lines work; /* operand 0's buffer */
     int seat, keeper_count, lines_to_add;
+    bool ends_run; /* the next batch, if any, may add to other sums */
     keeper *keepers;
     char *scratch, **origins;
     char *const *places; /* of the segment */
@@ -118,6 +126,7 @@ typedef const struct row_function {
     size_t fact_bytes;                     /* for each strip */
     int keepers;                           /* the most passes that keep something in one batch */
     int kept_apart;                        /* values that they keep in lines of their own */
+    uint64_t may_be_periodic;              /* a bit for each such parameter or sum */
     const struct row_function *in_float64; /* the same function, if it hands over misfits */
 } row_function;
 

@@ -106,9 +106,9 @@ void add_large_terms(batch *b, pass *terms, double unit) {
     terms(b);
     EACH_OPERAND(k, p->sums) {
         fa_box box;
-        describe_box(&box, b, k, shares_terms(p, k) ? 1 : b->rows);
+        describe_box(&box, b, k, term_lines(b, k));
         fa_add_apart(&p->slabs, b->places[k], b->operands[k].data, NATIVE, unit, &box);
-        memset(b->operands[k].data, 0, buffer_entries(p) * sizeof(real));
+        clear_terms(b, k);
     }
 }
 
@@ -140,21 +140,22 @@ void start_again(batch *b) {
 
 static void run_batch(batch *b, char *const *origins, ptrdiff_t index, bool last) {
     const plan *p = b->plan;
-    ptrdiff_t row = index * p->batch_rows;
+    ptrdiff_t row = index * p->batch_positions, positions = p->across.axes[p->row_axis].length;
     if (p->across.ndim == 1) {
         EACH_OPERAND(k, p->entries | p->row_inputs | p->row_outputs)
             b->origins[k] = origins[k] + row * row_stride(p, k);
     } else {
         memcpy(b->origins, origins, p->job->count * sizeof *origins);
         index = fa_seek(b->origins, &p->across, p->row_axis + 1, p->across.ndim, index);
-        row = index % p->batches_a_run * p->batch_rows;
+        row = index % p->batches_a_run * p->batch_positions;
         fa_advance(b->origins, &p->across, p->row_axis, row);
         fa_seek(b->origins, &p->across, 0, p->row_axis, index / p->batches_a_run);
     }
-    b->rows = (int)fa_min(p->batch_rows, p->across.axes[p->row_axis].length - row);
+    b->rows = (int)(fa_min(p->batch_positions, positions - row) * p->abreast.length);
+    b->ends_run = last || row + p->batch_positions >= positions;
     b->strips = (b->rows + LANES - 1) / LANES, b->keeper_count = 0;
     b->follows = b->leads;
-    b->leads = p->chained && !last && row + 2 * p->batch_rows <= p->across.axes[p->row_axis].length;
+    b->leads = p->chained && !last && row + 2 * p->batch_rows <= positions;
     move_row_numbers(b, p->row_inputs, FA_GATHER);
     if (p->segments == 1) read_segment(b, b->origins);
     p->function->run(b);
@@ -170,6 +171,8 @@ static void run_task(void *context, ptrdiff_t task, int seat) {
     b->context = p->job->context, b->stage = 0;
     b->length = b->row_length = p->length, b->segments = p->segments;
     b->segment = b->start = b->lines_to_add = 0, b->leads = b->deferred = false;
+    b->resting = 0, b->periodic = p->periodic, b->period = p->period * sizeof(real);
+    b->strip_pitch = p->batch_rows > PLAIN_TERMS ? p->pitch * sizeof(real) : 0;
     for (int k = 0; k < p->job->count; k++) {
         const fa_operand *operand = &p->job->operands[k];
         b->operands[k].data = origins[k] = operand->data;
@@ -184,7 +187,6 @@ static void run_task(void *context, ptrdiff_t task, int seat) {
     ptrdiff_t end = fa_share(p->batches, task + 1, p->tasks);
     for (ptrdiff_t index = fa_share(p->batches, task, p->tasks); index < end; index++)
         run_batch(b, origins, index, index + 1 == end);
-    if (p->sums) add_terms(b, origins, true);
 }
 
 bool PER_TARGET(fa_run_rows)(const fa_job *job, row_function *function, bool nested) {
@@ -201,7 +203,9 @@ bool PER_TARGET(fa_run_rows)(const fa_job *job, row_function *function, bool nes
 
     sort_operands(&p);
     choose_direction(&p);
+    cut_batches(&p);
     cut_rows(&p);
+    find_periodic(&p);
     lay_out_scratch(&p);
 
     int threads = fa_threads_for(rows * p.length, job->cost * (FA_BITS / 32));

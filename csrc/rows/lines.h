@@ -1,10 +1,7 @@
 /* The loops of a pass. Inlined with a formula and a shape, they become its code. */
 #pragma once
 
-enum {
-    TURN = 4,   /* vectors that a turn of the loop takes */
-    CHUNK = 16, /* vectors that are added plainly, between compensated additions */
-};
+enum { CHUNK = 16 }; /* vectors that are added plainly, between compensated additions */
 
 typedef struct {
     vec sum[MOST_SUMS], largest[MOST_MAXIMA][4];
@@ -20,10 +17,7 @@ INLINE void hide(yield *y, pass_shape s, mask live, real hidden) {
 }
 
 INLINE void write_lanes(entry e, int k, ptrdiff_t offset, vec v) {
-    if (e.lanes < LANES)
-        store_first(address(e, k) + offset, v, (int)e.lanes);
-    else
-        *(loose_vec *)(address(e, k) + offset) = v;
+    store_up_to(address(e, k) + offset, v, e.lanes);
 }
 
 INLINE entry further(entry e, int part) { return e.part = part, e; }
@@ -55,6 +49,8 @@ INLINE void turn(entry e, int count, bool masked, pass_formula f, pass_shape s, 
             y->sum[i] = where_less(lane_numbers(), (real)e.lanes, y->sum[i], 0);
         UNROLLED(i, s.maxima)
             y->largest[i] = where_less(lane_numbers(), (real)e.lanes, y->largest[i], -INF);
+        UNROLLED(i, MOST_OUTPUTS)
+            y->term[i] = where_less(lane_numbers(), (real)e.lanes, y->term[i], 0);
     }
 
     UNROLLED(i, s.sums) {
@@ -109,6 +105,24 @@ INLINE tally run_line(entry e, ptrdiff_t vectors, ptrdiff_t rest, pass_formula f
     return t;
 }
 
+/* The same, with the same bits, for fewer vectors than a turn takes. */
+INLINE tally run_short_line(entry e, int vectors, int rest, pass_formula f, pass_shape s) {
+    running r = {0};
+    bool masked = !s.chained && given(e, MASK);
+    UNROLLED(i, MOST_MAXIMA)
+        r.largest[i][0] = splat(-INF);
+#pragma GCC unroll 1
+    for (; e.index < vectors; e.index++)
+        turn(e, 1, masked, f, s, &r);
+    if (rest) e.lanes = rest % LANES, turn(e, 1, masked, f, s, &r);
+    tally t;
+    UNROLLED(i, s.sums)
+        t.sum[i] = r.sum[i];
+    UNROLLED(i, s.maxima)
+        t.largest[i] = r.largest[i][0];
+    return t;
+}
+
 /* The compiler keeps in registers the parts that a formula uses, and drops the others. */
 INLINE line first_line(const batch *b) {
     line l;
@@ -121,6 +135,7 @@ INLINE line first_line(const batch *b) {
         size_t whole =
             k == KEPT && b->kept == &b->work ? 0 : b->rows * (size_t)l.operands[k].line_stride;
         l.to_next[k] = b->leads * whole, l.to_last[k] = b->deferred * -whole;
+        l.wrap[k] = b->periodic >> k & 1 ? b->period - 1 : SIZE_MAX;
     }
     l.deferred = b->deferred;
     return l;
@@ -131,10 +146,22 @@ INLINE void next_line(line *l) {
         l->operands[k].data = (char *)((uintptr_t)l->operands[k].data + l->operands[k].line_stride);
 }
 
+INLINE void next_strip(line *l, const batch *b, pass_shape s) {
+    UNROLLED(i, MOST_OUTPUTS)
+        if (s.term[i] && l->given[s.term[i]] && !l->operands[s.term[i]].line_stride)
+            l->operands[s.term[i]].data += b->strip_pitch;
+}
+
+INLINE bool rests(const batch *b, const facts *known, pass_shape s) {
+    ptrdiff_t strip = known - (const facts *)b->known;
+    return s.may_rest && strip < 64 && b->resting >> strip & 1;
+}
+
 INLINE void run_side_by_side(batch *b, pass_formula f, pass_shape s) {
     line l = first_line(b);
     ptrdiff_t length = b->length;
     EACH_STRIP(known, b) {
+        if (rests(b, known, s) && (next_line(&l), true)) continue;
         facts row = *known;
         tally t = run_line((entry){&l, &row, {0}, true, 0, LANES}, length, 0, f, s);
         UNROLLED(i, s.sums)
@@ -156,8 +183,10 @@ INLINE void spread(facts *row, const facts *strip, int lane) {
         }
 }
 
-/* `narrow` rows are shorter than a vector, and get a loop in which the compiler knows that. */
-INLINE void run_along(batch *b, pass_formula f, pass_shape s, bool narrow) {
+/* Rows that fill less than a vector, or less than a turn, get loops in which the compiler knows it. */
+typedef enum { NARROW, SHORT, ANY_LENGTH } row_size;
+
+INLINE void run_along(batch *b, pass_formula f, pass_shape s, row_size size) {
     line l = first_line(b);
     ptrdiff_t length = b->length;
     bool limited = !s.chained && b->limits;
@@ -165,19 +194,26 @@ INLINE void run_along(batch *b, pass_formula f, pass_shape s, bool narrow) {
         facts *known = (facts *)b->known + first / LANES, row;
         vec sums[MOST_SUMS][LANES], maxima[MOST_MAXIMA][LANES];
         int count = rows - first < LANES ? rows - first : LANES, lane = 0;
+        if (rests(b, known, s)) {
+            UNROLLED(i, LANES)
+                next_line(&l);
+            continue;
+        }
         do {
-            size_t extent = !narrow && limited ? extent_of(b, first + lane) : length;
-            if (narrow && (extent == 0 || extent >= LANES)) __builtin_unreachable();
+            size_t extent = size == ANY_LENGTH && limited ? extent_of(b, first + lane) : length;
+            if (size == NARROW && (extent == 0 || extent >= LANES)) __builtin_unreachable();
             spread(&row, known, lane);
             entry e = {&l, &row, {0}, false, 0, LANES};
-            tally t =
-                run_line(e, narrow ? 0 : extent / LANES, narrow ? extent : extent % LANES, f, s);
+            tally t = size == ANY_LENGTH ? run_line(e, extent / LANES, extent % LANES, f, s)
+                      : size == SHORT ? run_short_line(e, extent / LANES, extent % LANES, f, s)
+                                      : run_short_line(e, 0, extent, f, s);
             UNROLLED(i, s.sums)
                 sums[i][lane] = t.sum[i];
             UNROLLED(i, s.maxima)
                 maxima[i][lane] = t.largest[i];
             next_line(&l);
         } while (++lane < count);
+        next_strip(&l, b, s);
         UNROLLED(i, s.sums)
             known->found.sum[i] = fold_each(sums[i], count, vec_add);
         UNROLLED(i, s.maxima)
@@ -191,6 +227,7 @@ INLINE void run_along_plainly(batch *b, pass_formula f, pass_shape s) {
     for (int i = 0, lane = 0; i < b->rows; lane = ++i % LANES, next_line(&l)) {
         facts *known = (facts *)b->known + i / LANES, row;
         ptrdiff_t extent = extent_of(b, i);
+        if (i && !lane) next_strip(&l, b, s);
         spread(&row, known, lane);
         tally t =
             run_line((entry){&l, &row, {0}, false, 0, LANES}, extent / LANES, extent % LANES, f, s);
@@ -208,10 +245,12 @@ INLINE bool run_lines(batch *b, pass_formula f, pass_shape s) {
         run_side_by_side(b, f, s);
     else if (s.rare)
         run_along_plainly(b, f, s);
-    else if (b->length > 0 && b->length < LANES && !b->limits)
-        run_along(b, f, s, true);
+    else if (b->limits || b->length == 0 || b->length >= TURN * LANES)
+        run_along(b, f, s, ANY_LENGTH);
+    else if (b->length >= LANES)
+        run_along(b, f, s, SHORT);
     else
-        run_along(b, f, s, false);
+        run_along(b, f, s, NARROW);
     if (s.keeps) b->current = b->kept;
     return s.keeps;
 }

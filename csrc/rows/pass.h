@@ -17,6 +17,11 @@ enum { MOST_OPERANDS = 12, MOST_OUTPUTS = 2, MOST_KEEPERS = 4 };
 enum { OPERANDS, OPERAND_COUNT };
 _Static_assert((int)OPERAND_COUNT <= MOST_OPERANDS, "too many operands");
 
+/* A bit for each parameter and sum that often stays the same along a row. A file may set it. */
+#ifndef MAY_BE_PERIODIC
+#define MAY_BE_PERIODIC 0
+#endif
+
 /* Bytes that a chained pass fetches ahead, of what it reads and of what it writes. */
 enum { READ_AHEAD = 4096, WRITE_AHEAD = 2048 };
 
@@ -29,6 +34,7 @@ typedef struct {
     real settings[OPERAND_COUNT], hidden;
     ptrdiff_t segment;
     ptrdiff_t to_next[PLACES], to_last[PLACES]; /* bytes to the neighbouring batches, or 0 */
+    size_t wrap[PLACES];                        /* masks an offset to the operand's period */
     bool deferred;
 } line;
 
@@ -59,6 +65,7 @@ typedef struct {
         term[MOST_OUTPUTS]; /* the operands that receive those; all but the first may be absent */
     bool chained;           /* it runs only in a batch that follows or leads */
     int deferred;           /* the output that it writes for the last batch, if that deferred it */
+    bool may_rest;          /* it passes over the strips that are `resting` */
     bool rare;              /* its code is to be short rather than fast */
 } pass_shape;
 
@@ -72,6 +79,7 @@ typedef struct {
 #define ROW_FUNCTION(name)                                                                         \
     extern row_function IN_FLOAT64(fa_rows_##name);                                                \
     row_function PER_TARGET(fa_rows_##name) = {name, sizeof(facts), MOST_KEEPERS,                  \
+                                               .may_be_periodic = MAY_BE_PERIODIC,                 \
                                                .in_float64 = &IN_FLOAT64(fa_rows_##name)};         \
     bool PER_TARGET(fa_##name)(const fa_job *job) {                                                \
         return PER_TARGET(fa_run_rows)(job, &PER_TARGET(fa_rows_##name), false);                   \
@@ -83,6 +91,11 @@ typedef struct {
     for (facts *row = (b)->known; row < (facts *)(b)->known + (b)->strips; row++)
 
 INLINE bool has(const batch *b, int k) { return b->operands[k].data; }
+
+/* Has the passes that `may_rest` visit a strip. Only the first 64 can rest. */
+INLINE void wake(batch *b, const facts *row) {
+    b->resting &= ~((uint64_t)1 << (row - (const facts *)b->known) % 64);
+}
 
 /* A strip's part of an operand that has one number for each row. */
 INLINE vec *for_rows(const batch *b, int k, const facts *row) {
@@ -104,15 +117,14 @@ INLINE real setting(entry e, int k) { return e.line->settings[k]; }
 
 INLINE char *address(entry e, int k) {
     const lines *l = &e.line->operands[k];
+    if (MAY_BE_PERIODIC >> k & 1 && !e.side_by_side)
+        return l->data + (e.index * sizeof(vec) & e.line->wrap[k]) + e.part * sizeof(vec);
     return l->data + (e.index + e.part) * (e.side_by_side ? l->vector_stride
                                            : k == MASK    ? LANES
                                                           : (ptrdiff_t)sizeof(vec));
 }
 
-INLINE vec read_lanes(entry e, const char *p) {
-    if (e.lanes < LANES) return load_first(p, (int)e.lanes, splat(0));
-    return *(const loose_vec *)p;
-}
+INLINE vec read_lanes(entry e, const char *p) { return load_up_to(p, e.lanes, splat(0)); }
 
 INLINE vec operand(entry e, int k) { return read_lanes(e, address(e, k)); }
 
@@ -133,7 +145,7 @@ INLINE vec position(entry e) {
 
 /* In a pass that is busy with arithmetic, asks for an output, or for an input's next batch. */
 INLINE void fetch_ahead(entry e, int k) {
-    if (!e.side_by_side) __builtin_prefetch(address(e, k) + e.line->operands[k].ahead);
+    __builtin_prefetch(address(e, k) + e.line->operands[k].ahead);
 }
 
 #include "lines.h"

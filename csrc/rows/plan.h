@@ -11,7 +11,10 @@ enum {
     WHOLE_ENTRIES = (256 << 10) / sizeof(real), /* the most that is kept whole, in the second */
     SEGMENT_ENTRIES = (64 << 10) / sizeof(real),
     LEAST_SIDE_BY_SIDE = 128 / sizeof(real), /* rows, to take whole cache lines */
-    FEW_STREAMS = 8,                         /* entries that a core can follow far apart */
+    FEW_STREAMS = 8,   /* entries that a core can follow far apart, by itself */
+    MOST_STREAMS = 64, /* the same with prefetching, if they do not crowd into a few cache sets */
+    SET_SPAN = 1024,   /* bytes; strides of a multiple of this do */
+    LONG_LINE = 256,   /* bytes; it is then worth going down any axis */
     PLAIN_TERMS = 16,                        /* lines that are added without compensation */
 };
 
@@ -35,8 +38,9 @@ typedef struct plan {
     operand_set entries, outputs, sums, row_inputs, row_outputs;
     int mask, limits;
 
-    int row_axis; /* across; a batch is some positions on it */
-    ptrdiff_t batch_rows, batches_a_run, batches, tasks;
+    int row_axis;    /* across; a batch is some positions on it ... */
+    fa_axis abreast; /* ... times all of this axis, which is taken out of `across` */
+    ptrdiff_t batch_positions, batch_rows, batches_a_run, batches, tasks;
 
     int cut_axis; /* along; a segment is `piece` positions on it, times the `inner` entries inside
                    */
@@ -46,6 +50,8 @@ typedef struct plan {
     ptrdiff_t pitch;
     feed *feeds;
     int keep_in;  /* an output whose memory takes what passes keep; or 0, for scratch */
+    operand_set periodic;
+    ptrdiff_t period; /* entries */
     bool chained; /* batches lie one after another, unmasked, and are used where they lie */
 
     /* A seat's scratch has its batch, the buffers, and then these. */
@@ -84,22 +90,54 @@ INLINE fa_dtype staged_type(const fa_operand *operand) {
     return operand->role == FA_MASK ? FA_BOOL : fa_is_position(operand->role) ? FA_FLOAT64 : NATIVE;
 }
 
+/* Whether each position on an axis has the same sums, and the same parameters to spread out. */
+static bool shares_staging(const plan *p, fa_axis axis) {
+    EACH_OPERAND(k, p->entries)
+        if (axis.strides[k] && (p->sums >> k & 1 || (k && !entry_stride(p, k)))) return false;
+    return true;
+}
+
+/* As in a group norm, whose batches then run down the samples of one group. */
+static void prefer_shared_staging(plan *p) {
+    fa_axis *last = &p->across.axes[p->across.ndim - 1];
+    if (entry_stride(p, 0) != sizeof(real) || p->length * sizeof(real) < LONG_LINE) return;
+    for (fa_axis *axis = last - 1; axis >= p->across.axes && !shares_staging(p, *last); axis--) {
+        if (!shares_staging(p, *axis) || axis->length < 4) continue;
+        fa_axis swapped = *axis;
+        *axis = *last, *last = swapped;
+    }
+}
+
 /* Rows go side by side if neighbours are nearer than entries, or entries too few for a vector. */
 static void choose_direction(plan *p) {
     const fa_axis *axes = p->across.axes;
-    p->row_axis = p->across.ndim - 1;
-    for (int d = p->row_axis - 1; d >= 0 && axes[p->row_axis].length < LANES / 2; d--)
-        if (axes[d].length > axes[p->row_axis].length) p->row_axis = d;
-    ptrdiff_t neighbours = axes[p->row_axis].length;
+    p->row_axis = p->across.ndim - 1, p->abreast = (fa_axis){1, axes->strides};
+    if (p->row_axis) prefer_shared_staging(p);
     bool nearer = fa_abs(row_stride(p, 0)) < fa_abs(entry_stride(p, 0));
-    p->side_by_side = (nearer || p->length <= LANES / 4) && neighbours > 1 &&
-                      neighbours >= LANES / 2 && !p->limits;
+    bool may_be_beside = (nearer || p->length <= LANES / 4) && !p->limits;
+    ptrdiff_t neighbours = axes[p->row_axis].length;
+    if (may_be_beside && p->row_axis && neighbours < 4 * LANES)
+        p->abreast = axes[p->row_axis--], p->across.ndim--;
+    else
+        for (int d = p->row_axis - 1; d >= 0 && axes[p->row_axis].length < LANES / 2; d--)
+            if (axes[d].length > axes[p->row_axis].length) p->row_axis = d;
+    p->side_by_side =
+        may_be_beside && axes[p->row_axis].length * p->abreast.length >= fa_max(LANES / 2, 2);
+    if (!p->side_by_side && p->abreast.length > 1)
+        p->row_axis = p->across.ndim++, p->abreast.length = 1;
+}
 
+static void cut_batches(plan *p) {
+    ptrdiff_t positions = p->across.axes[p->row_axis].length;
     ptrdiff_t padded = p->side_by_side ? p->length : (p->length + LANES - 1) & -LANES;
-    ptrdiff_t rows = neighbours == 1 ? 1 : fa_min(BATCH_ENTRIES / fa_max(padded, 1), MOST_ROWS);
+    ptrdiff_t rows = positions == 1 ? 1 : fa_min(BATCH_ENTRIES / fa_max(padded, 1), MOST_ROWS);
     if (rows > LANES) rows &= -LANES;
-    p->batch_rows = fa_min(fa_max(rows, p->side_by_side ? LEAST_SIDE_BY_SIDE : 1), neighbours);
-    p->batches_a_run = p->batch_rows == neighbours ? 1 : fa_ceil_div(neighbours, p->batch_rows);
+    rows = fa_max(rows, p->side_by_side ? LEAST_SIDE_BY_SIDE : 1);
+    if (p->abreast.length > 1) rows /= p->abreast.length;
+    p->batch_positions = fa_min(fa_max(rows, 1), positions);
+    p->batch_rows = p->batch_positions * p->abreast.length;
+    p->batches_a_run =
+        p->batch_positions == positions ? 1 : fa_ceil_div(positions, p->batch_positions);
     p->batches = fa_positions(&p->across, 0, p->row_axis) * p->batches_a_run *
                  fa_positions(&p->across, p->row_axis + 1, p->across.ndim);
 }
@@ -126,11 +164,33 @@ static bool can_stay(const plan *p, int k) {
     bool has_values = fa_is_read(operand->role) || operand->role == FA_OUTPUT;
     if (!has_values || !fa_stored_as(operand, NATIVE)) return false;
     if (p->side_by_side)
-        return row_stride(p, k) == sizeof(real) && p->along.ndim == 1 && p->length <= FEW_STREAMS;
+        return row_stride(p, k) == sizeof(real) && p->abreast.length == 1 && p->along.ndim == 1 &&
+               p->length <= (entry_stride(p, k) % SET_SPAN ? MOST_STREAMS : FEW_STREAMS);
     ptrdiff_t stride = sizeof(real);
     for (int d = p->along.ndim - 1; d >= p->cut_axis; stride *= p->along.axes[d--].length)
         if (p->along.axes[d].strides[k] != stride && p->along.axes[d].length > 1) return false;
     return true;
+}
+
+/* Whether all the rows of a run add to the same sums, and so can share lines of terms. */
+INLINE bool shares_terms(const plan *p, int k) {
+    for (int d = p->row_axis; d < p->across.ndim; d++)
+        if (p->across.axes[d].strides[k]) return false;
+    return !p->side_by_side && p->segments == 1;
+}
+
+/* A period is long enough that no more than PLAIN_TERMS terms meet. */
+static void find_periodic(plan *p) {
+    p->periodic = 0, p->period = TURN * LANES;
+    if (p->side_by_side || p->piece * p->inner <= p->period) return;
+    while (p->period * PLAIN_TERMS < p->piece * p->inner)
+        p->period *= 2;
+    EACH_OPERAND(k, p->entries & p->function->may_be_periodic) {
+        bool constant = !(p->sums >> k & 1 && shares_terms(p, k));
+        for (int d = 0; d < p->along.ndim; d++)
+            constant &= !p->along.axes[d].strides[k];
+        p->periodic |= (operand_set)constant << k;
+    }
 }
 
 /* An output must reach the cache anyway, so it may as well hold what is kept. But no input that is

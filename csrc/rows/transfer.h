@@ -22,25 +22,27 @@ INLINE lines scratch_lines(const batch *b, int k) {
     return lines_in(p, b->scratch + p->feeds[k].buffer, size);
 }
 
+/* So many rows of an operand, `spacing` entries apart in a buffer. */
+INLINE void add_rows(fa_box *box, const plan *p, int k, ptrdiff_t rows, ptrdiff_t spacing) {
+    fa_axis inner = p->abreast;
+    if (inner.length == 1) return fa_add_side(box, rows, row_stride(p, k), spacing);
+    fa_add_side(box, rows / inner.length, row_stride(p, k), inner.length * spacing);
+    fa_add_side(box, inner.length, inner.strides[k], spacing);
+}
+
 /* The part of an operand that so many rows have in this segment. */
 static void describe_box(fa_box *box, const batch *b, int k, ptrdiff_t rows) {
     const plan *p = b->plan;
     ptrdiff_t spacing = p->side_by_side ? p->pitch : 1, inner = p->inner;
     box->ndim = 0;
-    if (!p->side_by_side) fa_add_side(box, rows, row_stride(p, k), p->pitch);
+    if (!p->side_by_side) add_rows(box, p, k, rows, p->pitch);
+    if (p->periodic >> k & 1) return fa_add_side(box, p->period, 0, 1);
     for (int d = p->cut_axis; d < p->along.ndim; d++) {
         ptrdiff_t length = d == p->cut_axis ? b->length / inner : p->along.axes[d].length;
         if (d > p->cut_axis) inner /= length;
         fa_add_side(box, length, p->along.axes[d].strides[k], inner * spacing);
     }
-    if (p->side_by_side) fa_add_side(box, rows, row_stride(p, k), 1);
-}
-
-/* Whether every row adds to the same sums, few enough at a time to share one line of terms. */
-INLINE bool shares_terms(const plan *p, int k) {
-    for (int d = 0; d < p->across.ndim; d++)
-        if (p->across.axes[d].strides[k]) return false;
-    return !p->side_by_side && p->segments == 1 && p->batch_rows <= PLAIN_TERMS;
+    if (p->side_by_side) add_rows(box, p, k, rows, 1);
 }
 
 static void gather(batch *b, int k, char *user) {
@@ -121,18 +123,34 @@ static void find_segment(batch *b, ptrdiff_t segment, char **places) {
     b->length = fa_min(p->piece, whole - first) * p->inner;
 }
 
-/* Adds the terms that have gathered to their sums; shared lines wait until they are full. */
-static void add_terms(batch *b, char *const *places, bool last) {
+/* The lines that hold a sum's terms. */
+INLINE int term_lines(const batch *b, int k) {
+    return !shares_terms(b->plan, k) ? b->rows : b->strip_pitch ? b->strips : 1;
+}
+
+static void clear_terms(const batch *b, int k) {
     const plan *p = b->plan;
-    bool full = last || (b->lines_to_add += b->rows) + p->batch_rows > PLAIN_TERMS;
+    real *terms = (real *)b->operands[k].data;
+    if (p->periodic >> k & 1)
+        for (int row = 0; row < b->rows; row++)
+            memset(terms + row * p->pitch, 0, b->period);
+    else
+        memset(terms, 0, (p->side_by_side ? b->length : term_lines(b, k)) * p->pitch * sizeof(real));
+}
+
+/* Adds the terms that have gathered to their sums. Shared lines wait until they are full, unless
+ * they are all that is wanted. */
+static void add_terms(batch *b, char *const *places, bool shared_alone) {
+    const plan *p = b->plan;
+    bool full =
+        shared_alone || b->ends_run || (b->lines_to_add += b->rows) + p->batch_rows > PLAIN_TERMS;
     EACH_OPERAND(k, p->sums) {
-        bool shared = shares_terms(p, k);
-        if (shared ? !full : last) continue;
+        if (shares_terms(p, k) ? !full : shared_alone) continue;
         fa_box box;
-        describe_box(&box, b, k, shared ? 1 : b->rows);
+        describe_box(&box, b, k, term_lines(b, k));
         fa_fold_terms(NATIVE, b->operands[k].data, &box);
         fa_add_folded(&p->slabs, NATIVE, places[k], b->operands[k].data, &box);
-        memset(b->operands[k].data, 0, (shared ? p->pitch : buffer_entries(p)) * sizeof(real));
+        clear_terms(b, k);
     }
     if (full) b->lines_to_add = 0;
 }
@@ -167,7 +185,7 @@ INLINE void move_row_numbers(batch *b, operand_set operands, fa_direction way) {
         if (way == FA_GATHER && t.dense_type == NATIVE) ((vec *)t.dense)[b->strips - 1] = splat(0);
         fa_box box;
         box.ndim = 0;
-        fa_add_side(&box, b->rows, row_stride(b->plan, k), 1);
+        add_rows(&box, b->plan, k, b->rows, 1);
         fa_stage(t, &box, way);
     }
 }

@@ -1,6 +1,7 @@
 /* Adds a box of terms into compensated sums. Compiled for each target. */
 #include "../math/sum.h"
 #include "../simd/storage.h"
+#include "layout.h"
 #include "sums.h"
 
 /* `count` lanes, up to a vector's, that lie `stride` bytes apart. */
@@ -34,16 +35,37 @@ INLINE void add_lanes(char *sums, ptrdiff_t errors, ptrdiff_t stride, vec terms,
     scatter(sums + errors, t.error, stride, count);
 }
 
-static vec sum_of_all(const real *terms, ptrdiff_t count) {
-    total t = {0};
-    ptrdiff_t i = 0;
-    for (vec v[4]; i + 4 * LANES <= count; i += 4 * LANES) {
+/* The sum of a run, still spread over the lanes. */
+INLINE vec sum_of_run(const real *terms, ptrdiff_t count) {
+    if (count <= LANES) return next_terms(terms, count);
+    vec rest = {0}, v[4];
+    for (ptrdiff_t i = count & -(4 * LANES); i < count; i += LANES)
+        rest += next_terms(terms + i, count - i);
+    if (count < 4 * LANES) return rest;
+    total t = {rest};
+    for (ptrdiff_t i = 0; i + 4 * LANES <= count; i += 4 * LANES) {
         load(v, 4, (const char *)(terms + i), NATIVE);
         t = plus(t, sum_of(v, 4));
     }
-    for (; i < count; i += LANES)
-        t = plus(t, next_terms(terms + i, count - i));
-    return fold(value_of(t), vec_add);
+    return value_of(t);
+}
+
+/* Leaves the totals of so many runs side by side, where the first one started. */
+static void fold_runs(real *terms, fa_side runs, ptrdiff_t length) {
+    for (ptrdiff_t first = 0; first < runs.length; first += LANES) {
+        int count = (int)fa_min(runs.length - first, LANES);
+        vec sums[LANES];
+        for (int i = 0; i < count; i++)
+            sums[i] = sum_of_run(terms + (first + i) * runs.dense_stride, length);
+        scatter(terms + first, fold_each(sums, count, vec_add), sizeof(real), count);
+    }
+}
+
+INLINE bool is_summed_run(fa_side side) { return side.stride == 0 && side.dense_stride == 1; }
+
+/* What is left of a side of runs, once they are folded. */
+INLINE fa_side totals_of(fa_side runs) {
+    return (fa_side){runs.stride ? runs.length : 1, runs.stride ? runs.stride : sizeof(real), 1};
 }
 
 /* Leaves the sum of a side's slices in the first. Adding halves keeps the error at O(log n). */
@@ -61,14 +83,18 @@ bool PER_TARGET(fa_fold)(void *data, const fa_side *sides, int ndim) {
     const real limit = BY_PRECISION(FA_MODERATE_32, FA_MODERATE_64);
     real *terms = data;
     fa_side side = ndim ? *sides : (fa_side){1, 0, 1};
-    if (ndim > 1 || side.dense_stride != 1) {
+    if (ndim == 2 && is_summed_run(sides[1])) {
+        if (side.stride == 0) fold_side(terms, side), side.length = 1;
+        fold_runs(terms, side, sides[1].length), side = totals_of(side);
+    } else if (ndim > 1 || side.dense_stride != 1) {
         bool moderate = true;
         if (side.stride == 0) fold_side(terms, side);
         for (ptrdiff_t i = 0; i < (side.stride ? side.length : 1); i++)
             moderate &= PER_TARGET(fa_fold)(terms + i * side.dense_stride, sides + 1, ndim - 1);
         return moderate;
+    } else if (side.stride == 0) {
+        return __builtin_fabs(*terms = fold(sum_of_run(terms, side.length), vec_add)[0]) < limit;
     }
-    if (side.stride == 0) return __builtin_fabs(*terms = sum_of_all(terms, side.length)[0]) < limit;
     mask moderate = ~(mask){0};
     for (ptrdiff_t i = 0; i < side.length; i += LANES)
         moderate &= magnitude(next_terms(terms + i, side.length - i)) < limit;
@@ -79,6 +105,7 @@ void PER_TARGET(fa_add)(char *sums, ptrdiff_t errors, const void *data, const fa
                         int ndim) {
     const real *terms = data;
     fa_side side = ndim ? *sides : (fa_side){1, 0, 1};
+    if (ndim == 2 && is_summed_run(sides[1])) side = totals_of(side), ndim = 1;
     if (ndim > 1 || side.dense_stride != 1) {
         for (ptrdiff_t i = 0; i < (side.stride ? side.length : 1); i++)
             PER_TARGET(fa_add)(sums + i * side.stride, errors, terms + i * side.dense_stride,

@@ -35,7 +35,7 @@
     case FA_UINT32: EACH_ELEMENT(to_type, uint32_t, value); break;                                 \
     case FA_INT64: EACH_ELEMENT(to_type, int64_t, value); break;                                   \
     case FA_UINT64: EACH_ELEMENT(to_type, uint64_t, value); break;                                 \
-    default: EACH_ELEMENT(to_type, uint8_t, x != 0);                                               \
+    default: EACH_ELEMENT(to_type, uint8_t, (uint8_t)(x | -x) >> 7); /* x != 0, with no branch */  \
     }
 
 static __attribute__((noinline)) void cast(char *restrict to, fa_dtype to_type,

@@ -115,19 +115,31 @@ static void copy_rows(grid to, grid from, ptrdiff_t rows, ptrdiff_t bytes) {
         copy_pieces(to, from, rows, bytes, 2);
 }
 
-/* Rows of at least one block, each from a single element. */
+/* An element in every place of a vector. */
+INLINE bits repeated(const char *element, int size) {
+    typedef uint64_t pairs __attribute__((vector_size(sizeof(vec))));
+    uint64_t value = 0;
+    memcpy(&value, element, size);
+    if (size == 8) return (bits)(value + (pairs){0});
+    return (uint32_t)value * (size == 1 ? 0x01010101u : size == 2 ? 0x10001u : 1) + (bits){0};
+}
+
+/* Each row from a single element. Where rows touch, one may spill into those that come later. */
 INLINE void fill_rows(grid to, grid from, ptrdiff_t rows, ptrdiff_t columns, int size) {
-    ptrdiff_t last = columns * size - 16;
-    for (ptrdiff_t row = 0; row < rows; row++) {
-        char *target = moved(to, row, 0).data;
-        block repeated;
-        for (int i = 0; i < 16; i += size)
-            memcpy((char *)&repeated + i, moved(from, row, 0).data, size);
-#pragma GCC unroll 4
-        for (ptrdiff_t i = 0; i < last; i += 16)
-            *(block *)(target + i) = repeated;
-        *(block *)(target + last) = repeated;
+    ptrdiff_t bytes = columns * size, last = bytes - (ptrdiff_t)sizeof(vec), row = 0;
+    if (last >= 0) {
+        for (; row < rows; row++) {
+            char *target = moved(to, row, 0).data;
+            vec v = (vec)repeated(moved(from, row, 0).data, size);
+            for (ptrdiff_t i = 0; i < last; i += sizeof(vec))
+                *(loose_vec *)(target + i) = v;
+            *(loose_vec *)(target + last) = v;
+        }
+    } else if (to.row_stride == bytes) {
+        for (ptrdiff_t safe = rows - (ptrdiff_t)sizeof(vec) / bytes; row < safe; row++)
+            *(loose_vec *)moved(to, row, 0).data = (vec)repeated(moved(from, row, 0).data, size);
     }
+    copy_each(moved(to, row, 0), moved(from, row, 0), rows - row, columns, size, false);
 }
 
 /* Rare enough to take a byte at a time. */
@@ -146,7 +158,7 @@ INLINE void copy_sized(grid to, grid from, ptrdiff_t rows, ptrdiff_t columns, in
         copy_each(to, from, rows, columns, size, true);
     else if (to.column_stride == size && from.column_stride == size && columns > 1)
         copy_rows(to, from, rows, columns * size);
-    else if (blockwise && from.column_stride == 0)
+    else if (to.column_stride == size && from.column_stride == 0)
         fill_rows(to, from, rows, columns, size);
     else if (blockwise && size >= 4 && from.row_stride == size && rows * size >= 16)
         transpose(to, from, rows, columns, size);

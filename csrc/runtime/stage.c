@@ -3,6 +3,7 @@
 
 #include "convert.h"
 #include "copy.h"
+#include "kept.h"
 
 enum { WORTH_A_CALL = 32 }; /* adjacent elements, for converting them where they lie */
 
@@ -65,6 +66,8 @@ static void round_to(fa_dtype precision, fa_transfer t, ptrdiff_t count) {
 }
 
 void PER_TARGET(fa_stage)(fa_transfer t, const fa_box *box, fa_direction way) {
+    if (way == FA_SCATTER_KEPT)
+        return copy_kept(t.user, t.dense, t.spare, box->sides, box->ndim, fa_size_of(t.dense_type));
     fa_dtype stored = t.operand->dtype, precision = t.operand->precision;
     bool rounds = precision != stored && fa_size_of(precision) < fa_size_of(t.dense_type);
     if (rounds && way == FA_SCATTER) round_to(precision, t, dense_span(box));

@@ -30,7 +30,8 @@ static inline void fa_add_side(fa_box *box, ptrdiff_t length, ptrdiff_t stride,
     box->sides[box->ndim++] = (fa_side){length, stride, dense_stride};
 }
 
-typedef enum { FA_GATHER, FA_SCATTER } fa_direction;
+/* The last converts nothing, and writes only the entries whose byte in `spare` is not 0. */
+typedef enum { FA_GATHER, FA_SCATTER, FA_SCATTER_KEPT } fa_direction;
 
 typedef struct {
     const fa_operand *operand;

@@ -26,8 +26,8 @@ bool fa_open_slabs(fa_slabs *slabs, const fa_job *job, ptrdiff_t most);
 /* Points each sum's place at its part of a task's slab. */
 void fa_enter_slab(const fa_slabs *slabs, const fa_job *job, ptrdiff_t task, char **places);
 
-/* In a box of terms, a stride of 0 gives many to one sum. This leaves their total in the place of
- * the first, and says whether all the totals are moderate. */
+/* In a box of terms, a stride of 0 gives many to one sum. This leaves the totals where the next
+ * function looks for them, and says whether all the totals are moderate. */
 bool fa_fold_terms(fa_dtype real, char *terms, const fa_box *box);
 
 /* Adds those totals to the sums. */

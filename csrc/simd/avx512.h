@@ -58,6 +58,15 @@ INLINE vec load_first(const void *p, int count, vec fill) {
 #define HAS_MASKED_STORE
 INLINE void store_first(void *p, vec v, int count) { AVX(mask_storeu)(p, (1u << count) - 1, v); }
 
+#define HAS_KEPT_STORE
+INLINE void store_kept(void *p, vec v, const char *flags, int size) {
+    __m256i bytes = _mm256_maskz_loadu_epi8((uint32_t)-1 >> (32 - 64 / size), flags);
+    __mmask32 kept = _mm256_test_epi8_mask(bytes, bytes);
+    if (size == 2) _mm512_mask_storeu_epi16(p, kept, (__m512i)v);
+    if (size == 4) _mm512_mask_storeu_epi32(p, (__mmask16)kept, (__m512i)v);
+    if (size == 8) _mm512_mask_storeu_epi64(p, (__mmask8)kept, (__m512i)v);
+}
+
 INLINE mask load_flags(const void *p) {
     __m128i bytes = {0};
     memcpy(&bytes, p, LANES);

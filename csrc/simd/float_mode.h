@@ -2,6 +2,7 @@
  * left this thread in. The register is written only if it says otherwise. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #if defined(__x86_64__)
@@ -31,12 +32,14 @@ static inline float_mode read_mode(void) { return fegetround(); }
 static inline void write_mode(float_mode mode) { fesetround(mode); }
 #endif
 
+static inline bool is_standard(float_mode mode) { return (mode & ~STATUS_FLAGS) == STANDARD_MODE; }
+
 static inline float_mode enter_standard_mode(void) {
     float_mode before = read_mode();
-    if ((before & ~STATUS_FLAGS) != STANDARD_MODE) write_mode(STANDARD_MODE);
+    if (!is_standard(before)) write_mode(STANDARD_MODE);
     return before;
 }
 
 static inline void leave_standard_mode(float_mode before) {
-    if ((before & ~STATUS_FLAGS) != STANDARD_MODE) write_mode(before);
+    if (!is_standard(before)) write_mode(before);
 }

@@ -15,6 +15,7 @@
  *   widen, narrow             between 16-bit and 32-bit lanes (float32 only)
  *   from_float16, to_float16  (float32 only)
  *
+ * It may have store_kept(p, v, flags, size), which writes only the elements whose byte is not 0.
  * A few more words have plain definitions, here and in storage.h, unless it HAS_ better ones. */
 #pragma once
 

@@ -83,7 +83,20 @@ INLINE void store_first(char *p, vec v, int count) {
 }
 #endif
 
-/* The same for any stored type, and up to a whole vector. The other lanes are 0. */
+/* The same for a count that may reach a whole vector, or go beyond. */
+INLINE vec load_up_to(const char *p, ptrdiff_t count, vec fill) {
+    if (count < LANES) return load_first(p, (int)count, fill);
+    return *(const loose_vec *)p;
+}
+
+INLINE void store_up_to(char *p, vec v, ptrdiff_t count) {
+    if (count < LANES)
+        store_first(p, v, (int)count);
+    else
+        *(loose_vec *)p = v;
+}
+
+/* The same for any stored type. The other lanes are 0. */
 static __attribute__((noinline, unused)) vec load_some(const char *p, ptrdiff_t count,
                                                        fa_dtype dtype) {
     vec v, padded = {0};

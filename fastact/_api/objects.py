@@ -48,6 +48,11 @@ class _Callable(Function):
     def _call_on_others(self, form: Form, arguments: dict[str, Any], outs: tuple[Any, ...]) -> Any:
         return form.pack(_containers().run(self._unbound, form, arguments, outs))
 
+    @staticmethod
+    @cached
+    def _way_for(cls: type) -> Any:
+        return _containers().way_for(cls)
+
     def _as_callee(self, form: Form) -> Any:
         from .._formula.traced import callee_of
 

@@ -14,6 +14,8 @@ from .._functions.gated import GATES
 from .._functions.names import find_activation, find_gated
 from .objects import Activation, GatedUnit, Package, PublicFunction, Runner
 
+_NUMBERS, _MOST_REMEMBERED = frozenset([int, float]), 256
+
 
 def build(module: str, runner: Runner | None = None) -> dict[str, Any]:
     """The public names that fastact and its reference have in common."""
@@ -25,6 +27,7 @@ def build(module: str, runner: Runner | None = None) -> dict[str, Any]:
     }
 
     named_formulas: dict[str, Activation] = {}
+    remembered: dict[Any, Activation] = {}  # since some programs call `get` at every step
     units: dict[str, GatedUnit] = {name: functions[name] for name in GATES}
 
     def named_formula(name: str) -> Activation:
@@ -32,17 +35,27 @@ def build(module: str, runner: Runner | None = None) -> dict[str, Any]:
 
         return named_formulas.setdefault(name, make(name, package))
 
+    def find(name: str | Activation, params: dict[str, Any]) -> Activation:
+        if isinstance(name, Activation):
+            return name._with(params) if params else name
+        name, implied = find_activation(name)
+        found: Activation = functions.get(name) or named_formulas.get(name) or named_formula(name)
+        return found._with(implied | params) if implied or params else found
+
     def get(name: str | Activation, /, **params: Any) -> Activation:
         """An activation, or the one of this name, with any parameters bound for all its methods.
 
         Letter case, `_` and `-` are ignored, and the names in torch, JAX, Keras, timm and Hugging
         Face configs are known. An array is bound by reference, so updating it in place trains it.
         """
-        if isinstance(name, Activation):
-            return name._with(params) if params else name
-        name, implied = find_activation(name)
-        found: Activation = functions.get(name) or named_formulas.get(name) or named_formula(name)
-        return found._with(implied | params) if implied or params else found
+        if type(name) is not str or not _NUMBERS.issuperset(map(type, params.values())):
+            return find(name, params)
+        key = (name, repr(params)) if params else name  # as text, since -0.0 == 0.0 == 0
+        if found := remembered.get(key):
+            return found
+        if len(remembered) >= _MOST_REMEMBERED:
+            remembered.clear()
+        return remembered.setdefault(key, find(name, params))
 
     def get_gated(name: str | Activation, /) -> GatedUnit:
         """The unit activation(gate) * up, for any activation or its name: "silu" gives `swiglu`.

@@ -51,7 +51,9 @@ cdef inline int read_data(Call *call, Form form) except -1:
         argument, value = &form.arguments[k], <object>call.values[k]
         if not argument.is_data or (value is None and argument.optional):
             continue
-        if not is_python_number(value):
+        if arrays.is_float64_scalar(value):
+            call.dtype = c.FA_FLOAT64
+        elif not is_python_number(value):
             hold(call, argument.place, numbers_in(value, form.names[k]), c.FA_INPUT)
             storage = call.operands[argument.place].dtype
             call.dtype = promoted(call.dtype, storage if is_floating(storage) else c.FA_FLOAT64)
@@ -360,7 +362,10 @@ cdef inline int read_parameter(Call *call, Form form, int k, value) except -1:
     if argument.clips:
         rounding = call.operands[form.arguments[form.first].place].dtype
         rounding = rounding if is_floating(rounding) else c.FA_FLOAT64
-    if is_python_number(value):
+    # A NumPy scalar differs from a number only in the dtype of its gradient, and in formulas.
+    if is_python_number(value) or (
+        arrays.is_float64_scalar(value) and form.single and not form.together
+    ):
         number = value
         check_number(call, form, k, number)
         if argument.clips and rounding != c.FA_FLOAT64:
@@ -382,7 +387,7 @@ cdef inline int read_parameter(Call *call, Form form, int k, value) except -1:
 
 
 cdef int read_setting(Call *call, Form form, int k, value) except -1:
-    if not is_python_number(value):
+    if not (is_python_number(value) or arrays.is_float64_scalar(value)):
         array = arrays.as_numbers(value, form.names[k])
         if array.ndim:
             raise TypeError(

@@ -1,8 +1,13 @@
 cimport numpy as cnp
+from cpython.object cimport Py_TYPE, PyTypeObject
 from libc.stddef cimport ptrdiff_t
 from numpy cimport ndarray
 
 from . cimport c
+
+
+cdef extern from "numpy/arrayobject.h":
+    PyTypeObject PyDoubleArrType_Type
 
 
 cdef enum:
@@ -20,6 +25,11 @@ cdef inline Shape shape_of(ndarray a) noexcept:
 
 cdef inline bint is_python_number(value) noexcept:
     return type(value) is float or isinstance(value, int)
+
+
+cdef inline bint is_float64_scalar(value) noexcept:
+    """It is a Python float too, and can be read as one."""
+    return Py_TYPE(value) == &PyDoubleArrType_Type
 
 
 cdef inline bint is_floating(int storage) noexcept:

@@ -64,6 +64,8 @@ cpdef bint is_plain(value) except -1:
     """Whether a value can carry nothing but numbers. A ufunc gives an ndarray for a memmap, too."""
     if type(value) is ndarray or type(value) is MEMMAP or value is None or is_python_number(value):
         return True
+    if is_float64_scalar(value):
+        return True
     if isinstance(value, (list, tuple)):
         return holds_plain_items(value, 1)
     return issubclass(type(value), SCALAR)  # a symbol passes for one with isinstance
@@ -147,7 +149,10 @@ cdef int broadcast(ptrdiff_t *lengths, int ndim, Shape other) noexcept:
 
 cdef ndarray new_array(Shape shape, int storage, ndarray like):
     """In the memory order of `like`, if that has as many axes. It may hold anything."""
-    cdef cnp.dtype dtype = <cnp.dtype>FLOATING[storage]
+    return allocated(shape, <cnp.dtype>FLOATING[storage], like)
+
+
+cdef inline ndarray allocated(Shape shape, cnp.dtype dtype, ndarray like):
     cdef size_t size = dtype.itemsize
     for d in range(shape.ndim):
         size *= shape.lengths[d]
@@ -187,12 +192,8 @@ cdef ndarray compact(ndarray a):
 cdef ndarray copy_of(ndarray a):
     """Broadcast axes stay broadcast."""
     cdef ndarray distinct = compact(a)
-    handler = core.switch_to_kept_memory() if cnp.PyArray_NBYTES(a) >= c.FA_LEAST_KEPT else None
-    try:
-        copy = distinct.copy("K")
-    finally:
-        if handler is not None:
-            core.switch_back(handler)
+    cdef ndarray copy = allocated(shape_of(distinct), a.descr, distinct)
+    cnp.PyArray_CopyInto(copy, distinct)
     return copy if distinct is a else np.broadcast_to(copy, (<object>a).shape)
 
 

@@ -43,6 +43,19 @@ cdef extern from "fastact.h" nogil:
     const fa_kernel *fa_find_kernel(const char *name)
     bint fa_run(const fa_kernel *kernel, const fa_job *job)
 
+    ctypedef struct fa_shortcut
+
+    bint fa_in_standard_mode()
+    const fa_shortcut *fa_find_shortcut(const char *kernel)
+    bint fa_take_shortcut(
+        const void *x,
+        void *out,
+        ptrdiff_t length,
+        const double *numbers,
+        const fa_shortcut *shortcut,
+        fa_dtype real,
+    )
+
     ctypedef struct fa_range:
         double lowest
         double least_size

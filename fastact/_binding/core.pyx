@@ -152,9 +152,17 @@ def thread_limits():
     return c.fa_threads_limits()
 
 
-def run_address():
+def addresses():
     """For callers that have no GIL."""
-    return <size_t>&c.fa_run
+    return {
+        "run": <size_t>&c.fa_run,
+        "take_shortcut": <size_t>&c.fa_take_shortcut,
+        "in_standard_mode": <size_t>&c.fa_in_standard_mode,
+    }
+
+
+def shortcut_address(str kernel):
+    return <size_t>c.fa_find_shortcut(kernel)
 
 
 # ---- Memory for results ----

@@ -1,5 +1,6 @@
 """A call from compiled code, on one dense run of floats. It needs no GIL."""
 
+from libc.math cimport NAN
 from libc.stddef cimport ptrdiff_t
 from libc.string cimport memmove
 
@@ -7,11 +8,14 @@ from . cimport c
 from .domain cimport in_domain, is_misfit
 from .form cimport NOWHERE, Argument, Extent, Form, Role
 
-from .core import run_address
+from . import core
+
+cdef extern from "Python.h":
+    void *PyGILState_GetThisThreadState() nogil
 
 ctypedef c.c_bool (*Run)(const c.fa_kernel *, const c.fa_job *) noexcept nogil
 
-cdef Run run = <Run><size_t>run_address()
+cdef Run run = <Run><size_t>core.addresses()["run"]
 
 
 cdef int call(
@@ -69,8 +73,25 @@ cdef int call(
     return 0 if run(form.kernel, &job) else -1
 
 
-def call_address():
-    return <size_t>&call
+cdef bint can_raise() noexcept nogil:
+    """False in a thread that Python does not know, such as a worker of prange."""
+    return PyGILState_GetThisThreadState() != NULL
+
+
+cdef void spoil(
+    char *data, const ptrdiff_t *shape, const ptrdiff_t *strides, int ndim, bint wide
+) noexcept nogil:
+    """Fills an array with NaN."""
+    for i in range(shape[0] if ndim else 0):
+        spoil(data + i * strides[0], shape + 1, strides + 1, ndim - 1, wide)
+    if not ndim and wide:
+        (<double *>data)[0] = NAN
+    elif not ndim:
+        (<float *>data)[0] = NAN
+
+
+def addresses():
+    return {"call": <size_t>&call, "can_raise": <size_t>&can_raise, "spoil": <size_t>&spoil}
 
 
 def form_address(Form form not None):

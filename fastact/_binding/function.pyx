@@ -1,11 +1,12 @@
 """The callable that every public function and method is."""
 
+cimport cython
 from cpython.object cimport PyObject
 from numpy cimport ndarray
 
-from .arrays cimport is_plain
+from .arrays cimport is_plain, is_python_number
 from .definition cimport Entrance, Found, Route
-from .form cimport MOST_ARGUMENTS, MOST_RESULTS, Form, Role
+from .form cimport MOST_ARGUMENTS, MOST_RESULTS, NOWHERE, Form, Role
 from .job cimport compute
 from .tape cimport Symbol, innermost
 
@@ -41,6 +42,46 @@ cdef inline bint any_foreign(Form form, PyObject **values, PyObject **outs) exce
     return False
 
 
+@cython.final
+cdef class Remainder:
+    """A call that lacks only one operand."""
+
+    cdef Function function
+    cdef Form form
+    cdef list values
+    cdef int lacking
+
+    def __call__(self, operand):
+        cdef PyObject *values[MOST_ARGUMENTS]
+        for k in range(self.form.count):
+            values[k] = <PyObject *>(operand if k == self.lacking else self.values[k])
+        return run(self.function, self.form, values)
+
+
+cdef on_a_lone_container(Function function, Form form, PyObject **values, PyObject **outs):
+    """The result by a container's short way, or None if the call is not one for that."""
+    cdef int lacking = NOWHERE
+    if form.axis != NOWHERE or form.result_count > 1 or not form.single or <object>outs[0] is not None:
+        return None
+    for k in range(form.count):
+        value = <object>values[k]
+        if not form.arguments[k].is_numeric or value is None:
+            continue
+        if lacking == NOWHERE and form.arguments[k].role == Role.DATA and is_foreign(values[k]):
+            lacking = k
+        elif not is_python_number(value) or form.arguments[k].role == Role.MASK:
+            return None
+    if lacking == NOWHERE or (way := function._way_for(type(<object>values[lacking]))) is None:
+        return None
+    cdef Remainder remainder = Remainder.__new__(Remainder)
+    remainder.function, remainder.form, remainder.lacking = function, form, lacking
+    remainder.values = [<object>values[k] for k in range(form.count)]
+    try:
+        return way(<object>values[lacking], remainder)
+    except (TypeError, ValueError, RuntimeError):
+        return None  # the general way names the cause, or finds it hidden under a mask
+
+
 cdef on_symbols(Function function, Form form, PyObject **values, PyObject **outs, newest):
     """A call from inside a traced function becomes one of its steps."""
     if form.callee is None:
@@ -68,6 +109,8 @@ cdef inline run(Function function, Form form, PyObject **values):
                 newest = value
     if newest is not None and ((<Symbol>newest).tape.is_open or not (<Symbol>newest).known):
         return on_symbols(function, form, values, outs, newest)
+    if (result := on_a_lone_container(function, form, values, outs)) is not None:
+        return result
     arguments = {
         form.names[k]: <object>values[k]
         for k in range(form.count) if form.arguments[k].is_passed_on
@@ -114,8 +157,8 @@ cdef call(callable, PyObject *const *args, size_t flagged_count, PyObject *keywo
 cdef class Function:
     """Calls its form's kernel, or else its runner.
 
-    A subclass supplies `_call_on_others(form, arguments, outs)`, for operands that are not plain,
-    and `_as_callee(form)`, for symbols.
+    A subclass supplies `_call_on_others(form, arguments, outs)`, for operands that are not plain;
+    `_way_for(cls)`, for a lone one of those; and `_as_callee(form)`, for symbols.
     """
 
     cdef vectorcallfunc vectorcall

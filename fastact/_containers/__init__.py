@@ -5,6 +5,7 @@ inside, and wraps the results. It knows a function only by its declared signatur
 """
 
 from ._dispatch import run
+from ._lone import way_for
 from ._reading import present_values
 
-__all__ = ["present_values", "run"]
+__all__ = ["present_values", "run", "way_for"]

@@ -16,8 +16,8 @@ from dask.utils import parse_bytes
 from .._binding.function import Function
 from .._functions.vocabulary import Extent, Role
 from ._call import KEPT, Call, Dispatch, Operands, Span, shape_of
-from ._masked import harmless, with_fill_value
-from ._protocols import kind_of, read
+from ._masked import harmless
+from ._protocols import kind_of, read, with_fill_value
 from ._reading import bare
 
 _Chunks = tuple[tuple[int, ...], ...]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._binding.arrays import as_numbers, can_receive
 from .._functions.vocabulary import DATA_ROLES, NUMBER, Extent, Role
 from ._call import KEPT, Call, Operands, Span
-from ._protocols import read
+from ._protocols import read, with_fill_value
 from ._reading import bare
 
 _Mask = NDArray[np.bool_]
@@ -117,16 +117,6 @@ def _mask_at(call: Call, extent: Span, hidden: _Mask) -> _Mask:
     if extent is Extent.HALF:
         return np.split(hidden, 2, call.axes[0])[0].copy()
     return np.asarray(hidden.all(call.axes, keepdims=extent == KEPT))
-
-
-def with_fill_value(array: Any, like: Any) -> Any:
-    """Gives `array` the fill value of `like`, if somebody chose one."""
-    # Reading the public attribute, as `repr` does, stores a default that 16 bits cannot hold.
-    # Only that default has a dtype other than its array's.
-    fill_value = like._fill_value
-    if fill_value is not None and fill_value.dtype == like.dtype:
-        array.fill_value = fill_value
-    return array
 
 
 def _is_special(array: Any) -> bool:

@@ -190,3 +190,13 @@ def base_of(value: NDArray[Any]) -> NDArray[Any]:
         except Exception as error:
             raise TypeError(_UNKNOWN_MEANING) from error
     return np.asarray(value)
+
+
+def with_fill_value(array: Any, like: Any) -> Any:
+    """Gives `array` the fill value of `like`, if somebody chose one."""
+    # Reading the public attribute, as `repr` does, stores a default that 16 bits cannot hold.
+    # Only that default has a dtype other than its array's.
+    fill_value = like._fill_value
+    if fill_value is not None and fill_value.dtype == like.dtype:
+        array.fill_value = fill_value
+    return array

@@ -18,7 +18,7 @@ _MISSING = (
 )
 
 
-def _tensor_as_array(tensor: Any) -> Any:
+def tensor_as_array(tensor: Any) -> Any:
     torch = sys.modules["torch"]
     is_dual = torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
     if is_dual or (tensor.requires_grad and torch.is_grad_enabled()):
@@ -59,7 +59,7 @@ def _bare_item(item: Any, depth: int) -> Any:
 def _contents(value: Any, depth: int = 0) -> Any:
     """An ndarray or a masked array: the value's own memory, wherever it has any."""
     if is_a(type(value), "torch", "Tensor"):
-        return _tensor_as_array(value)
+        return tensor_as_array(value)
     kind = kind_of(value)
     if kind is None:
         if reason := refusal(type(value)):

@@ -78,8 +78,8 @@ class Description(NamedTuple):
         parameters = tuple(p._replace(clips=False) if p.clips else p for p in self.parameters)
         forward = (X, *parameters, OUT, WHERE_TO_WRITE), 1 + len(parameters), (RESULT,), cost
         methods = {
-            "__call__": Signature(f"{name}_value", *forward),
-            "grad": Signature(f"{name}_grad", *forward, "The derivative f'(x)."),
+            "__call__": Signature(f"{name}_value", *forward, has_shortcut=True),
+            "grad": Signature(f"{name}_grad", *forward, "The derivative f'(x).", has_shortcut=True),
             "grad2": Signature(
                 f"{name}_grad2", *forward, "The second derivative f''(x).", second_of="grad"
             ),

@@ -161,6 +161,7 @@ _LOGSUMEXP = Declaration(
             250,
             engine=Engine.ROWS,
             file="logsumexp",
+            has_shortcut=True,
         ),
         "backward": Signature(
             "logsumexp_backward",

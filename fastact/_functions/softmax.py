@@ -56,6 +56,7 @@ def _softmax(name: str, formula: str, hidden: float, backward_cost: int) -> Decl
                 300,
                 engine=Engine.ROWS,
                 file="softmax",
+                has_shortcut=True,
                 hidden=hidden,
             ),
             "backward": _backward(name, hidden, backward_cost, summary, AXES, _SCALE),

@@ -118,6 +118,7 @@ class Signature(NamedTuple):
     summary: str = ""
     engine: Engine = Engine.MAP
     file: str = ""  # a row function's, in csrc/rows/functions
+    has_shortcut: bool = False  # for a few numbers, if its other operands are single numbers
     as_step: tuple[str, str] | None = None  # the activation and method that it is, in a formula
     hidden: float = 0.0  # the result of an entry that takes no part
     halves: bool = False  # the kernel takes each whole operand as its second half and its first

@@ -22,11 +22,13 @@ typedef struct {
 #include "extreme.h"
 #include "log_sum.h"
 
+INLINE bool is_ignored(const batch *b, int row) {
+    return has(b, IGNORE_INDEX) && indexes(b, LABELS)[row] == *indexes(b, IGNORE_INDEX);
+}
+
 /* The entry that a row's label names; NULL if it is ignored, or not in this segment. */
 INLINE loose_real *labelled_entry(const batch *b, lines l, int row) {
-    double label = indexes(b, LABELS)[row];
-    bool ignored = has(b, IGNORE_INDEX) && label == *indexes(b, IGNORE_INDEX);
-    return ignored ? NULL : single_entry(b, l, row, label);
+    return is_ignored(b, row) ? NULL : single_entry(b, l, row, indexes(b, LABELS)[row]);
 }
 
 /* The second maximum is the label's logit. The sums are whether there is one, and its weight. */
@@ -274,7 +276,15 @@ static void cross_entropy(batch *b, bool soft) {
     if (has(b, GRADIENT)) finish(b, soft ? write_soft_gradient : write_labelled_gradient);
 }
 
-static void softmax_cross_entropy(batch *b) { cross_entropy(b, false); }
+/* A long row that is ignored ends before its first entry, and so costs no arithmetic. */
+static void softmax_cross_entropy(batch *b) {
+    bool skips = has(b, IGNORE_INDEX) && !b->side_by_side && b->row_length >= 64;
+    double limits[skips ? b->rows : 1];
+    for (int row = 0; skips && row < b->rows; row++)
+        limits[row] = is_ignored(b, row) ? 0 : (double)b->row_length;
+    b->limits = skips ? limits : NULL;
+    cross_entropy(b, false);
+}
 ROW_FUNCTION(softmax_cross_entropy)
 
 static void soft_cross_entropy(batch *b) { cross_entropy(b, true); }

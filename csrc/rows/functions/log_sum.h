@@ -19,6 +19,8 @@ INLINE yield rest_and_all(vec distance) {
     return (yield){.sum = {where_less(distance, 0, term, 0), term}, .kept = term};
 }
 
+INLINE yield term_at_distance(entry e) { return rest_and_all(distance(e)); }
+
 /* Below 2, there is only one top. */
 INLINE vec log_of_sum(const tally *t) {
     vec all = t->sum[1] * UNLIFT;

@@ -13,12 +13,13 @@ typedef struct {
     vec g, extreme, power;
 } facts;
 
+#include "../shortcut.h"
 #include "extreme.h"
 #include "log_sum.h"
 #include "scaled.h"
 
-INLINE yield fetching_terms(entry e) { return fetch_ahead(e, X), rest_and_all(distance(e)); }
-INLINE yield chained_terms(entry e) { return with_next_tops(e, rest_and_all(distance(e))); }
+INLINE yield fetching_terms(entry e) { return fetch_ahead(e, X), term_at_distance(e); }
+INLINE yield chained_terms(entry e) { return with_next_tops(e, term_at_distance(e)); }
 PASS(sum_terms, fetching_terms, .sums = 2);
 PASS(sum_chained_terms, chained_terms, .sums = 2, .maxima = 1, .chained = true);
 
@@ -141,6 +142,12 @@ static void logsumexp(batch *b) {
     }
 }
 ROW_FUNCTION(logsumexp)
+
+INLINE void short_logsumexp(short_row *r, char *out, ptrdiff_t length) {
+    reduce_shortly(r, term_at_distance, (pass_shape){.sums = 2});
+    *(loose_real *)out = (r->row.top + log_of_sum(&r->row.found))[0];
+}
+ROW_SHORTCUT(logsumexp, short_logsumexp)
 
 INLINE yield gradient(entry e) {
     mask counts = (e.x != 0) & (e.row->incoming != 0);

@@ -60,6 +60,7 @@ INLINE void measure_rows(batch *b, bool centred, int products, pass *first, pass
     reduce(b, first);
     for (int round = 0;; round++) {
         bool unsafe = false, off_centre = false;
+        b->resting = b->segments == 1 ? UINT64_MAX : 0;
         EACH_STRIP(row, b) {
             vec square = row->found.sum[0] / row->count;
             vec mean = row->mean = centred ? row->found.sum[1] / row->count : splat(0);
@@ -70,13 +71,13 @@ INLINE void measure_rows(batch *b, bool centred, int products, pass *first, pass
             if (products) due |= is_extreme(magnitude(row->found.sum[products]));
             due &= row->stage == (real)AS_GIVEN;
             if (any(due)) unsafe = true, row->stage = where(due, (real)TO_SHRINK, row->stage);
-            off_centre |= centred && any(is_off_centre(row));
+            if (centred && any(is_off_centre(row))) off_centre = true, wake(b, row);
         }
         if (!(unsafe || off_centre) || round == MOST_ROUNDS) return;
         if (off_centre)
             EACH_STRIP(row, b)
                 row->pivot += or_zero(is_off_centre(row), row->mean);
-        if (unsafe) shrink_rows(b);
+        if (unsafe) b->resting = 0, shrink_rows(b);
         reduce(b, again);
     }
 }

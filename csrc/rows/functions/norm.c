@@ -8,6 +8,7 @@ typedef struct {
     vec part; /* of v that is kept: 1, or a quarter where v overflows */
 } facts;
 
+#define MAY_BE_PERIODIC (1 << WEIGHT | 1 << BIAS | 1 << INPUT_BIAS)
 #include "moments.h"
 
 INLINE yield powers(entry e) { return (yield){.sum = {e.x * e.x, e.x}, .kept = e.x}; }
@@ -22,7 +23,7 @@ INLINE yield added_powers(entry e) {
 PASS(add_and_sum_powers, added_powers, .sums = 2, .keeps = true);
 
 INLINE yield deviation_powers(entry e) { return e.x = deviation(e), powers(e); }
-PASS(sum_deviations, deviation_powers, .sums = 2);
+PASS(sum_deviations, deviation_powers, .sums = 2, .may_rest = true);
 
 /* n weight + bias, which may be in range though the product is not. */
 INLINE vec affine(vec n, vec weight, vec bias) {

@@ -10,6 +10,7 @@ typedef struct {
     vec extreme, power; /* an extreme row's h is in units of that power of two */
 } facts;
 
+#define MAY_BE_PERIODIC (1 << WEIGHT | 1 << D_WEIGHT | 1 << D_BIAS)
 #include "extreme.h"
 #include "moments.h"
 
@@ -27,10 +28,10 @@ INLINE yield plain_terms(entry e) { return (yield){.sum = {e.x * e.x, weighted_g
 PASS(sum_plain_terms, plain_terms, .sums = 2);
 
 INLINE yield centred_deviations(entry e) { return e.x = deviation(e), centred_terms(e); }
-PASS(sum_centred_deviations, centred_deviations, .sums = 4);
+PASS(sum_centred_deviations, centred_deviations, .sums = 4, .may_rest = true);
 
 INLINE yield plain_deviations(entry e) { return e.x = deviation(e), plain_terms(e); }
-PASS(sum_plain_deviations, plain_deviations, .sums = 2);
+PASS(sum_plain_deviations, plain_deviations, .sums = 2, .may_rest = true);
 
 INLINE yield gradients(entry e) {
     vec n = normalised(e), g = operand(e, G);

@@ -11,6 +11,7 @@ typedef struct {
         stretch; /* that power of two; and what the distances are still to be multiplied by */
 } facts;
 
+#include "../shortcut.h"
 #include "log_sum.h"
 #include "scaled.h"
 
@@ -139,12 +140,16 @@ INLINE yield masked_share(entry e) { return unless_masked(e, share(e)); }
 PASS(write_shares, share, .out = {OUT});
 PASS(write_masked_shares, masked_share, .out = {OUT});
 
+INLINE void note_octaves(facts *row, real stretch) {
+    row->shift = nudged(row->shift), row->octaves = splat((real)(stretch * WIDE_LOG2_E));
+}
+
 static void softmax(batch *b) {
     bool chained = is_chained(b) && !has(b, BIAS) && is_moderate(b->settings[SCALE]);
-    real stretch = find_distances(b, true, chained), octaves = (real)(stretch * WIDE_LOG2_E);
+    real stretch = find_distances(b, true, chained);
     if (!stretch) return;
     EACH_STRIP(row, b)
-        row->shift = nudged(row->shift), row->octaves = splat(octaves), row->logarithm = splat(0);
+        note_octaves(row, stretch), row->logarithm = splat(0);
     reduce(b, chained ? sum_chained_exponentials : sum_exponentials);
     EACH_STRIP(row, b)
         row->share = or_zero(row->found.sum[0] != 0, 1 / row->found.sum[0]);
@@ -153,6 +158,14 @@ static void softmax(batch *b) {
 }
 ROW_FUNCTION(softmax)
 
+INLINE void short_softmax(short_row *r, char *out, ptrdiff_t length) {
+    note_octaves(&r->row, 1);
+    reduce_shortly(r, exponential, (pass_shape){.sums = 1, .keeps = true});
+    r->row.share = 1 / r->row.found.sum[0];
+    finish_shortly(r, share, out, length);
+}
+ROW_SHORTCUT(softmax, short_softmax)
+
 /* Here the shift is stretched already. */
 INLINE vec stretched_distance(entry e) { return mul_add(e.x, e.row->stretch, -e.row->shift); }
 
@@ -160,7 +173,7 @@ INLINE yield fetching_terms(entry e) {
     return fetch_ahead(e, X), fetch_ahead(e, OUT), rest_and_all(stretched_distance(e));
 }
 INLINE yield chained_terms(entry e) {
-    yield y = with_next_tops(e, rest_and_all(distance(e)));
+    yield y = with_next_tops(e, term_at_distance(e));
     return y.deferred = (in_last_batch(e, X) - e.row->last_shift) - e.row->logarithm, y;
 }
 PASS(sum_terms, fetching_terms, .sums = 2);
@@ -186,3 +199,10 @@ static void log_softmax(batch *b) {
     if (!b->deferred) finish(b, bias_may_hide_nan(b) ? write_masked_log_shares : write_log_shares);
 }
 ROW_FUNCTION(log_softmax)
+
+INLINE void short_log_softmax(short_row *r, char *out, ptrdiff_t length) {
+    reduce_shortly(r, term_at_distance, (pass_shape){.sums = 2});
+    r->row.stretch = splat(1), r->row.logarithm = log_of_sum(&r->row.found);
+    finish_shortly(r, log_share, out, length);
+}
+ROW_SHORTCUT(log_softmax, short_log_softmax)
