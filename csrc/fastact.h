@@ -60,7 +60,7 @@ typedef struct {
     int ndim, count;
     const ptrdiff_t *shape;
     const fa_operand *operands;
-    int cost; /* roughly picoseconds a float32 element; it decides what threads are worth */
+    int cost; /* picoseconds a float32 element with AVX-512; it decides what threads are worth */
     bool fresh_output; /* never written before, so the first touch brings it into the cache */
     uint64_t along;    /* a bit for each axis that the rows lie along */
     double hidden;     /* the result of an entry that takes no part */

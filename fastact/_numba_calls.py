@@ -86,10 +86,11 @@ class Call:
         if self.is_array:
             conditions += [f"x.flags.{order_of(self.x).lower()}_contiguous", "x.size <= 512"]
         packed = "".join(f"np.float64({a.name}), " for a in self.numbers) or "0.0,"
+        data = "x" if self.is_array else f"{self.real}(x)"
         return [
             f"if {' and '.join(conditions)}:",
             f"    y = {self._result('x')}",
-            f"    done, number = shortcut({'x' if self.is_array else f'{self.real}(x)'}, y, ({packed}))",
+            f"    done, number = shortcut({data}, y, ({packed}))",
             f"    if done: return 0, {'number' if self.gives_number else 'y'}",
         ]
 
@@ -101,11 +102,12 @@ class Call:
         else:  # Numba does not know that the rows of `for row in matrix` are contiguous
             data = "np.ascontiguousarray(x)" if self.x.layout == "A" else "x"
         values = (f"np.float64({a.name})" if a in self.numbers else "0.0" for a in self.arguments)
+        number = f"{self.real}(np.nan) if status else number"
         return [
             f"data, number = {data}, {self.real}(0)",
             f"y = {self._result('data')}",
             f"if not status: status, number = job(data, y, ({', '.join(values)},))",
-            f"return status, {f'{self.real}(np.nan) if status else number' if self.gives_number else 'y'}",
+            f"return status, {number if self.gives_number else 'y'}",
         ]
 
     def _attempt(self) -> Any:

@@ -9,14 +9,14 @@
  * rounds too often, but a leading term less a correction does not. So the gate is
  * e (1 - (e^2 + e)/d) up to e = 1, and 1 - 2/d from there. All is in the LIFTED unit. */
 INLINE handoff mish_value_opening(vec x) {
-    x = if_normal(x, at_least(x, EXP_FLOOR(LIFT)));
-    return (handoff){x, split_exp(x, LIFTED | IN_EIGHTHS).power};
+    x = if_normal(x, at_least(x, EXP_FLOOR(lift_for(LIFTED_BY_X))));
+    return (handoff){x, split_exp(x, LIFTED_BY_X | IN_EIGHTHS).power};
 }
 INLINE vec mish_value_closing(vec given, vec x, vec e) {
-    const real one = TWO_TO_THE(LIFT);
+    const real one = TWO_TO_THE(lift_for(LIFTED_BY_X));
     vec lead = at_most(e, one);
-    vec correction = lead * (lead + one) / mul_add(e, e + 2 * one, 2 * one * one);
-    return where_less(x, EXP_SATURATION / 2, x * mul_add(-lead, correction, lead) * (1 / one), x);
+    vec correction = mul_add(lead, lead + one, one * one * NUDGE) / mul_add(e, e + 2 * one, 2 * one * one);
+    return where_less(x, EXP_SATURATION / 2, where_less(TIMES_EXP_END, x, x * mul_add(-lead, correction, lead), 0) * (1 / one), x);
 }
 WHOLE_FORMULA(mish_value)
 

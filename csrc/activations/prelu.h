@@ -7,4 +7,4 @@
 
 INLINE vec prelu_value(vec x, vec alpha) { return leaky_relu_value(x, alpha); }
 #define prelu_slope leaky_relu_slope
-INLINE void prelu_partials(vec *partials, vec x, vec alpha) { partials[0] = at_most(x, 0); }
+INLINE void prelu_terms(vec *terms, vec g, vec x, vec alpha) { terms[0] = at_most(x, 0) * g; }

@@ -37,11 +37,13 @@ INLINE vec srelu_slope(vec x, vec t_left, vec a_left, vec t_right, vec a_right) 
     return keep_nan(x, where(srelu_left(x, t_left), a_left, not_left));
 }
 
-INLINE void srelu_partials(vec *partials, vec x, vec t_left, vec a_left, vec t_right, vec a_right) {
+INLINE void srelu_terms(vec *terms, vec g, vec x, vec t_left, vec a_left, vec t_right, vec a_right) {
     mask left = srelu_left(x, t_left), right = srelu_right(x, t_left, t_right);
-    vec excess = excess_over(x, srelu_corner(x, t_left, t_right));
-    partials[0] = keep_nan(x, or_zero(left, 1 - a_left));
-    partials[1] = keep_nan(x, or_zero(left, excess));
-    partials[2] = keep_nan(x, or_zero(right, 1 - a_right));
-    partials[3] = keep_nan(x, or_zero(right, excess));
+    vec corner = srelu_corner(x, t_left, t_right);
+    vec part = where_less(magnitude(excess_over(x, corner)), INF, 1, 0.5);
+    vec excess = excess_over(x * part, corner * part), times = where_less(part, 1, 2, 1);
+    terms[0] = keep_nan(x, or_zero(left, 1 - a_left)) * g;
+    terms[1] = keep_nan(x, or_zero(left, excess)) * g * times;
+    terms[2] = keep_nan(x, or_zero(right, 1 - a_right)) * g;
+    terms[3] = keep_nan(x, or_zero(right, excess)) * g * times;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "../math/exp.h"
+#include "../math/products.h"
 #include "linear.h"
 #include "sigmoid.h"
 #include "silu.h"
@@ -18,10 +19,11 @@ INLINE vec swish_value(vec x, vec beta) {
 }
 INLINE vec swish_slope(vec x, vec beta) { return silu_slope(linear_value(x, beta)); }
 
-/* x^2 sigmoid'(z). In the tails that goes as e^-|z|, which magnifies the rounding of z. */
-INLINE void swish_partials(vec *partials, vec x, vec beta) {
+/* g x^2 sigmoid'(z). In the tails that goes as e^-|z|, which magnifies the rounding of z. */
+INLINE void swish_terms(vec *terms, vec g, vec x, vec beta) {
     vec z = linear_value(x, beta), slope = sigmoid_slope(z);
     vec lost = where_less(2, magnitude(z), times_sign(lost_in_product(z, beta, x), z), 0);
     slope = where_less(0, slope, mul_add(-slope, lost, slope), slope);
-    partials[0] = or_zero(slope != 0, x * slope * x);
+    x = or_zero(slope != 0, x);
+    terms[0] = times_both(x * slope, x, g);
 }

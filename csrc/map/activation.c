@@ -3,7 +3,7 @@
  * - NAME and PARAMETERS: activations/NAME.h has NAME_value and NAME_slope, of x and so many more.
  * - FROM_Y: it has NAME_slope_from_y, which is f'(x) given f(x).
  * - STEEP: it has NAME_times_steep_slope, which is g f'(x) where f'(x) overflows.
- * - LEARNABLE: it has NAME_partials, which gives the derivative by each parameter.
+ * - LEARNABLE: it has NAME_terms, which gives g times the derivative by each parameter.
  * - GATES: a gated unit is made of it.
  * - VALUE_ABREAST, VALUE_OR_ELSE and VALUE_LAGGED: the fields of its value's Sprint. With the last
  *   it has NAME_value_opening and NAME_value_closing. Likewise for SLOPE. */
@@ -106,8 +106,15 @@ OWN_KERNEL(backward_from_y, slope_from_y, .outputs = 1, .factors = 1)
 #endif
 
 #ifdef LEARNABLE
-INLINE void slopes(vec *f, const vec *a) { slope(f, a), OWN(partials)(f + 1, X_AND_PARAMS); }
-OWN_KERNEL(backward_with_params, slopes, .outputs = 1, .factors = 1, .terms = PARAMETERS)
+/* Here g is a second input, since it may have to go into a term before the other factors do. */
+INLINE void gradients(vec *f, const vec *arguments) {
+    vec g = arguments[1], a[1 + MOST_PARAMS] = {arguments[0]};
+    UNROLLED(k, PARAMETERS)
+        a[1 + k] = arguments[2 + k];
+    slope(f, a), f[0] *= g, OWN(terms)(f + 1, g, X_AND_PARAMS);
+}
+MAP_KERNEL(OWN(backward_with_params), gradients, .outputs = 1, .inputs = 2, .params = PARAMETERS,
+           .terms = PARAMETERS)
 #endif
 
 #ifdef GATES

@@ -6,7 +6,7 @@
 #include "../math/basics.h"
 #include "walk.h"
 
-enum { MOST_PARAMS = 4, MOST_ARGUMENTS = 1 + MOST_PARAMS, MOST_ABREAST = 8 };
+enum { MOST_PARAMS = 4, MOST_ARGUMENTS = 2 + MOST_PARAMS, MOST_ABREAST = 8 };
 enum { LAG = 8, SHORTEST_SPRINT = 4 * LAG }; /* vectors */
 
 /* The CPU's own prefetcher is late for stores, and stops at each page. */

@@ -21,7 +21,7 @@ enum {
     PLAIN_BLOCKS = 128,       /* of a tile whose terms are added without compensation */
     DIRECT_TILE = 1 << 14,    /* elements */
     CACHED_BYTES = 512 << 10, /* an operand this small may be in the core's own cache */
-    MEMORY_BOUND = 110,       /* the cost of a loop that keeps up with that cache */
+    MEMORY_BOUND = 75,        /* the cost of a loop that keeps up with that cache */
 };
 
 /* How the loop gets at one operand. */
@@ -127,7 +127,7 @@ static bool lies_evenly(const walk *w, int k, ptrdiff_t size) {
 /* The 16-bit type that all outputs and inputs have, or else the type computed in. */
 static fa_dtype type_in_loop(const fa_job *job, int data) {
     fa_dtype dtype = job->operands[0].dtype;
-    if (job->real != FA_FLOAT32 || (dtype != FA_FLOAT16 && dtype != FA_BFLOAT16)) return job->real;
+    if (job->real != FA_FLOAT32 || !fa_is_half(dtype)) return job->real;
     for (int k = 0; k < data; k++)
         if (job->operands[k].dtype != dtype || job->operands[k].precision != dtype)
             return job->real;

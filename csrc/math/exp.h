@@ -24,12 +24,15 @@ enum {
     LIFTED = 4,
     /* The same by a factor of 16 only, so that few products are subnormal, and slow. */
     BARELY_LIFTED = 8,
+    /* The same by just enough for x e^x, down to TIMES_EXP_END. */
+    LIFTED_BY_X = 16,
 };
 
 /* With it, even x e^x rounds to about 0 in the octave above the floor. */
 enum { LIFT = BY_PRECISION(30, 62) };
 
 INLINE int lift_for(int options) {
+    if (options & LIFTED_BY_X) return BY_PRECISION(8, 11);
     return options & LIFTED ? LIFT : options & BARELY_LIFTED ? 4 : 0;
 }
 
@@ -40,6 +43,9 @@ INLINE int lift_for(int options) {
 
 /* From here on, e^-x is lost beside 1, even when multiplied by a few x. The scale here is exact. */
 #define EXP_SATURATION (FA_BITS * LN2)
+
+/* Below this, x e^x is subnormal. */
+#define TIMES_EXP_END ((real)BY_PRECISION(-91.86, -714.97))
 
 /* The integer n nearest to a b, and 2^(n + lift), for abs(n + lift) <= EXPONENT_BIAS. The scale
  * is exact, but 0 at the lower end. n alone is right while it is far below ROUNDER. */

@@ -56,6 +56,7 @@ struct batch {
     const lines *mask; /* bytes, or no data */
     const double *limits;
     real hidden;
+    fa_dtype dtype;   /* of every line: the type computed in, unless the function takes half types */
     uint64_t resting; /* a bit for each strip whose tally a pass that `may_rest` need not renew */
 
     /* A line that is the same all along repeats after a few vectors, in the `periodic` operands.
@@ -120,13 +121,20 @@ bool PER_TARGET(fa_is_narrowed)(const batch *b, int k);
 bool PER_TARGET(fa_hand_over_misfits)(batch *b, int k);
 #define hand_over_misfits PER_TARGET(fa_hand_over_misfits)
 
+/* What a function may ask for, where that pays. */
+typedef struct {
+    uint64_t periodic;  /* a bit for each parameter and sum that is often the same along a row */
+    bool half_types;    /* its passes keep nothing, and read and write those where they lie */
+    bool small_batches; /* it has little arithmetic, and the next batch must fit the cache too */
+} row_traits;
+
 /* A function, and the room that it needs. */
 typedef const struct row_function {
     void (*run)(batch *b);
     size_t fact_bytes;                     /* for each strip */
     int keepers;                           /* the most passes that keep something in one batch */
     int kept_apart;                        /* values that they keep in lines of their own */
-    uint64_t may_be_periodic;              /* a bit for each such parameter or sum */
+    row_traits traits;
     const struct row_function *in_float64; /* the same function, if it hands over misfits */
 } row_function;
 

@@ -168,7 +168,7 @@ static void run_task(void *context, ptrdiff_t task, int seat) {
     char *origins[p->job->count];
     prepare_seat(b, p);
     b->seat = seat, b->side_by_side = p->side_by_side, b->hidden = (real)p->job->hidden;
-    b->context = p->job->context, b->stage = 0;
+    b->context = p->job->context, b->stage = 0, b->dtype = p->dtype;
     b->length = b->row_length = p->length, b->segments = p->segments;
     b->segment = b->start = b->lines_to_add = 0, b->leads = b->deferred = false;
     b->resting = 0, b->periodic = p->periodic, b->period = p->period * sizeof(real);
@@ -205,6 +205,7 @@ bool PER_TARGET(fa_run_rows)(const fa_job *job, row_function *function, bool nes
     choose_direction(&p);
     cut_batches(&p);
     cut_rows(&p);
+    choose_dtype(&p);
     find_periodic(&p);
     lay_out_scratch(&p);
 

@@ -17,7 +17,13 @@ INLINE void hide(yield *y, pass_shape s, mask live, real hidden) {
 }
 
 INLINE void write_lanes(entry e, int k, ptrdiff_t offset, vec v) {
-    store_up_to(address(e, k) + offset, v, e.lanes);
+    char *p = address(e, k) + offset;
+    if (is_native(e.dtype))
+        store_up_to(p, v, e.lanes);
+    else if (e.lanes < LANES)
+        store_some(p, v, e.lanes, e.dtype);
+    else
+        store(p, &v, 1, e.dtype);
 }
 
 INLINE entry further(entry e, int part) { return e.part = part, e; }
@@ -186,13 +192,14 @@ INLINE void spread(facts *row, const facts *strip, int lane) {
 /* Rows that fill less than a vector, or less than a turn, get loops in which the compiler knows it. */
 typedef enum { NARROW, SHORT, ANY_LENGTH } row_size;
 
-INLINE void run_along(batch *b, pass_formula f, pass_shape s, row_size size) {
+/* `lanes` has room for what each row of a strip leaves, of each sum and then of each maximum. */
+INLINE void run_along(batch *b, pass_formula f, pass_shape s, row_size size, fa_dtype dtype, vec (*lanes)[LANES]) {
     line l = first_line(b);
     ptrdiff_t length = b->length;
     bool limited = !s.chained && b->limits;
     for (int first = 0, rows = b->rows; first < rows; first += LANES) {
         facts *known = (facts *)b->known + first / LANES, row;
-        vec sums[MOST_SUMS][LANES], maxima[MOST_MAXIMA][LANES];
+        vec(*sums)[LANES] = lanes, (*maxima)[LANES] = lanes + s.sums;
         int count = rows - first < LANES ? rows - first : LANES, lane = 0;
         if (rests(b, known, s)) {
             UNROLLED(i, LANES)
@@ -203,7 +210,7 @@ INLINE void run_along(batch *b, pass_formula f, pass_shape s, row_size size) {
             size_t extent = size == ANY_LENGTH && limited ? extent_of(b, first + lane) : length;
             if (size == NARROW && (extent == 0 || extent >= LANES)) __builtin_unreachable();
             spread(&row, known, lane);
-            entry e = {&l, &row, {0}, false, 0, LANES};
+            entry e = {&l, &row, {0}, false, 0, LANES, .dtype = dtype};
             tally t = size == ANY_LENGTH ? run_line(e, extent / LANES, extent % LANES, f, s)
                       : size == SHORT ? run_short_line(e, extent / LANES, extent % LANES, f, s)
                                       : run_short_line(e, 0, extent, f, s);
@@ -229,8 +236,8 @@ INLINE void run_along_plainly(batch *b, pass_formula f, pass_shape s) {
         ptrdiff_t extent = extent_of(b, i);
         if (i && !lane) next_strip(&l, b, s);
         spread(&row, known, lane);
-        tally t =
-            run_line((entry){&l, &row, {0}, false, 0, LANES}, extent / LANES, extent % LANES, f, s);
+        entry e = {&l, &row, {0}, false, 0, LANES, .dtype = OWN_TRAITS.half_types ? b->dtype : NATIVE};
+        tally t = run_line(e, extent / LANES, extent % LANES, f, s);
         mask from_here = lane_numbers() >= (real)lane;
         UNROLLED(k, s.sums)
             known->found.sum[k] = where(from_here, fold(t.sum[k], vec_add), known->found.sum[k]);
@@ -240,17 +247,21 @@ INLINE void run_along_plainly(batch *b, pass_formula f, pass_shape s) {
     }
 }
 
-INLINE bool run_lines(batch *b, pass_formula f, pass_shape s) {
+INLINE bool run_lines(batch *b, pass_formula f, pass_shape s, vec (*lanes)[LANES]) {
     if (b->side_by_side && !s.chained)
         run_side_by_side(b, f, s);
     else if (s.rare)
         run_along_plainly(b, f, s);
-    else if (b->limits || b->length == 0 || b->length >= TURN * LANES)
-        run_along(b, f, s, ANY_LENGTH);
+    else if (OWN_TRAITS.half_types && !is_native(b->dtype) && b->dtype == FA_FLOAT16)
+        run_along(b, f, s, ANY_LENGTH, FA_FLOAT16, lanes);
+    else if (OWN_TRAITS.half_types && !is_native(b->dtype))
+        run_along(b, f, s, ANY_LENGTH, FA_BFLOAT16, lanes);
+    else if (__builtin_expect(b->length >= TURN * LANES, 1) || b->limits || b->length == 0)
+        run_along(b, f, s, ANY_LENGTH, NATIVE, lanes);
     else if (b->length >= LANES)
-        run_along(b, f, s, SHORT);
+        run_along(b, f, s, SHORT, NATIVE, lanes);
     else
-        run_along(b, f, s, NARROW);
+        run_along(b, f, s, NARROW, NATIVE, lanes);
     if (s.keeps) b->current = b->kept;
     return s.keeps;
 }

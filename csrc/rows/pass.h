@@ -17,10 +17,11 @@ enum { MOST_OPERANDS = 12, MOST_OUTPUTS = 2, MOST_KEEPERS = 4 };
 enum { OPERANDS, OPERAND_COUNT };
 _Static_assert((int)OPERAND_COUNT <= MOST_OPERANDS, "too many operands");
 
-/* A bit for each parameter and sum that often stays the same along a row. A file may set it. */
-#ifndef MAY_BE_PERIODIC
-#define MAY_BE_PERIODIC 0
+/* A file may define the fields of its functions' traits. */
+#ifndef TRAITS
+#define TRAITS 0
 #endif
+static const row_traits OWN_TRAITS = {TRAITS};
 
 /* Bytes that a chained pass fetches ahead, of what it reads and of what it writes. */
 enum { READ_AHEAD = 4096, WRITE_AHEAD = 2048 };
@@ -46,6 +47,7 @@ typedef struct {
     bool side_by_side;
     ptrdiff_t index, lanes; /* the turn's first vector; lanes from `lanes` on do not exist */
     int part;               /* of the turn */
+    fa_dtype dtype;         /* as stored */
 } entry;
 
 /* What a formula gives for an entry. Its pass says which parts count. */
@@ -72,14 +74,16 @@ typedef struct {
 /* Defines a pass, from its formula and its shape. */
 #define PASS(name, formula, ...)                                                                   \
     static __attribute__((unused)) bool name(batch *b) {                                           \
-        return run_lines(b, formula, (pass_shape){__VA_ARGS__});                                   \
+        const pass_shape s = {__VA_ARGS__};  \
+        vec lanes[s.rare ? 1 : s.sums + s.maxima + !s.sums][LANES];                                                 \
+        return run_lines(b, formula, s, lanes);                                   \
     }
 
 /* Makes `name`, which takes a batch, the kernel of that name. */
 #define ROW_FUNCTION(name)                                                                         \
     extern row_function IN_FLOAT64(fa_rows_##name);                                                \
     row_function PER_TARGET(fa_rows_##name) = {name, sizeof(facts), MOST_KEEPERS,                  \
-                                               .may_be_periodic = MAY_BE_PERIODIC,                 \
+                                               .traits = {TRAITS},                \
                                                .in_float64 = &IN_FLOAT64(fa_rows_##name)};         \
     bool PER_TARGET(fa_##name)(const fa_job *job) {                                                \
         return PER_TARGET(fa_run_rows)(job, &PER_TARGET(fa_rows_##name), false);                   \
@@ -117,14 +121,19 @@ INLINE real setting(entry e, int k) { return e.line->settings[k]; }
 
 INLINE char *address(entry e, int k) {
     const lines *l = &e.line->operands[k];
-    if (MAY_BE_PERIODIC >> k & 1 && !e.side_by_side)
+    if (OWN_TRAITS.periodic >> k & 1 && !e.side_by_side)
         return l->data + (e.index * sizeof(vec) & e.line->wrap[k]) + e.part * sizeof(vec);
     return l->data + (e.index + e.part) * (e.side_by_side ? l->vector_stride
                                            : k == MASK    ? LANES
-                                                          : (ptrdiff_t)sizeof(vec));
+                                                          : LANES * stored_size(e.dtype));
 }
 
-INLINE vec read_lanes(entry e, const char *p) { return load_up_to(p, e.lanes, splat(0)); }
+INLINE vec read_lanes(entry e, const char *p) {
+    if (is_native(e.dtype)) return load_up_to(p, e.lanes, splat(0));
+    if (e.lanes < LANES) return load_some(p, e.lanes, e.dtype);
+    vec v;
+    return load(&v, 1, p, e.dtype), v;
+}
 
 INLINE vec operand(entry e, int k) { return read_lanes(e, address(e, k)); }
 

@@ -33,6 +33,7 @@ typedef struct plan {
     volatile bool failed; /* for lack of memory, in a batch that was handed over */
     fa_layout across, along;
     bool side_by_side;
+    fa_dtype dtype; /* of the entries, as the passes see them */
 
     /* Sets of the operands that are present, and the places of two. Operand 0 is neither. */
     operand_set entries, outputs, sums, row_inputs, row_outputs;
@@ -129,8 +130,9 @@ static void choose_direction(plan *p) {
 
 static void cut_batches(plan *p) {
     ptrdiff_t positions = p->across.axes[p->row_axis].length;
+    ptrdiff_t entries = p->function->traits.small_batches ? BATCH_ENTRIES / 2 : BATCH_ENTRIES;
     ptrdiff_t padded = p->side_by_side ? p->length : (p->length + LANES - 1) & -LANES;
-    ptrdiff_t rows = positions == 1 ? 1 : fa_min(BATCH_ENTRIES / fa_max(padded, 1), MOST_ROWS);
+    ptrdiff_t rows = positions == 1 ? 1 : fa_min(entries / fa_max(padded, 1), MOST_ROWS);
     if (rows > LANES) rows &= -LANES;
     rows = fa_max(rows, p->side_by_side ? LEAST_SIDE_BY_SIDE : 1);
     if (p->abreast.length > 1) rows /= p->abreast.length;
@@ -162,14 +164,24 @@ static void cut_rows(plan *p) {
 static bool can_stay(const plan *p, int k) {
     const fa_operand *operand = &p->job->operands[k];
     bool has_values = fa_is_read(operand->role) || operand->role == FA_OUTPUT;
-    if (!has_values || !fa_stored_as(operand, NATIVE)) return false;
+    if (!has_values || !fa_stored_as(operand, p->dtype)) return false;
     if (p->side_by_side)
         return row_stride(p, k) == sizeof(real) && p->abreast.length == 1 && p->along.ndim == 1 &&
                p->length <= (entry_stride(p, k) % SET_SPAN ? MOST_STREAMS : FEW_STREAMS);
-    ptrdiff_t stride = sizeof(real);
+    ptrdiff_t stride = fa_size_of(p->dtype);
     for (int d = p->along.ndim - 1; d >= p->cut_axis; stride *= p->along.axes[d--].length)
         if (p->along.axes[d].strides[k] != stride && p->along.axes[d].length > 1) return false;
     return true;
+}
+
+/* Rows of a 16-bit type stay where they are, if the function takes that and all of them can. */
+static void choose_dtype(plan *p) {
+    p->dtype = p->job->operands[0].dtype;
+    bool stays = FA_BITS == 32 && p->function->traits.half_types && fa_is_half(p->dtype) &&
+                 !p->side_by_side && p->length >= LANES;
+    EACH_OPERAND(k, stays ? p->entries : 0)
+        stays &= can_stay(p, k);
+    if (!stays) p->dtype = NATIVE;
 }
 
 /* Whether all the rows of a run add to the same sums, and so can share lines of terms. */
@@ -185,7 +197,7 @@ static void find_periodic(plan *p) {
     if (p->side_by_side || p->piece * p->inner <= p->period) return;
     while (p->period * PLAIN_TERMS < p->piece * p->inner)
         p->period *= 2;
-    EACH_OPERAND(k, p->entries & p->function->may_be_periodic) {
+    EACH_OPERAND(k, p->entries & p->function->traits.periodic) {
         bool constant = !(p->sums >> k & 1 && shares_terms(p, k));
         for (int d = 0; d < p->along.ndim; d++)
             constant &= !p->along.axes[d].strides[k];
@@ -224,7 +236,7 @@ static void lay_out_scratch(plan *p) {
         const fa_operand *operand = &p->job->operands[k];
         p->feeds[k].direct = can_stay(p, k);
         p->feeds[k].ahead = operand->role == FA_OUTPUT ? 0
-                            : p->segments > 1 ? p->piece * p->inner * (ptrdiff_t)sizeof(real)
+                            : p->segments > 1 ? p->piece * p->inner * fa_size_of(p->dtype)
                                               : p->batch_rows * row_stride(p, k);
         if (k && p->feeds[k].direct && !p->side_by_side) continue;
         spare_size = fa_max(spare_size, fa_spare_size(operand, staged_type(operand)));

@@ -59,7 +59,11 @@ static void gather(batch *b, int k, char *user) {
      * A cast fills them from the spare buffer. */
     fa_transfer in = transfer_of(b, k, user);
     if (p->side_by_side && rows % LANES) {
-        memset(in.dense, 0, b->length * to->vector_stride);
+        if (in.dense_type == NATIVE)
+            for (ptrdiff_t i = 0; i < b->length; i++)
+                ((vec *)(in.dense + i * to->vector_stride))[rows / LANES] = splat(0);
+        else
+            memset(in.dense, 0, b->length * to->vector_stride);
         if (in.operand->dtype != in.dense_type)
             memset(in.spare, 0, b->length * p->pitch * fa_size_of(in.operand->dtype));
     }

@@ -69,8 +69,6 @@ static void narrow_to_odd(char *restrict to, const char *restrict from, ptrdiff_
     EACH_ELEMENT(float, double, rounded_to_odd(x));
 }
 
-INLINE bool is_half(fa_dtype dtype) { return dtype == FA_FLOAT16 || dtype == FA_BFLOAT16; }
-
 INLINE void recode(char *to, fa_dtype to_type, const char *from, fa_dtype from_type,
                    ptrdiff_t count) {
     ptrdiff_t i = 0, to_size = stored_size(to_type), from_size = stored_size(from_type);
@@ -86,7 +84,7 @@ INLINE void recode(char *to, fa_dtype to_type, const char *from, fa_dtype from_t
 /* One of the two types is float32 or float64, unless a mask is made from integers. */
 static void convert(char *to, fa_dtype to_type, const char *from, fa_dtype from_type,
                     ptrdiff_t count) {
-    if (!is_half(to_type) && !is_half(from_type)) {
+    if (!fa_is_half(to_type) && !fa_is_half(from_type)) {
         cast(to, to_type, from, from_type, count);
     } else if (to_type == FA_FLOAT32) {
         recode(to, FA_FLOAT32, from, from_type, count);

@@ -11,7 +11,8 @@ typedef struct {
     ptrdiff_t row_stride, column_stride;
 } grid;
 
-enum { ROWS_AHEAD = 8 }; /* the CPU's own prefetcher does not follow long strides */
+/* The CPU's own prefetcher does not follow long strides. Ours goes the shorter of these ways. */
+enum { ROWS_AHEAD = 8, BYTES_AHEAD = 2048 };
 
 typedef uint32_t block __attribute__((vector_size(16), aligned(1), may_alias));
 
@@ -91,15 +92,16 @@ INLINE void every_other(grid to, grid from, ptrdiff_t rows, ptrdiff_t columns, i
 
 /* Rows of adjacent bytes, in pieces of a fixed size. A last piece overlaps the one before it. */
 INLINE void copy_pieces(grid to, grid from, ptrdiff_t rows, ptrdiff_t bytes, int piece) {
+    ptrdiff_t ahead = bytes * ROWS_AHEAD > BYTES_AHEAD ? fa_max(BYTES_AHEAD / bytes, 1) : ROWS_AHEAD;
     for (ptrdiff_t row = 0; row < rows; row++, to = moved(to, 1, 0), from = moved(from, 1, 0)) {
-        ptrdiff_t i = 0;
-        for (; i < bytes - piece; i += piece) {
-            __builtin_prefetch(moved(from, ROWS_AHEAD, 0).data + i);
-            __builtin_prefetch(moved(to, ROWS_AHEAD, 0).data + i);
+        for (ptrdiff_t i = 0; i == 0 || i < bytes - piece; i += piece) {
+            if (i == 0 || piece == sizeof(vec)) {
+                __builtin_prefetch(moved(from, ahead, 0).data + i);
+                __builtin_prefetch(moved(to, ahead, 0).data + i);
+            }
             memcpy(to.data + i, from.data + i, piece);
+            if (piece > 2 && piece < (int)sizeof(vec)) break; /* the row is under two pieces */
         }
-        __builtin_prefetch(moved(from, ROWS_AHEAD, 0).data + i);
-        __builtin_prefetch(moved(to, ROWS_AHEAD, 0).data + i);
         memcpy(to.data + bytes - piece, from.data + bytes - piece, piece);
     }
 }
@@ -107,6 +109,8 @@ INLINE void copy_pieces(grid to, grid from, ptrdiff_t rows, ptrdiff_t bytes, int
 static void copy_rows(grid to, grid from, ptrdiff_t rows, ptrdiff_t bytes) {
     if (bytes >= (ptrdiff_t)sizeof(vec))
         copy_pieces(to, from, rows, bytes, sizeof(vec));
+    else if (bytes >= 32)
+        copy_pieces(to, from, rows, bytes, 32);
     else if (bytes >= 16)
         copy_pieces(to, from, rows, bytes, 16);
     else if (bytes >= 8)

@@ -33,16 +33,26 @@ static bool has_avx512(void) {
 static bool has_neon(void) { return true; }
 #endif
 
-#define DESCRIBE(isa, ...) {#isa, has_##isa},
+#define SLOWNESS_baseline 4
+#define SLOWNESS_neon 3
+#define SLOWNESS_avx2 1.6f
+#define SLOWNESS_avx512 1
+
+#define DESCRIBE(isa, ...) {#isa, has_##isa, SLOWNESS_##isa},
 static const struct {
     const char *name;
     bool (*supported)(void);
+    float slowness;
 } isas[] = {FA_ISAS(DESCRIBE, )};
 
 _Atomic int fa_isa;
+_Atomic float fa_slowness = SLOWNESS_baseline;
 
 int fa_isa_count(void) { return sizeof isas / sizeof *isas; }
 const char *fa_isa_name(int isa) { return isas[isa].name; }
 bool fa_isa_supported(int isa) { return isas[isa].supported(); }
-void fa_use_isa(int isa) { fa_isa = isa; }
+void fa_use_isa(int isa) {
+    fa_slowness = isas[isa].slowness;
+    fa_isa = isa;
+}
 int fa_current_isa(void) { return fa_isa; }

@@ -25,6 +25,7 @@
 enum { FA_MOST_TARGETS = 6 };
 
 extern _Atomic int fa_isa;
+extern _Atomic float fa_slowness; /* its kernels' times over those with AVX-512, roughly */
 
 /* The place in such a list of the target that computes in this type. */
 static inline int fa_target(fa_dtype real) { return 2 * fa_isa + (real == FA_FLOAT64); }

@@ -8,11 +8,12 @@
 #include <stdatomic.h>
 
 #include "../simd/float_mode.h"
+#include "dispatch.h"
 #include "layout.h"
 #include "team.h"
 
 /* Waking a helper takes some microseconds; each thread should get several times that to do. */
-#define PICOSECONDS_A_THREAD 30e6
+#define PICOSECONDS_A_THREAD 20e6
 
 static atomic_int requested = 1;
 static atomic_bool follow_affinity;
@@ -46,7 +47,8 @@ fa_thread_limits fa_threads_limits(void) {
 }
 
 int fa_threads_for(ptrdiff_t elements, int picoseconds) {
-    ptrdiff_t worth = (ptrdiff_t)((double)elements * picoseconds * (1 / PICOSECONDS_A_THREAD));
+    double work = (double)elements * picoseconds * fa_slowness;
+    ptrdiff_t worth = (ptrdiff_t)(work * (1 / PICOSECONDS_A_THREAD));
     if (worth < 2 || requested == 1) return 1;
     fa_thread_limits limits = fa_threads_limits();
     return (int)fa_min(fa_min(worth, limits.requested), fa_min(limits.affinity, limits.runtime));

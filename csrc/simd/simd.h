@@ -54,6 +54,14 @@ INLINE vec as_it_is(vec x) { return x; }
 #define at_most(x, high) vec_min(VEC(high), x)
 #define clip(x, low, high) at_most(at_least(x, low), high)
 
+/* Stops a compiler from reading x again at each use, which is slow where it spans two cache lines. */
+INLINE vec read_once(vec x) {
+#ifdef __AVX__
+    __asm__("" : "+v"(x));
+#endif
+    return x;
+}
+
 INLINE vec magnitude(vec x) { return (vec)((bits)x & ~SIGN_BIT); }
 INLINE vec minus_magnitude(vec x) { return (vec)((bits)x | SIGN_BIT); }
 INLINE vec times_sign(vec y, vec x) { return (vec)((bits)y ^ ((bits)x & SIGN_BIT)); }

@@ -205,7 +205,7 @@ cdef bint all_within(
     highest.role, highest.precision = c.FA_PARAMETER, highest.dtype
     operands[0], operands[1] = values, highest
     cdef c.fa_job job = c.fa_job(
-        real, shape.ndim, 2, shape.lengths, &operands[0], 50, False, 0, 0, limits
+        real, shape.ndim, 2, shape.lengths, &operands[0], 40, False, 0, 0, limits
     )
     core.run(WITHIN, &job)
     return not limits.failed

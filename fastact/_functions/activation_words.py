@@ -31,7 +31,7 @@ def _forms(name: str) -> list[Word]:
     entry = DESCRIPTIONS[name]
     value = Word(
         1 + len(entry.parameters),
-        cost=entry.cost // 2,
+        cost=entry.cost - 30,
         poles=tuple(map(Pole, entry.poles)),
         activation=name,
         form=VALUE,

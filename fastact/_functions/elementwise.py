@@ -44,7 +44,7 @@ class Description(NamedTuple):
     formula: str
     range: str  # with the default parameters
     parameters: tuple[Argument, ...] = ()
-    cost: int = 300  # of the value: roughly picoseconds per float32 element
+    cost: int = 100  # of the value: picoseconds per float32 element, with AVX-512
     aliases: tuple[str, ...] = ()
     from_y: bool = False  # the output determines the derivative ...
     from_y_unless_negative: str | None = None  # ... unless this parameter folds the curve
@@ -100,7 +100,7 @@ class Description(NamedTuple):
                 (G, X, OUT, *parameters),
                 1,
                 (RESULT, *(Result(f"d_{p.name}", gradient_of=p.name) for p in parameters)),
-                cost * 4,
+                cost * 5 // 2,
                 "`backward`, and a dict of each parameter's gradient in that parameter's shape.",
             )
         return methods
@@ -111,7 +111,7 @@ class Description(NamedTuple):
             for p in self.parameters
         ]
         arguments = (G, _NOT_X, _Y, OUT, *parameters, WHERE_TO_WRITE)
-        signature = Signature(f"{self.name}_backward_from_y", arguments, 1, (RESULT,), 100)
+        signature = Signature(f"{self.name}_backward_from_y", arguments, 1, (RESULT,), 70)
         if self.from_y:
             return signature
         refusal = f"{self.name} cannot find its derivative from y=; pass x="

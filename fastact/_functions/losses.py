@@ -62,7 +62,7 @@ def _softmax_loss(kernel: str, labels: Argument, ignore_index: Argument) -> Sign
         PRESENT,
     )
     results = Result("loss", extent=Extent.ROW), _GRADIENT
-    return Signature(kernel, arguments, 2, results, 300, engine=Engine.ROWS, file="cross_entropy")
+    return Signature(kernel, arguments, 2, results, 230, engine=Engine.ROWS, file="cross_entropy")
 
 
 _IGNORED = Argument(
@@ -109,7 +109,7 @@ _BINARY = Signature(
     ),
     2,
     (Result("loss"),),
-    250,
+    360,
 )
 _BINARY_WITH_GRADIENT = _BINARY._replace(
     kernel="sigmoid_cross_entropy_with_gradient", results=(Result("loss"), _GRADIENT)
@@ -158,7 +158,7 @@ _LOGSUMEXP = Declaration(
                 Result("out", "out", Extent.ROW),
                 Result("sign", extent=Extent.ROW, when="return_sign"),
             ),
-            250,
+            120,
             engine=Engine.ROWS,
             file="logsumexp",
             has_shortcut=True,
@@ -175,7 +175,7 @@ _LOGSUMEXP = Declaration(
             ),
             1,
             (Result("dx", "out"),),
-            300,
+            130,
             "The gradient for x: g * scale times each term's share of the sum.",
             Engine.ROWS,
             "logsumexp",

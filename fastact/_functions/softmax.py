@@ -53,7 +53,7 @@ def _softmax(name: str, formula: str, hidden: float, backward_cost: int) -> Decl
                 arguments,
                 2,
                 (RESULT,),
-                300,
+                120,
                 engine=Engine.ROWS,
                 file="softmax",
                 has_shortcut=True,
@@ -75,14 +75,14 @@ _SPARSEMAX = Declaration(
             (_LOGITS, AXIS, OUT),
             2,
             (RESULT,),
-            500,
+            440,
             engine=Engine.ROWS,
             file="sparsemax",
         ),
         "backward": _backward(
             "sparsemax",
             0.0,
-            200,
+            120,
             "The gradient for x: g less its mean, both where y is not 0.",
             AXIS,
         ),
@@ -95,14 +95,14 @@ _HARDMAX = Declaration(
     "one_hot = fa.hardmax([1.0, 3.0, 2.0])",
     {
         "__call__": Signature(
-            "hardmax", (_LOGITS, AXIS, OUT), 2, (RESULT,), 150, engine=Engine.ROWS, file="hardmax"
+            "hardmax", (_LOGITS, AXIS, OUT), 2, (RESULT,), 100, engine=Engine.ROWS, file="hardmax"
         )
     },
 )
 
 DECLARATIONS = (
-    _softmax("softmax", "exp(z) / sum(exp(z))", 0.0, 200),
-    _softmax("log_softmax", "z - log(sum(exp(z)))", -inf, 400),
+    _softmax("softmax", "exp(z) / sum(exp(z))", 0.0, 110),
+    _softmax("log_softmax", "z - log(sum(exp(z)))", -inf, 190),
     _SPARSEMAX,
     _HARDMAX,
 )

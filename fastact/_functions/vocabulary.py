@@ -114,7 +114,7 @@ class Signature(NamedTuple):
     arguments: tuple[Argument, ...]
     positional: int  # so many of them may be given by position
     results: tuple[Result, ...]
-    cost: int  # roughly picoseconds per float32 element; it decides how much is worth threads
+    cost: int  # picoseconds per float32 element with AVX-512; it decides what is worth threads
     summary: str = ""
     engine: Engine = Engine.MAP
     file: str = ""  # a row function's, in csrc/rows/functions

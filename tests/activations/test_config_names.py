@@ -183,3 +183,10 @@ def test_pickles_name_nothing_private(api):
         assert eval(repr(each), {"fastact": fa}) is each
     bound = pickled(api.get("laplace", mu=0, sigma=1).grad)
     close(bound(0.0), (2 * np.pi) ** -0.5)
+
+
+def test_what_get_remembers_is_told_apart():
+    slopes = [fa.get("leaky_relu", negative_slope=each) for each in (0, 0.0, -0.0, 0.0)]
+    assert [repr(each.params["negative_slope"]) for each in slopes] == ["0", "0.0", "-0.0", "0.0"]
+    assert slopes[1] is slopes[3]
+    assert all(fa.get("elu", alpha=k / 7).params == {"alpha": k / 7} for k in range(600))

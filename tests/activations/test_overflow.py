@@ -7,6 +7,7 @@ import pytest
 from marks import each_dtype, each_gated_unit, each_precision
 from numpy.testing import assert_array_equal
 
+import fastact
 from fastact._functions.gated import GATES
 from validation import bounds, oracle
 from validation.bounds import assert_same_bits
@@ -91,6 +92,15 @@ def test_no_part_of_a_gates_gradient_overflows_before_the_whole(fa, unit, dtype)
     slope = bounds.elementwise(GATES[unit], gate, {})["grad"]
     d_gate, _ = fa.get_gated(unit).backward(g, gate=gate, up=up)
     slope.times(g, up).check(d_gate)
+
+
+def test_a_term_whose_other_factors_overflow_before_g_goes_in(isa):
+    _, swish = fastact.swish.backward_with_params(1e-100, x=[1e160], beta=1e-160)
+    assert swish["beta"] == pytest.approx(1.9661193324148185e219, rel=1e-14)
+    _, srelu = fastact.srelu.backward_with_params(
+        0.25, x=[1.5e308], t_left=-1.6e308, t_right=-1.5e308
+    )
+    assert srelu["a_right"] == 7.5e307
 
 
 def test_a_sum_beyond_float16(fa):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import fastact as fa
+from validation.bounds import assert_same_bits
 
 numba = pytest.importorskip("numba")
 
@@ -51,10 +52,40 @@ def test_rows_give_the_same_bits(dtype):
         assert_same(rows(x.astype(dtype)), rows.py_func(x.astype(dtype)))
 
 
+@numba.njit
+def short(x):
+    each = fa.gelu(x), fa.srelu.grad(x, -2, a_right=0.7), fa.celu(x, 1e-30), fa.linear(x, 1e-44)
+    return (*each, fa.softmax(x), fa.log_softmax(x), fa.logsumexp(x))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("special", [1e-40, -200, 1e30, np.inf, -np.inf, np.nan])
+def test_the_shortcuts_give_the_same_bits(isa, special, dtype):
+    for length in (*range(70), 512, 513):
+        x = X[length : 2 * length].astype(dtype)
+        x[length // 3 : length // 3 + 1] = special
+        for found, wanted in zip(short(x), short.py_func(x), strict=True):
+            assert_same_bits(np.asarray(found, dtype), np.asarray(wanted))
+
+
+def test_another_librarys_flush_to_zero_changes_nothing(torch):
+    x = np.float32([1e-40, -1e-40, 0.3])
+    wanted = clip.py_func(x, -2.0, None)
+    clip(x, -2.0, out := np.empty_like(x))
+    if not torch.set_flush_denormal(True):
+        pytest.skip("this CPU has no such mode")
+    try:
+        clip(x, -2.0, out)
+    finally:
+        torch.set_flush_denormal(False)
+    assert_same([out], [wanted])
+
+
+@pytest.mark.parametrize("length", [5, 40, 1000])
 @pytest.mark.parametrize("shift", [-3, 0, 3])
-def test_out_may_overlap(shift):
+def test_out_may_overlap(shift, length):
     memory = X.astype("f4")
-    x, out = memory[3:1003], memory[3 + shift : 1003 + shift]
+    x, out = memory[3:][:length], memory[3 + shift :][:length]
     wanted = fa.hard_tanh(x, -2.0)
     assert clip(x, -2.0, out) is out
     assert_same([out], [wanted])

@@ -9,6 +9,8 @@ from formulas import lstm_cell, rotate
 from marks import each_dtype
 
 import fastact as fa
+from fastact._binding.form import Form
+from fastact._binding.function import Function
 from validation.bounds import assert_same_bits
 from validation.samples import normal
 
@@ -41,6 +43,13 @@ def assert_threads_change_nothing(set_threads, call, counts=(2, 3, 7)):
             assert_same_bits(result, expected, f"result {k} on {threads} threads")
 
 
+def costly(function, signature):
+    """The same call, declared so slow that it takes every thread. A formula has its own cost."""
+    if signature.is_formula or signature.second_of:
+        return function
+    return Function(Form("costly", signature._replace(cost=5_000, instead=None)), {}, None)
+
+
 def cases_for(signature):
     has_sums = any(result.gradient_of for result in signature.results)
     return ROWS if signature.along_rows else SUMS if has_sums else ELEMENTWISE
@@ -51,7 +60,7 @@ def cases_for(signature):
 def test_every_signature(set_threads, function, signature, dtype):
     for case in cases_for(signature):
         given = arguments_for(signature, *case, dtype)
-        call = partial(arrays_from, function, signature, given)
+        call = partial(arrays_from, costly(function, signature), signature, given)
         assert_threads_change_nothing(set_threads, call)
 
 
@@ -59,7 +68,7 @@ def test_every_signature(set_threads, function, signature, dtype):
 def test_values_that_take_the_slower_ways(isa, set_threads, function, signature):
     for case in cases_for(signature):
         given = arguments_for(signature, *case, "float32", extreme=True)
-        call = partial(arrays_from, function, signature, given)
+        call = partial(arrays_from, costly(function, signature), signature, given)
         assert_threads_change_nothing(set_threads, call, [3])
 
 

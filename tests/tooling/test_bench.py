@@ -10,6 +10,7 @@ import sys
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pytest
@@ -31,6 +32,7 @@ from bench.harness.row import Row, drawn
 from bench.harness.stopwatch import Stopwatch
 from bench.libraries import LIBRARIES
 from bench.suites import fused, in_a_program, losses, new_results, norms, rows
+from bench.suites.sweep import drawing
 
 
 @pytest.fixture
@@ -162,6 +164,24 @@ def test_a_program_gives_the_same_without_out(program):
     assert not np.isnan(outs[:2]).any()
 
 
+def test_the_sweep_has_a_rival_for_nearly_every_call():
+    random, lone = Random(5), []
+    small = [row for row in (drawing.draw(random).row for _ in range(300)) if row.elements < 3000]
+    with np.errstate(all="ignore"):
+        for row in (row for row in small if "numpy" in row.spellings):
+            assert not stopwatch_of("fastact", row).timing.wrong, row.label
+            stopwatch = stopwatch_of("numpy", row)
+            stopwatch.take_turn()
+            lone += [] if stopwatch.timing.seconds else [row.label]
+    assert len(lone) < len(small) / 25, lone
+
+
+def test_the_sweep_repeats_with_its_seed(report):
+    options = "sweep", "--seed", "7", "--calls", "12", "--peers", "numpy"
+    first, second = ([t["row"]["label"] for t in report(*options)["timings"]] for _ in range(2))
+    assert first == second and len(set(first)) == 12
+
+
 def test_calls_in_numba(report):
     pytest.importorskip("numba")
     timings = report("in-numba", "--only", "scalar", "softmax")["timings"]
@@ -179,6 +199,7 @@ def test_calls_in_numba(report):
         "attention",
         "fused --size 3K",
         "fused-costs",
+        "weak-spots --only boolean where= masked get",
         "norms --only 384",
         "losses --only with backward",
     ],

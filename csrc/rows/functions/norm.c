@@ -8,7 +8,7 @@ typedef struct {
     vec part; /* of v that is kept: 1, or a quarter where v overflows */
 } facts;
 
-#define MAY_BE_PERIODIC (1 << WEIGHT | 1 << BIAS | 1 << INPUT_BIAS)
+#define TRAITS .periodic = 1 << WEIGHT | 1 << BIAS | 1 << INPUT_BIAS
 #include "moments.h"
 
 INLINE yield powers(entry e) { return (yield){.sum = {e.x * e.x, e.x}, .kept = e.x}; }

@@ -10,7 +10,7 @@ typedef struct {
     vec extreme, power; /* an extreme row's h is in units of that power of two */
 } facts;
 
-#define MAY_BE_PERIODIC (1 << WEIGHT | 1 << D_WEIGHT | 1 << D_BIAS)
+#define TRAITS .periodic = 1 << WEIGHT | 1 << D_WEIGHT | 1 << D_BIAS
 #include "extreme.h"
 #include "moments.h"
 
@@ -18,10 +18,8 @@ INLINE vec weighted_g(entry e) {
     return given(e, WEIGHT) ? operand(e, G) * operand(e, WEIGHT) : operand(e, G);
 }
 
-INLINE yield centred_terms(entry e) {
-    vec h = weighted_g(e);
-    return (yield){.sum = {e.x * e.x, e.x, h * e.x, h}};
-}
+INLINE yield centred_products(vec x, vec h) { return (yield){.sum = {x * x, x, h * x, h}}; }
+INLINE yield centred_terms(entry e) { return centred_products(read_once(e.x), weighted_g(e)); }
 PASS(sum_centred_terms, centred_terms, .sums = 4);
 
 INLINE yield plain_terms(entry e) { return (yield){.sum = {e.x * e.x, weighted_g(e) * e.x}}; }

@@ -10,6 +10,7 @@ typedef struct {
     unbounded whole_sum;
 } facts;
 
+#define TRAITS .half_types = true, .small_batches = true
 #include "extreme.h"
 
 /* A number that is finite stays so when a moderate one is taken from it. */
@@ -52,11 +53,11 @@ INLINE yield scaled_if_extreme(entry e, mask present, unbounded gradient, yield 
 
 /* scale y (g - sum(y g)) */
 INLINE yield weighted(entry e) {
-    fetch_ahead(e, OUT);
+    e.x = read_once(e.x), fetch_ahead(e, OUT);
     return (yield){.sum = {or_zero(e.x != 0, e.x * lifted_g(e))}};
 }
 INLINE yield softmax_gradient(entry e) {
-    fetch_ahead(e, X), fetch_ahead(e, G);
+    e.x = read_once(e.x), fetch_ahead(e, X), fetch_ahead(e, G);
     return scaled(e, e.x != 0, e.x * mul_add(operand(e, G), e.row->lift, -e.row->sum));
 }
 PASS(sum_weighted, weighted, .sums = 1);
@@ -81,7 +82,7 @@ ROW_FUNCTION(softmax_backward)
 /* scale (g - e^y sum(g)) */
 INLINE yield visible(entry e) { return (yield){.sum = {or_zero(e.x != -INF, lifted_g(e))}}; }
 INLINE yield log_gradient(entry e) {
-    fetch_ahead(e, X), fetch_ahead(e, G);
+    e.x = read_once(e.x), fetch_ahead(e, X), fetch_ahead(e, G);
     return scaled(e, e.x != -INF, mul_add(operand(e, G), e.row->lift, -times_exp(e.row->sum, e.x)));
 }
 PASS(sum_visible, visible, .sums = 1);
