@@ -50,7 +50,7 @@ class Expected:
         ]
         arrays = (value for value in inputs.values() if isinstance(value, np.ndarray))
         self._dtypes = {dtype_named(row.dtype), *(a.dtype for a in arrays if a.dtype.kind == "f")}
-        if "c" in row.spares:  # a container, which may be read as float64
+        if "c" in row.spares:  # a container, whose columns may come out as float64
             self._dtypes.add(np.dtype(np.float64))
 
     def _exact(self, items: slice | list[int]) -> list[Array]:

@@ -28,8 +28,8 @@ class Library(NamedTuple):
 
 
 def _as_array(result: Any) -> Any:
-    is_table = hasattr(result, "isna")  # pandas', which may hold pd.NA
-    return result.to_numpy(float, na_value=np.nan) if is_table else np.asarray(result)
+    array = np.asarray(result)
+    return result.to_numpy(float, na_value=np.nan) if array.dtype == object else array  # pd.NA
 
 
 class Candidate(NamedTuple):

@@ -156,7 +156,7 @@ def test_root_is_not_bound_by_a_limit_on_threads():
 @needs_root
 @with_helpers
 def test_helpers_leave_half_of_a_limit_and_make_way_as_the_program_grows():
-    x = noise(1 << 22, np.float64)
+    x = noise(1 << 23, np.float64)
     limit_threads(140)
     fa.set_num_threads(100)
     assert settles_at(69, x)
@@ -224,7 +224,7 @@ def test_a_first_call_with_little_address_space_does_not_end_the_process(name):
 
 @with_helpers
 def test_a_process_that_is_refused_threads_makes_do_and_tries_again():
-    x = noise(1 << 21)
+    x = noise(1 << 22)
     fa.set_num_threads(1)
     alone, out = fa.mish(x), np.empty_like(x)
     fa.set_num_threads(16)

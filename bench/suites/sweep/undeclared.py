@@ -86,7 +86,7 @@ UFUNCS = {
 }
 _IN_TORCH = {"tanh": "tanh(x)", "exponential": "exp(x)", "relu": "relu(x)", "sigmoid": "sigmoid(x)"}
 _PANDAS, _TORCH = "__import__('pandas')", "__import__('torch')"
-_FRAME, _NULLABLE = f"{_PANDAS}.DataFrame(x)", ".convert_dtypes(convert_integer=False).mask(hidden)"
+_FRAME, _NULLABLE = f"{_PANDAS}.DataFrame(x)", ".astype(x.dtype.name.title()).mask(hidden)"
 
 
 class Container(NamedTuple):
