@@ -116,21 +116,28 @@ def c_words(words: dict[str, Any], length: str) -> str:
     """Each word's expression as a function, and its step for each operand that may be running."""
     lines = [f'#include "math/{word.header}"' for word in words.values() if word.header]
     lines += ['#include "math/products.h"', '#include "program/step.h"']
-    for name, word in words.items():
+    for name, word in ((name, word) for name, word in words.items() if word.running):
         operands = ", ".join(f"{letter} = x[{k}]" for k, letter in enumerate("abcd"[: word.arity]))
-        body = f"vec {operands}; return (vec)({word.code});"
-        lines += [f"INLINE vec {name}_of(const vec *x) {{ {body} }}"] if word.running else []
-        lines += [f"WORD({name}, {k}, {length}, {name}_of, {word.arity})" for k in word.running]
+        fields = [f".limit = {word.limit}"] if word.limit else []
+        for field, code in {"formula": word.code, "quick": word.quick, "risk": word.risk}.items():
+            body = f"__attribute__((unused)) vec {operands}; return (vec)({code});"
+            lines += [f"INLINE vec {name}_{field}(vec *x) {{ {body} }}"] if code else []
+            fields += [f".{field} = {name}_{field}"] if code and field != "formula" else []
+        for k in word.running:
+            shape = [f"{name}_formula", str(word.arity), str(k), *fields]
+            lines.append(f"{length}_WORD({name}_{k}, {', '.join(shape)})")
     return "\n".join(lines) + "\n"
 
 
 def generated_sources() -> dict[str, str]:
-    kernels = {"within": "within(2)", "interpret": "interpret"}
+    kernels = {"within": "within(2)", **{name: name for name in ("interpret", "interpret_rows")}}
     kernels |= {each.kernel: declared.kernel_name(each) for each in declared.SIGNATURES}
     shortcuts = [each.kernel for each in declared.SIGNATURES if each.has_shortcut]
-    words = [f"{name}, 1" for name in declared.words.MOVES]
-    for name, word in declared.WORDS.items():
-        words += [f"{name}_{running}, {word.arity - 1}" for running in word.running]
+    words = [
+        f"{name}_{running}, {word.arity - 1}, {word.gives_two:d}"
+        for name, word in declared.WORDS.items()
+        for running in word.running
+    ]
     return {
         "kernel_list.h": c_list("FA_KERNELS", [f'fa_{k}, "{name}"' for k, name in kernels.items()])
         + c_list("FA_SHORTCUTS", [f'fa_short_{name}, "{name}"' for name in shortcuts]),
@@ -143,16 +150,18 @@ def generated_sources() -> dict[str, str]:
 def sources_for_each_target() -> dict[str, list[str]]:
     """The arguments that compile each, by a name of its own."""
     shared = ["runtime/accumulate", "runtime/stage", "rows/engine"]
-    shared += ["map/within", "program/moves", "map/log_space"]
+    shared += ["map/within", "map/log_space"]
     sources = {Path(file).name: [f"csrc/{file}.c"] for file in shared}
     for name in "arithmetic", "elementary":
         sources[name] = ["-Icsrc", str(CORE_OBJECTS / f"{name}.c")]
     sources["interpreter"] = [f"-I{CORE_OBJECTS}", "csrc/program/interpreter.c"]
+    sources["passes"] = ["-DOPERANDS=X,TERMS", "csrc/program/passes.c"]
     for name, entry in declared.DESCRIPTIONS.items():
         forms = {
             "FROM_Y": entry.from_y,
             "STEEP": entry.steep,
             "LEARNABLE": entry.learnable,
+            "PAIRED": entry.paired,
             "GATES": name in declared.WITH_GATED_KERNELS,
         }
         macros = [f"NAME={name}", f"PARAMETERS={len(entry.parameters)}", *filter(forms.get, forms)]

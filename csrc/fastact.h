@@ -123,6 +123,45 @@ bool fa_program_fits(const fa_program *program, const fa_job *job);
 
 void fa_free_program(fa_program *program);
 
+/* ---- Formulas with reductions, which the row kernel "interpret_rows" runs ---- */
+
+/* Where a program finds one of its operands. Lines and numbers are scratch, for a value of each
+ * entry and of each row. The first numbers are those of the job's own operands. */
+typedef enum { FA_IN_OPERAND, FA_IN_LINE, FA_FOR_EACH_ROW, FA_FOR_ALL_ROWS } fa_source_kind;
+
+typedef struct {
+    fa_source_kind kind;
+    int index;
+} fa_source;
+
+/* Its target is one of the numbers; but in the pass that writes, it is an operand that is a sum. */
+typedef struct {
+    fa_source terms;
+    int target;
+    bool is_maximum;
+} fa_fold;
+
+/* It runs any program on each entry, and then folds some lines; or it runs one on each row. */
+typedef struct {
+    const fa_program *program;
+    const fa_source *sources;
+    const fa_fold *folds;
+    int first_constant, fold_count;
+    bool over_rows;
+    bool writes; /* the outputs and the sums, and so it is the last over the entries */
+    bool keeps;  /* a later pass reads one of the lines that it writes */
+} fa_pass;
+
+/* The kernel's context. */
+typedef struct {
+    const fa_pass *passes;
+    const double *constants;
+    int count, lines, numbers;
+} fa_passes;
+
+/* Whether a job has what the passes read and write. Only then may they be run. */
+bool fa_passes_fit(const fa_passes *passes, const fa_job *job);
+
 /* ---- Memory for results, which is kept for the next ones when it is freed ---- */
 
 enum { FA_LEAST_KEPT = 128 << 10 }; /* bytes; the C library keeps smaller blocks by itself */

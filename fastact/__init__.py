@@ -28,7 +28,8 @@ globals().update(_SHARED)
 
 __all__ = ["get_num_threads", "info", "set_num_threads"]
 __all__ += _SHARED
-for _each in (_SHARED["Activation"], _SHARED["GatedUnit"], get_num_threads, set_num_threads):
+_FROM_ELSEWHERE = "Activation", "GatedUnit", "stop_gradient"
+for _each in (*map(_SHARED.__getitem__, _FROM_ELSEWHERE), get_num_threads, set_num_threads):
     _each.__module__ = __name__  # so that pickles name nothing private
 
 

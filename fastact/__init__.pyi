@@ -26,7 +26,7 @@ __all__ = [
     'relu6', 'restore_formula', 'rms_norm', 'selu', 'set_num_threads', 'sigmoid',
     'sigmoid_cross_entropy', 'silu', 'sine_relu', 'soft_shrink', 'softmax', 'softmax_cross_entropy',
     'softplus', 'softsign', 'sparse_plus', 'sparse_sigmoid', 'sparsemax', 'squareplus', 'srelu',
-    'step', 'swiglu', 'swish', 'tanh', 'tanh_shrink', 'threshold'
+    'step', 'stop_gradient', 'swiglu', 'swish', 'tanh', 'tanh_shrink', 'threshold'
 ]
 
 _Axis: TypeAlias = SupportsIndex | str
@@ -77,6 +77,13 @@ class _Fused(PublicFunction, Generic[_Results]):
         With several results, `g` is a tuple, with None for any that the loss does not depend on.
         `wrt` names the inputs whose gradients are wanted; the default is all that have one. `out`
         has an array to receive any of those, by name."""
+    def value_and_grad(self, g: _Gradients | None = None, /, *, wrt: Iterable[str] | None = None, out: Mapping[str, _Out] | None = None, **inputs: Any) -> tuple[_Results, dict[str, Any]]:
+        """The results and `backward`'s dict, from one forward pass.
+
+        Without `g`, the gradients are those of the sum of all the results."""
+
+def stop_gradient(v: _Results, /) -> _Results:
+    """v itself. In a formula its slope is 0, as in x + stop_gradient(np.round(x) - x)."""
 
 def fuse(function: Callable[..., _Results], /) -> _Fused[_Results]:
     """Makes a formula of several arrays, with one result or a tuple of them, a single pass.
@@ -122,9 +129,9 @@ class _ActivationBackward:
 @type_check_only
 class _ActivationBackwardWithParams:
     @overload
-    def __call__(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, **params: Any) -> tuple[_Floats, dict[str, Any]]: ...
+    def __call__(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, wrt: Iterable[str] | None = None, **params: Any) -> tuple[_Floats, dict[str, Any]]: ...
     @overload
-    def __call__(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, **params: Any) -> tuple[Any, dict[str, Any]]: ...
+    def __call__(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, wrt: Iterable[str] | None = None, **params: Any) -> tuple[Any, dict[str, Any]]: ...
 
 class Activation(PublicFunction):
     """An elementwise activation and its gradients. `fastact.get` finds one by name."""
@@ -372,9 +379,9 @@ class _LikePrelu(Activation):
     @overload
     def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, alpha: ArrayLike = 0.25, where: ArrayLike | None = None) -> Any: ...
     @overload
-    def backward_with_params(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, alpha: ArrayLike = 0.25) -> tuple[_Floats, dict[str, Any]]: ...
+    def backward_with_params(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, alpha: ArrayLike = 0.25, wrt: Iterable[str] | None = None) -> tuple[_Floats, dict[str, Any]]: ...
     @overload
-    def backward_with_params(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, alpha: ArrayLike = 0.25) -> tuple[Any, dict[str, Any]]: ...
+    def backward_with_params(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, alpha: ArrayLike = 0.25, wrt: Iterable[str] | None = None) -> tuple[Any, dict[str, Any]]: ...
 
 prelu: _LikePrelu
 """The parametric ReLU, whose slope below 0 is learnt.
@@ -401,9 +408,9 @@ class _LikeSrelu(Activation):
     @overload
     def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, t_left: ArrayLike = -1.0, a_left: ArrayLike = 0.1, t_right: ArrayLike = 1.0, a_right: ArrayLike = 0.5, where: ArrayLike | None = None) -> Any: ...
     @overload
-    def backward_with_params(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, t_left: ArrayLike = -1.0, a_left: ArrayLike = 0.1, t_right: ArrayLike = 1.0, a_right: ArrayLike = 0.5) -> tuple[_Floats, dict[str, Any]]: ...
+    def backward_with_params(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, t_left: ArrayLike = -1.0, a_left: ArrayLike = 0.1, t_right: ArrayLike = 1.0, a_right: ArrayLike = 0.5, wrt: Iterable[str] | None = None) -> tuple[_Floats, dict[str, Any]]: ...
     @overload
-    def backward_with_params(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, t_left: ArrayLike = -1.0, a_left: ArrayLike = 0.1, t_right: ArrayLike = 1.0, a_right: ArrayLike = 0.5) -> tuple[Any, dict[str, Any]]: ...
+    def backward_with_params(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, t_left: ArrayLike = -1.0, a_left: ArrayLike = 0.1, t_right: ArrayLike = 1.0, a_right: ArrayLike = 0.5, wrt: Iterable[str] | None = None) -> tuple[Any, dict[str, Any]]: ...
 
 srelu: _LikeSrelu
 """The S-shaped ReLU, whose two corners and outer slopes are learnt.
@@ -685,9 +692,9 @@ class _LikeSwish(Activation):
     @overload
     def backward(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, beta: ArrayLike = 1.0, where: ArrayLike | None = None) -> Any: ...
     @overload
-    def backward_with_params(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, beta: ArrayLike = 1.0) -> tuple[_Floats, dict[str, Any]]: ...
+    def backward_with_params(self, g: _Floats | float, *, x: _Floats, out: _Floats | None = None, beta: ArrayLike = 1.0, wrt: Iterable[str] | None = None) -> tuple[_Floats, dict[str, Any]]: ...
     @overload
-    def backward_with_params(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, beta: ArrayLike = 1.0) -> tuple[Any, dict[str, Any]]: ...
+    def backward_with_params(self, g: ArrayLike, *, x: ArrayLike, out: _Out = None, beta: ArrayLike = 1.0, wrt: Iterable[str] | None = None) -> tuple[Any, dict[str, Any]]: ...
 
 swish: _LikeSwish
 """The SiLU with a sharpness that can be learnt.
@@ -908,9 +915,9 @@ softmax_cross_entropy: _LikeSoftmaxCrossEntropy
 @type_check_only
 class _LikeSigmoidCrossEntropy(PublicFunction):
     @overload
-    def __call__(self, logits: _Floats, targets: ArrayLike, *, pos_weight: ArrayLike | None = None, grad_out: _Out = None, grad_scale: ArrayLike = 1.0) -> _Floats: ...
+    def __call__(self, logits: _Floats, targets: ArrayLike, *, pos_weight: ArrayLike | None = None, grad_out: _Out = None, grad_scale: ArrayLike = 1.0, out: _Floats | None = None) -> _Floats: ...
     @overload
-    def __call__(self, logits: ArrayLike, targets: ArrayLike, *, pos_weight: ArrayLike | None = None, grad_out: _Out = None, grad_scale: ArrayLike = 1.0) -> Any: ...
+    def __call__(self, logits: ArrayLike, targets: ArrayLike, *, pos_weight: ArrayLike | None = None, grad_out: _Out = None, grad_scale: ArrayLike = 1.0, out: _Out = None) -> Any: ...
 
 sigmoid_cross_entropy: _LikeSigmoidCrossEntropy
 """The binary loss of each logit, and its gradient in the same pass:

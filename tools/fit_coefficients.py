@@ -203,6 +203,22 @@ FITS = (
         {24: (3, 0), 53: (7, 0)},
     ),
     Fit(
+        "TAN",
+        "tan r = r + r z P(z), z = r^2, |r| <= pi/4",
+        lambda z: (mp.tan(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,
+        lambda z: z * mp.sqrt(z) / mp.tan(mp.sqrt(z)),
+        (mp.pi / 4 * mpf("1.001")) ** 2,
+        {24: (6, 0), 53: (14, 0)},
+    ),
+    Fit(
+        "ARCSINH",
+        "arcsinh a = a + a z P(z), z = a^2, |a| <= 1/2",
+        lambda z: (mp.asinh(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,
+        lambda z: z,
+        mpf(1) / 4,
+        {24: (4, 0), 53: (10, 0)},
+    ),
+    Fit(
         "ARCTAN",
         "arctan t = t + t z P(z), z = t^2, |t| <= 1",
         lambda z: (mp.atan(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,

@@ -73,6 +73,12 @@ class _Fused(PublicFunction, Generic[_Results]):
     def backward(self, g: _Gradients, /, *, out: Mapping[str, _Out] | None = None, \
 wrt: Iterable[str] | None = None, **inputs: Any) -> dict[str, Any]:
 {backward}
+    def value_and_grad(self, g: _Gradients | None = None, /, *, wrt: Iterable[str] | None = None, \
+out: Mapping[str, _Out] | None = None, **inputs: Any) -> tuple[_Results, dict[str, Any]]:
+{value_and_grad}
+
+def stop_gradient(v: _Results, /) -> _Results:
+{stop_gradient}
 
 def fuse(function: Callable[..., _Results], /) -> _Fused[_Results]:
 {fuse}
@@ -89,6 +95,7 @@ TYPES = {
     Role.CAUSAL: "bool",
     Role.KEEPDIMS: "bool",
     Role.FLAG: "bool",
+    Role.WANTED: "Iterable[str]",
 }
 
 
@@ -214,9 +221,10 @@ def base_class(kind: type, declared: dict[str, Signature], any_parameters: bool)
 
 
 def package_stub() -> str:
-    names = ("info", "get", "get_gated", "activation", "fuse", "restore_formula")
+    names = ("info", "get", "get_gated", "activation", "fuse", "restore_formula", "stop_gradient")
     functions = {name: documented(getattr(fastact, name)) for name in names}
-    functions["backward"] = indented([documented(Fused.backward)])
+    for method in "backward", "value_and_grad":
+        functions[method] = indented([documented(getattr(Fused, method))])
     every_method = DESCRIPTIONS["prelu"]._replace(from_y=True).declaration().methods
     parts = [
         HEADER.format(exports=exports(fastact), **functions),

@@ -46,10 +46,21 @@ def _power(x: mpf, y: mpf) -> mpf:
 WORDS = {
     "exp": Word(np.exp, _near(mp.exp), (0, math.inf)),
     "expm1": Word(np.expm1, _near(mp.expm1), (-1, math.inf)),
+    "exp2": Word(np.exp2, _near(lambda x: 2**x), (0, math.inf)),
     "log": Word(np.log, mp.log),
+    "log2": Word(np.log2, lambda x: mp.log(x) / mp.ln2),
+    "log10": Word(np.log10, mp.log10),
     "log1p": Word(np.log1p, mp.log1p),
+    "xlogy": Word(special.xlogy, lambda a, b: a and a * mp.log(b)),
+    "xlog1py": Word(special.xlog1py, lambda a, b: a and a * mp.log1p(b)),
     "sin": Word(np.sin, mp.sin, (-1, 1), wave=True),
     "cos": Word(np.cos, mp.cos, (-1, 1), wave=True),
+    "tan": Word(np.tan, mp.tan),
+    "sinh": Word(np.sinh, _near(mp.sinh)),
+    "cosh": Word(np.cosh, _near(mp.cosh), (1, math.inf)),
+    "arcsinh": Word(np.arcsinh, mp.asinh),
+    "arctanh": Word(np.arctanh, mp.atanh),
+    "hypot": Word(np.hypot, mp.hypot, (0, math.inf)),
     "arctan": Word(np.arctan, mp.atan),
     "erf": Word(special.erf, _near(mp.erf), (-1, 1)),
     "erfc": Word(special.erfc, _near(mp.erfc), (0, 2)),
@@ -140,6 +151,8 @@ def sample(name: str, dtype: np.dtype, count: int, seed: int) -> list[Array]:
         y = exponent / np.log(np.abs(a))
         a = np.where(kind < 2, np.abs(a), a)
         b = np.select([kind < 2, kind == 2], [y, np.rint(y)], b)
+    elif name == "hypot":  # legs of like size
+        b = np.where(kind < 2, a * rng.normal(0, 2, len(a)), b)
     elif name == "logaddexp":  # terms of like size, however small
         a = np.where(kind == 0, np.exp(-np.abs(exponent)) * rng.normal(0, 2, len(a)), a)
         b = np.select([kind == 0, kind == 1], [-np.abs(exponent), a + rng.normal(0, 2, len(a))], b)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import product
 from timeit import repeat
 
 import numpy as np
@@ -16,7 +18,7 @@ from ..harness.runner import Runner
 from ..harness.source import definition, differentiated, translations
 from ..harness.tables import Table, number
 from ..libraries import COMPILERS, NUMPY
-from .comparisons import Tables, dimensions, ours, with_first, with_peers
+from .comparisons import Names, Tables, dimensions, ours, with_first, with_peers
 from .rows import IN_CACHE, LARGE, WIDTH, built_in, formula, negative
 
 _WORDS = {word: [f"fa.{word}({{0}})"] for word in ("relu", "sigmoid", "silu", "gelu")}
@@ -77,7 +79,7 @@ def _fuse(
     call = (
         f"fused.backward(({', '.join(gs)}), {_keywords(list(inputs))}, out=into, wrt={tuple(wrt)})"
     )
-    setup = f"into = dict(zip({wrt}, out))"
+    setup = f"into = dict(zip({wrt}, {'out' if len(wrt) > 1 else '[out]'}))"
     return forward, _backward(forward, call, by_hand, wrt, dict.fromkeys(gs, _G), setup)
 
 
@@ -174,18 +176,49 @@ PAIRS = (
     ),
     _rotary(),
 )
-ROWS = tuple(row for direction in zip(*PAIRS, strict=True) for row in direction)
+
+_HUBER = "d = x - y; a = abs(d); where(a < 1, 0.5 * d * d, a - 0.5)"
+_ADAM = (
+    "a = 0.9 * m + 0.1 * grad; b = 0.999 * v + 0.001 * grad * grad; "
+    "w - 0.001 * a / (sqrt(b) + 1e-8), a, b"
+)
+_RATIO = "p = ((0.03 * x + 0.2) * x + 0.5) * x + 0.02; q = (0.06 * x + 0.01) * x + 1"
+# With no elementary function, which is where a compiler has most to gain.
+CHEAP_PAIRS = (
+    _activation(
+        "a ratio of polynomials",
+        f"{_RATIO}; p / q",
+        f"{_RATIO}; g * (((0.09 * x + 0.4) * x + 0.5) - p / q * (0.12 * x + 0.01)) / q",
+    ),
+    _fuse("Huber loss", _HUBER, "g * clip(x - y, -1, 1)", {"x": _X, "y": _X}, wrt=["x"]),
+    _activation(
+        "smoothstep",
+        "t = clip(x * 0.25 + 0.5, 0, 1); t * t * (3 - 2 * t)",
+        "t = clip(x * 0.25 + 0.5, 0, 1); 1.5 * g * t * (1 - t)",
+    ),
+    (_forward("fuse", "Adam step", _ADAM, {"w": _X, "grad": _G, "m": _G, "v": drawn("z * z")}),),
+)
+
+
+def _by_direction(pairs: Iterable[tuple[Row, ...]]) -> tuple[Row, ...]:
+    return tuple(row for k in (0, 1) for pair in pairs for row in pair[k : k + 1])
+
+
+ROWS, CHEAP_ROWS = _by_direction(PAIRS), _by_direction(CHEAP_PAIRS)
 _GROUPS = {"NumPy or numexpr": ("numpy", "numexpr"), "JAX or torch.compile": COMPILERS}
 
 
-def fused(runner: Runner, size: int | None = None, threads: int | None = None) -> Tables:
-    """ten formulas and their gradients, against NumPy, numexpr and the compilers"""
+def fused(
+    runner: Runner, size: int | None = None, dtype: Names = ("float32",), threads: int | None = None
+) -> Tables:
+    """14 formulas and their gradients, against NumPy, numexpr and the compilers"""
     runs = [(size or IN_CACHE, threads or 1)] if size or threads else [(IN_CACHE, 1), (LARGE, 2)]
-    for count, pool in runs:
+    for (count, pool), name in product(runs, dtype):
         batch = max(1, count // WIDTH)
-        title = f"Fused formulas, {dimensions([batch, WIDTH])} float32"
-        rows = [replace(row, batch=batch) for row in ROWS]
-        yield from with_peers(runner, title, rows, pool, groups=_GROUPS, memory=True)
+        for kind, chosen in ("Fused formulas", ROWS), ("Formulas of cheap steps", CHEAP_ROWS):
+            title = f"{kind}, {dimensions([batch, WIDTH])} {name}"
+            rows = [replace(row, batch=batch, dtype=name) for row in chosen]
+            yield from with_peers(runner, title, rows, pool, groups=_GROUPS, memory=True)
     if not (runner.only or size or threads):
         yield from fused_costs(runner)
 

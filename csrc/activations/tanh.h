@@ -26,4 +26,16 @@ INLINE vec tanh_value(vec x) {
     return times_sign(tanh_numerator(t, R) / tanh_denominator(t, R), x);
 }
 INLINE vec tanh_slope(vec x) { return times_sigmoid_slope(4, x + x, BARELY_LIFTED); }
+
+/* 1 - tanh^2 is (R - r) 2^n (R + r) over the denominator's square, and magnifies an error in r. */
+INLINE vec tanh_value_and_slope(vec *slope, vec x) {
+    vec size = magnitude(x), a = if_normal(x, where_less(EXP_CEILING / 2, size, 0, size));
+    octave o = nearest_octave(a, splat(2 * LOG2_E), -1);
+    vec r = mul_add(o.n, -LN2_PIECES[1] / 2, mul_add(o.n, -LN2_PIECES[0] / 2, a));
+    tanh_parts t = {o.scale - (real)0.5, r};
+    vec z = small_square(r), R = mul_add(z, polynomial(z, COTH_P), 1);
+    vec inverse = 1 / tanh_denominator(t, R), half = (R - r) * inverse * ((R + r) * o.scale * inverse);
+    *slope = where_less(EXP_CEILING / 2, size, 0, half + half);
+    return times_sign(where_less(EXP_SATURATION / 2, size, 1, at_most(tanh_numerator(t, R) * inverse, 1)), x);
+}
 INLINE vec tanh_slope_from_y(vec y) { return (1 - y) * (1 + y); }

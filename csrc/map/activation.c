@@ -4,6 +4,7 @@
  * - FROM_Y: it has NAME_slope_from_y, which is f'(x) given f(x).
  * - STEEP: it has NAME_times_steep_slope, which is g f'(x) where f'(x) overflows.
  * - LEARNABLE: it has NAME_terms, which gives g times the derivative by each parameter.
+ * - PAIRED: it has NAME_value_and_slope, which costs programs less than the two apart.
  * - GATES: a gated unit is made of it.
  * - VALUE_ABREAST, VALUE_OR_ELSE and VALUE_LAGGED: the fields of its value's Sprint. With the last
  *   it has NAME_value_opening and NAME_value_closing. Likewise for SLOPE. */
@@ -68,10 +69,15 @@ MAP_SHORTCUT(OWN(value), value, PARAMETERS)
 MAP_SHORTCUT(OWN(grad), slope, PARAMETERS)
 
 /* The same two as words of programs. */
-INLINE vec value_word(const vec *a) { return OWN(value)(X_AND_PARAMS); }
-INLINE vec slope_word(const vec *a) { return OWN(slope)(X_AND_PARAMS); }
-WORD(OWN(value), 0, LONG, value_word, 1 + PARAMETERS)
-WORD(OWN(grad), 0, LONG, slope_word, 1 + PARAMETERS)
+INLINE vec value_word(vec *a) { return OWN(value)(X_AND_PARAMS); }
+INLINE vec slope_word(vec *a) { return OWN(slope)(X_AND_PARAMS); }
+LONG_WORD(OWN(value_0), value_word, 1 + PARAMETERS, 0)
+LONG_WORD(OWN(grad_0), slope_word, 1 + PARAMETERS, 0)
+
+#ifdef PAIRED
+INLINE vec pair_word(vec *a) { return OWN(value_and_slope)(a + 1 + PARAMETERS, X_AND_PARAMS); }
+LONG_WORD(OWN(pair_0), pair_word, 1 + PARAMETERS, .gives_two = true)
+#endif
 
 #ifdef STEEP
 INLINE void steep(vec *g, const vec *a) { *g = OWN(times_steep_slope)(*g, X_AND_PARAMS); }
@@ -88,14 +94,14 @@ static __attribute__((noinline)) vec steep_times_both(const vec *a, vec g, vec h
 }
 
 /* The word for g h f'(x), of x, the parameters, g and h. */
-INLINE vec slope_times_both_word(const vec *a) {
+INLINE vec slope_times_both_word(vec *a) {
     vec g = a[PARAMETERS + 1], h = a[PARAMETERS + 2];
     vec f = slope_word(a), product = times_both(f, g, h);
     mask overflowed = (magnitude(f) == INF) & (magnitude(a[0]) < INF);
     if (__builtin_expect(!any(overflowed), 1)) return product;
     return where(overflowed, steep_times_both((vec[]){X_AND_PARAMS}, g, h), product);
 }
-WORD(OWN(grad_times_both), 0, BRANCHING, slope_times_both_word, 3 + PARAMETERS)
+BRANCHING_WORD(OWN(grad_times_both_0), slope_times_both_word, 3 + PARAMETERS, 0)
 #else
 PLAIN_KERNEL(backward, slope, true)
 #endif

@@ -48,8 +48,9 @@ static __attribute__((noinline)) void add_terms_in_float64(const walk *w, const 
     if (!memory) return fa_lose_terms(&w->slabs);
     char *spare = fa_aligned(memory) + count * bytes;
     fa_span spans[count];
-    fa_tile wide = {1, entries, FA_FLOAT64, .params_vary = true, .planes = 1, .fold = 1};
+    fa_tile wide = {1, entries, FA_FLOAT64, .params_vary = true, .planes = 1};
     wide.spans = spans, wide.context = w->job->context, wide.scratch = spare + bytes;
+    *wide.scratch = 0;
     for (int k = 0; k < count; k++) {
         const fa_operand *operand = &w->job->operands[k];
         spans[k] = (fa_span){fa_aligned(memory) + k * bytes};

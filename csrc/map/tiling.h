@@ -17,6 +17,7 @@ enum {
     SHORT_ROW = 64,          /* elements; below it, staging beats starting a row */
     LONG_ROW = 4096,         /* elements; from here on, aligning the stores pays */
     LONGEST_FLAT_ROW = 256,  /* elements of short axes that a tile takes whole */
+    FARTHEST_FOLD = 1 << 28, /* bytes between rows that make a block */
     PLAIN_ROWS = 16,
     PLAIN_BLOCKS = 128,       /* of a tile whose terms are added without compensation */
     DIRECT_TILE = 1 << 14,    /* elements */
@@ -92,25 +93,25 @@ static void face_forwards(walk *w) {
     }
 }
 
-/* Whether two or four rows make a block, and every operand can be used where it lies. */
-static int choose_fold(const walk *w) {
-    ptrdiff_t block = w->loop->takes.folded_rows ? w->loop->block : 0;
-    int fold = w->columns * 2 == block ? 2 : w->columns * 4 == block ? 4 : 1;
-    for (int k = 0; fold > 1 && k < w->job->count; k++) {
+/* Whether two rows make a block, and every operand can be used where it lies. */
+static bool can_fold(const walk *w) {
+    if (!w->loop->takes.folded_rows || w->masked || w->columns * 2 != w->loop->block) return false;
+    for (int k = 0; k < w->job->count; k++) {
         const fa_operand *operand = &w->job->operands[k];
         bool dense =
             stride_along(w, k) == fa_size_of(w->job->real) && fa_stored_as(operand, w->job->real);
-        if (stride_down(w, k) ? !dense : stride_along(w, k) && !dense) return 1;
+        if (!dense && (stride_down(w, k) || stride_along(w, k))) return false;
+        if (fa_abs(stride_down(w, k)) > FARTHEST_FOLD) return false;
     }
-    return w->layout.axes[w->down].length >= 2 * fold ? fold : 1;
+    return w->layout.axes[w->down].length >= 4;
 }
 
 static void choose_rows(walk *w) {
     const fa_axis *axes = w->layout.axes;
     w->down = w->layout.ndim - 2, w->columns = axes[w->down + 1].length;
     bool ragged = w->columns < 4 * w->loop->block && w->columns % w->loop->block;
-    w->tile.fold = w->masked ? 1 : choose_fold(w);
-    w->flat = axes[w->down].length > 1 && w->tile.fold == 1 && (w->columns < SHORT_ROW || ragged);
+    w->tile.folded = can_fold(w);
+    w->flat = axes[w->down].length > 1 && !w->tile.folded && (w->columns < SHORT_ROW || ragged);
     while (w->flat && w->down && w->columns * axes[w->down].length <= LONGEST_FLAT_ROW)
         w->columns *= axes[w->down--].length;
     w->rows = axes[w->down].length;
@@ -240,7 +241,7 @@ static uint64_t worth_prefetching(const walk *w) {
         ptrdiff_t row = w->columns * fa_size_of(w->feeds[k].type);
         if (!w->feeds[k].staged && stride_along(w, k) &&
             (row >= STAGING_BYTES || stride_down(w, k) == row ||
-             (w->tile.fold > 1 && stride_down(w, k))))
+             (w->tile.folded && stride_down(w, k))))
             operands |= (uint64_t)1 << k;
     }
     return operands;

@@ -46,6 +46,7 @@ static void run_task(void *context, ptrdiff_t task, int seat) {
         origins[k] = w->feeds[k].data, holds[k].source = NULL;
     if (w->sums) fa_enter_slab(&w->slabs, w->job, task, origins);
     char *scratch = w->scratch ? fa_aligned(w->scratch) + seat * w->bytes_a_seat : NULL;
+    if (w->loop->scratch_bytes) *scratch = 0;
     ptrdiff_t end = fa_share(w->tiles, task + 1, w->tasks);
     for (ptrdiff_t index = fa_share(w->tiles, task, w->tasks); index < end; index++)
         run_tile(w, index, origins, scratch, holds);
@@ -64,8 +65,8 @@ static __attribute__((noinline)) bool run_as_one_row(const fa_job *job, const fa
                                                      ptrdiff_t elements) {
     fa_span spans[job->count];
     _Alignas(FA_CACHE_LINE) char scratch[SMALL_SCRATCH];
-    fa_tile tile = {.rows = 1, .dtype = job->real, .planes = 1, .fold = 1};
-    tile.spans = spans, tile.context = job->context, tile.scratch = scratch;
+    fa_tile tile = {.rows = 1, .dtype = job->real, .planes = 1};
+    tile.spans = spans, tile.context = job->context, tile.scratch = scratch, *scratch = 0;
     ptrdiff_t size = fa_size_of(job->real), head = 0;
     if (loop->scratch_bytes > SMALL_SCRATCH || !fits_the_cache(elements, job->real)) return false;
     for (int k = 0; k < job->count; k++) {

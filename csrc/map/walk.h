@@ -21,11 +21,11 @@ typedef struct {
     uint64_t constants; /* a bit for each span that has one element a row */
     const fa_span *spans;
     void *context; /* the job's */
-    char *scratch; /* the loop's own, aligned to a cache line */
+    char *scratch; /* the loop's own, aligned to a cache line; its first byte starts as 0 */
 
-    /* These are 1, 1 and 0 unless the loop takes planes, folded rows and running sums. */
+    /* These are 1, false and 0 unless the loop takes planes, folded rows and running sums. */
     ptrdiff_t planes; /* of rows */
-    int fold;         /* 1, or the 2 or 4 rows that make a block */
+    bool folded;      /* two rows make a block */
     uint64_t adding;  /* a bit for each sum that it adds into one row, or if constant one block */
 } fa_tile;
 
@@ -37,7 +37,7 @@ typedef void fa_tile_loop(const fa_tile *tile);
 typedef struct {
     bool half_types;      /* outputs and inputs that all have the same 16-bit type */
     bool any_constants;   /* any input or parameter as a constant, or as a row of its own */
-    bool folded_rows;     /* two or four short rows as one block */
+    bool folded_rows;     /* two short rows as one block */
     bool planes;          /* several planes of rows in a tile */
     bool running_sums;    /* a sum that it adds to, in place of a term for each entry */
     bool cached_prefetch; /* it is lean enough to gain by prefetching what the core's cache has */

@@ -68,6 +68,15 @@ INLINE vec vanishing_beside(vec factor) {
 INLINE vec power_from_biased(vec biased) { return (vec)((bits)biased << FRACTION_BITS); }
 INLINE vec power_of_two(vec n) { return power_from_biased(n + (ROUNDER + EXPONENT_BIAS)); }
 
+/* x 2^n, rounded once, for an x near 1 and a whole n of up to twice the exponents' range. The power
+ * comes in halves, which a shift of the biased n gives. */
+#ifndef HAS_SCALING
+INLINE vec times_power_of_two(vec x, vec n) {
+    bits biased = (bits)(n + (ROUNDER + 2 * EXPONENT_BIAS)), half = biased >> 1 << FRACTION_BITS;
+    return x * (vec)half * (vec)((biased << FRACTION_BITS) - half);
+}
+#endif
+
 /* The normal power of two that brings a size nearest to [1, 2). Exact, from 0 to infinity. */
 INLINE vec inverse_octave(vec size) {
     bits exponent = (bits)clip(size, SMALLEST_NORMAL, LARGEST / 2) & (bits)splat(INF);

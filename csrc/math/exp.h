@@ -151,14 +151,22 @@ INLINE vec whole_exp(vec x) {
     return power_from_biased(biased) * mul_add(r, polynomial(r, WIDE_EXP_P), 1);
 }
 
-/* e^x for any x, with subnormal results too. The power of two comes in halves, which a shift of
- * the biased n gives, so that only the last product rounds into that range. */
+/* 2^n e^r, for an r of up to ln(2)/2 in size. */
+INLINE vec scaled_exp(vec r, vec n) {
+    return times_power_of_two(mul_add(r, mul_add(r, polynomial(r, EXP_P), 1), 1), n);
+}
+
+/* e^x and 2^x for any x, with subnormal results too. */
 INLINE vec gradual_exp(vec x) {
-    real rounder = ROUNDER + 2 * EXPONENT_BIAS;
     x = clip(nudged(x), 2 * EXP_FLOOR(0), EXP_CEILING + 1);
-    vec biased = mul_add(x, LOG2_E, rounder), r = less_octaves(x, biased - rounder);
-    bits half = (bits)biased >> 1 << FRACTION_BITS, rest = ((bits)biased << FRACTION_BITS) - half;
-    return mul_add(r, mul_add(r, polynomial(r, EXP_P), 1), 1) * (vec)half * (vec)rest;
+    vec n = mul_add(x, LOG2_E, ROUNDER) - ROUNDER;
+    return scaled_exp(less_octaves(x, n), n);
+}
+
+INLINE vec gradual_exp2(vec x) {
+    x = clip(x, -2 * EXPONENT_BIAS, EXPONENT_BIAS + 2);
+    vec n = x + ROUNDER - ROUNDER;
+    return scaled_exp(nudged(x - n) * LN2, n);
 }
 
 /* factor * e^x for any x. The power of two comes in halves, as it may not itself be finite. At the

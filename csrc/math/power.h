@@ -4,10 +4,9 @@
 #include "extended.h"
 #include "logarithm.h"
 
-/* log x, for finite x > 0. It is 2 atanh(w/2) as in log.h, but the terms w and w^3/12 keep their
+/* log x, from its parts. It is 2 atanh(w/2) as in log.h, but the terms w and w^3/12 keep their
  * roundings. The error is under an ULP of 1 when multiplied up to where e^x overflows. */
-INLINE extended extended_log(vec x) {
-    doubled near = any_around_one(x);
+INLINE extended extended_log(doubled near) {
     vec change = near.value - 1, half = change * (real)0.5, inverse = 1 / (half + 1);
     vec w = change * inverse, w_excess = product_less(w, half, change - w) * inverse;
     extended z = exact_product(w, w), cube = exact_product(w, z.high);
@@ -20,16 +19,14 @@ INLINE extended extended_log(vec x) {
     return exact_sum(sum.high, mul_add(near.doublings, -LN2_PIECES[1], sum.low) + rest);
 }
 
-/* For finite x > 0. The power of two comes in halves, as in times_exp. */
-INLINE vec power_of_positive(vec x, vec y) {
-    const real reach = -2 * EXP_FLOOR(0);
+/* For finite x > 0, from its parts. */
+INLINE vec power_of_positive(doubled x, vec y) {
+    const real reach = -2 * EXP_FLOOR(0) - 1;
     extended logarithm = extended_log(x), t = exact_product(y, logarithm.high);
     t.low = where_less(magnitude(t.high), reach, mul_add(y, logarithm.low, t.low), 0);
     t.high = clip(t.high, -reach, reach);
-    vec n = nearest_octave(t.high, splat(LOG2_E), 0).n;
-    octave half = nearest_octave(n, splat(0.5), 0);
-    vec rest = power_of_two(n - half.n);
-    return mul_add(half.scale, growth_beyond(t, n), half.scale) * rest;
+    vec n = mul_add(t.high, LOG2_E, ROUNDER) - ROUNDER;
+    return times_power_of_two(growth_beyond(t, n) + 1, n);
 }
 
 /* For a size from 0 to infinity, which counts as whole. */
@@ -50,7 +47,11 @@ INLINE vec with_special_powers(vec result, vec x, vec y) {
 }
 
 INLINE vec power(vec x, vec y) {
-    vec result = power_of_positive(magnitude(x), y);
-    mask plain = (x > 0) & (x + magnitude(y) < INF);
-    return any(~plain) ? with_special_powers(result, x, y) : result;
+    return with_special_powers(power_of_positive(any_around_one(magnitude(x)), y), x, y);
+}
+
+/* The quick formula takes a normal x above 0, and a finite y. A NaN becomes infinity here. */
+INLINE vec power_of_normal(vec x, vec y) { return power_of_positive(around_one(x), y); }
+INLINE vec risk_of_power(vec x, vec y) {
+    return where_less(LARGEST_SUBNORMAL, x, vec_min(x + magnitude(y), splat(INF)), INF);
 }

@@ -1,4 +1,4 @@
-/* sin x, cos x and arctan x, for any x. The errors are relative, beside the zeros too. */
+/* sin x, cos x, tan x and arctan x, for any x. The errors are relative, beside the zeros too. */
 #pragma once
 
 #include "sine.h"
@@ -32,22 +32,33 @@ static __attribute__((noinline, cold, unused)) vec reduce_far(vec r, vec x, int 
     return r;
 }
 
-/* sin(x + quarters pi/2), for x >= 0 and quarters = 0 or 1. With that angle equal to n pi + r, it
- * is sin((-1)^n r). */
-INLINE vec turned_sine(vec x, int quarters) {
+/* The angle in [-pi/2, pi/2] whose sine is sin(x + quarters pi/2), for x >= 0 and quarters = 0 or
+ * 1. With that angle equal to n pi + r, it is (-1)^n r. Unless x may be `far`, it is near. */
+INLINE vec turned_angle(vec x, int quarters, bool far) {
     vec rounded = quarters ? mul_add(x, 1 / PI, 0.5) + ROUNDER : mul_add(x, 1 / PI, ROUNDER);
     vec multiple = rounded - ROUNDER - (real)quarters / 2;
     vec r = x;
     UNROLLED(i, (int)(sizeof HALF_TURN / sizeof(real)))
         r = mul_add(multiple, -HALF_TURN[i], r);
     r = (vec)((bits)r ^ (bits)rounded << (FA_BITS - 1));
-    if (__builtin_expect(any_less(splat(NEAR_ANGLE), x), 0)) r = reduce_far(r, x, quarters);
+    return far && any_less(splat(NEAR_ANGLE), x) ? reduce_far(r, x, quarters) : r;
+}
+
+INLINE vec turned_sine(vec x, int quarters, bool far) {
+    vec r = turned_angle(magnitude(x), quarters, far);
     return sine_near_zero(r, small_square(r));
 }
 
-INLINE vec sine(vec x) { return times_sign(turned_sine(magnitude(x), 0), x); }
+INLINE vec sine(vec x, bool far) { return times_sign(turned_sine(x, 0, far), x); }
+INLINE vec cosine(vec x, bool far) { return turned_sine(x, 1, far); }
 
-INLINE vec cosine(vec x) { return turned_sine(magnitude(x), 1); }
+/* Of the sine's angle and the cosine's, the smaller is at most pi/4, and the other gives a sign. */
+INLINE vec tangent(vec x, bool far) {
+    vec s = turned_angle(magnitude(x), 0, far), c = turned_angle(magnitude(x), 1, far);
+    vec r = where_less(magnitude(c), magnitude(s), c, s), z = small_square(r);
+    vec t = mul_add(r, z * polynomial(z, TAN_P), r);
+    return times_sign(where_less(magnitude(c), magnitude(s), times_sign(1 / t, s), times_sign(t, c)), x);
+}
 
 /* Beyond 1, arctan a = pi/2 - arctan(1/a). */
 INLINE vec arctangent(vec x) {

@@ -1,13 +1,40 @@
 /* A program that has been checked. */
 #pragma once
 
-#include "../runtime/dispatch.h"
+#include "../map/walk.h"
+
+/* These words leave the running value as it is, but for the first, which takes it from any place.
+ * It is saved in a temporary place, and stored in an output. If `check` finds it not finite, the
+ * block is left to the program's careful part, which follows `otherwise`. */
+enum { FA_LOAD, FA_SAVE, FA_STORE, FA_CHECK, FA_OTHERWISE, FA_MOVES };
+
+/* A step names the places that its word reads, and then those that it writes. */
+typedef struct {
+    const char *name;
+    int reads, writes;
+} fa_word;
+extern const fa_word fa_words[];
+
+enum { FA_MOST_FOLDS = 4, FA_MOST_MAXIMA = 2 }; /* of a pass that reduces; maxima come first */
+enum { FA_BLOCK = 8 };                          /* vectors */
+
+enum { FA_USUAL, FA_CAREFUL, FA_PARTS };
+
+typedef struct {
+    const fa_step *steps;
+    int count;
+    int places, references; /* that its steps name; the second counts those of operands */
+} fa_part;
 
 struct fa_program {
-    int operands, constant_count, temporaries, last_output;
+    int operands, constant_count, temporaries;
     uint64_t read, written; /* a bit for each operand */
-    void *linked[FA_MOST_TARGETS];
+    fa_part parts[FA_PARTS];
+    fa_step steps[];
 };
 
-/* The steps as one target runs them; NULL if memory ran out. */
-typedef void *fa_linker(const fa_program *program, const fa_step *steps, int count);
+/* The interpreter, whose tiles have an `fa_program_run` for their context. */
+#ifdef FA_ISA
+fa_tile_loop PER_TARGET(fa_interpret_tile), IN_FLOAT64(fa_interpret_tile);
+ptrdiff_t PER_TARGET(fa_interpreter_bytes)(const fa_program *program); /* of scratch */
+#endif

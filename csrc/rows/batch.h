@@ -5,6 +5,7 @@
  * lane for each, so they share each division and logarithm. */
 #pragma once
 
+#include "../runtime/roles.h"
 #include "../runtime/sums.h"
 #include "../simd/storage.h"
 
@@ -43,7 +44,8 @@ typedef struct {
 } held;
 
 struct batch {
-    int rows, strips;
+    int rows, strips, most_rows, operand_count;
+    operand_set row_inputs;
     ptrdiff_t row_length;
     void *known;    /* the function's facts, for each strip */
     void *context;  /* the job's */
@@ -68,6 +70,10 @@ struct batch {
      * It shares its memory with the first output. Any others have lines of their own. */
     const lines *current, *kept;
     lines *kept_apart;
+    real *numbers; /* the function's own, for each row; each has `number_pitch` bytes */
+    size_t number_pitch;
+    char *room; /* its own too, for this thread alone; the first byte starts as 0 */
+    bool packed; /* each operand's lines follow on from each other, but for a sum's */
 
     /* Where like batches come one after another, a pass that is busy with arithmetic can do its
      * neighbours' light work for nothing. The facts are then still the last batch's. */
@@ -99,8 +105,8 @@ void PER_TARGET(fa_finish)(batch *b, pass *p);
 void PER_TARGET(fa_add_large_terms)(batch *b, pass *p, double unit);
 #define add_large_terms PER_TARGET(fa_add_large_terms)
 
-/* Within a pass: whether an operand has an entry of at least this size, masked or not. */
-bool PER_TARGET(fa_any_at_least)(const batch *b, int k, real size);
+/* Within a pass: whether some lines have an entry of at least this size, masked or not. */
+bool PER_TARGET(fa_any_at_least)(const batch *b, lines l, real size);
 #define any_at_least PER_TARGET(fa_any_at_least)
 
 /* Called before any pass, this stops what is kept from overwriting the user's operand 0. */
@@ -125,6 +131,7 @@ bool PER_TARGET(fa_hand_over_misfits)(batch *b, int k);
 typedef struct {
     uint64_t periodic;  /* a bit for each parameter and sum that is often the same along a row */
     bool half_types;    /* its passes keep nothing, and read and write those where they lie */
+    int block;          /* if set: it takes so many entries at once, and short rows `packed` */
     bool small_batches; /* it has little arithmetic, and the next batch must fit the cache too */
 } row_traits;
 
@@ -136,6 +143,8 @@ typedef const struct row_function {
     int kept_apart;                        /* values that they keep in lines of their own */
     row_traits traits;
     const struct row_function *in_float64; /* the same function, if it hands over misfits */
+    int numbers;                           /* for each row, besides its facts */
+    size_t room;                           /* bytes */
 } row_function;
 
 /* Runs the function on each batch of a job. One that is `nested` in another has little stack. */

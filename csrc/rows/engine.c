@@ -112,8 +112,7 @@ void add_large_terms(batch *b, pass *terms, double unit) {
     }
 }
 
-bool any_at_least(const batch *b, int k, real size) {
-    lines l = b->operands[k];
+bool any_at_least(const batch *b, lines l, real size) {
     ptrdiff_t count = b->side_by_side ? b->strips : l.line_stride ? b->rows : 1;
     ptrdiff_t stride = b->side_by_side ? l.vector_stride : (ptrdiff_t)sizeof(vec);
     ptrdiff_t entries = b->length * (b->side_by_side ? LANES : 1);
@@ -172,7 +171,10 @@ static void run_task(void *context, ptrdiff_t task, int seat) {
     b->length = b->row_length = p->length, b->segments = p->segments;
     b->segment = b->start = b->lines_to_add = 0, b->leads = b->deferred = false;
     b->resting = 0, b->periodic = p->periodic, b->period = p->period * sizeof(real);
-    b->strip_pitch = p->batch_rows > PLAIN_TERMS ? p->pitch * sizeof(real) : 0;
+    b->strip_pitch = p->batch_rows > PLAIN_TERMS ? p->padded_pitch * sizeof(real) : 0;
+    b->numbers = (real *)(b->scratch + p->numbers), b->number_pitch = padded_rows(p) * sizeof(real);
+    b->packed = p->packed, b->most_rows = (int)p->batch_rows;
+    b->operand_count = p->job->count, b->row_inputs = p->row_inputs;
     for (int k = 0; k < p->job->count; k++) {
         const fa_operand *operand = &p->job->operands[k];
         b->operands[k].data = origins[k] = operand->data;

@@ -15,6 +15,7 @@ enum {
     MOST_STREAMS = 64, /* the same with prefetching, if they do not crowd into a few cache sets */
     SET_SPAN = 1024,   /* bytes; strides of a multiple of this do */
     LONG_LINE = 256,   /* bytes; it is then worth going down any axis */
+    PACKED_BLOCKS = 4, /* in a row; from there on, it pays to take a row at a time */
     PLAIN_TERMS = 16,                        /* lines that are added without compensation */
 };
 
@@ -25,14 +26,12 @@ typedef struct {
     ptrdiff_t buffer; /* its place in a seat's scratch */
 } feed;
 
-typedef uint64_t operand_set; /* a bit for each */
-
 typedef struct plan {
     const fa_job *job;
     row_function *function;
     volatile bool failed; /* for lack of memory, in a batch that was handed over */
     fa_layout across, along;
-    bool side_by_side;
+    bool side_by_side, packed;
     fa_dtype dtype; /* of the entries, as the passes see them */
 
     /* Sets of the operands that are present, and the places of two. Operand 0 is neither. */
@@ -48,7 +47,7 @@ typedef struct plan {
     ptrdiff_t length, piece, inner, pieces, segments;
 
     /* Scratch for a line of entries, or side by side for an entry of each row. */
-    ptrdiff_t pitch;
+    ptrdiff_t pitch, padded_pitch; /* a sum's lines are never packed */
     feed *feeds;
     int keep_in;  /* an output whose memory takes what passes keep; or 0, for scratch */
     operand_set periodic;
@@ -56,15 +55,12 @@ typedef struct plan {
     bool chained; /* batches lie one after another, unmasked, and are used where they lie */
 
     /* A seat's scratch has its batch, the buffers, and then these. */
-    ptrdiff_t kept_apart, spare, known, tallies, bytes_a_seat;
+    ptrdiff_t kept_apart, spare, known, tallies, numbers, room, bytes_a_seat;
 
     char *scratch;
     int threads_a_batch;
     fa_slabs slabs;
 } plan;
-
-#define EACH_OPERAND(k, set)                                                                       \
-    for (operand_set left = (set), k; left && (k = __builtin_ctzll(left), true); left &= left - 1)
 
 static void sort_operands(plan *p) {
     p->entries = 1, p->outputs = p->sums = p->row_inputs = p->row_outputs = p->mask = p->limits = 0;
@@ -131,7 +127,9 @@ static void choose_direction(plan *p) {
 static void cut_batches(plan *p) {
     ptrdiff_t positions = p->across.axes[p->row_axis].length;
     ptrdiff_t entries = p->function->traits.small_batches ? BATCH_ENTRIES / 2 : BATCH_ENTRIES;
-    ptrdiff_t padded = p->side_by_side ? p->length : (p->length + LANES - 1) & -LANES;
+    int block = p->function->traits.block;
+    p->packed = block && (p->side_by_side || p->length < PACKED_BLOCKS * block * (p->length % block ? 2 : 1));
+    ptrdiff_t padded = p->side_by_side || p->packed ? p->length : (p->length + LANES - 1) & -LANES;
     ptrdiff_t rows = positions == 1 ? 1 : fa_min(entries / fa_max(padded, 1), MOST_ROWS);
     if (rows > LANES) rows &= -LANES;
     rows = fa_max(rows, p->side_by_side ? LEAST_SIDE_BY_SIDE : 1);
@@ -148,8 +146,9 @@ static void cut_rows(plan *p) {
     const fa_axis *axes = p->along.axes;
     p->cut_axis = 0, p->piece = axes[0].length, p->pieces = p->segments = 1;
     p->inner = fa_positions(&p->along, 1, p->along.ndim);
-    if (p->length * p->batch_rows > WHOLE_ENTRIES) {
-        ptrdiff_t most = SEGMENT_ENTRIES / p->batch_rows;
+    int shares = 1 + p->function->kept_apart / 4; /* of the cache */
+    if (p->length * p->batch_rows * shares > WHOLE_ENTRIES) {
+        ptrdiff_t most = fa_max(SEGMENT_ENTRIES / shares / p->batch_rows, 1);
         while (p->inner > most)
             p->inner /= axes[++p->cut_axis].length;
         p->piece = fa_min(most / p->inner, axes[p->cut_axis].length);
@@ -158,13 +157,17 @@ static void cut_rows(plan *p) {
     }
     /* A line has an odd number of vectors, or the lines would share cache sets. */
     ptrdiff_t width = p->side_by_side ? p->batch_rows : p->piece * p->inner;
-    p->pitch = ((width + LANES - 1) / LANES | !p->side_by_side) * LANES;
+    p->padded_pitch = ((width + LANES - 1) / LANES | !p->side_by_side) * LANES;
+    p->pitch = p->packed && !p->side_by_side ? width : p->padded_pitch;
 }
 
 static bool can_stay(const plan *p, int k) {
     const fa_operand *operand = &p->job->operands[k];
     bool has_values = fa_is_read(operand->role) || operand->role == FA_OUTPUT;
     if (!has_values || !fa_stored_as(operand, p->dtype)) return false;
+    ptrdiff_t row_bytes = p->length * fa_size_of(p->dtype);
+    if (p->packed && (p->side_by_side || (row_stride(p, k) != row_bytes && p->batch_rows > 1)))
+        return false;
     if (p->side_by_side)
         return row_stride(p, k) == sizeof(real) && p->abreast.length == 1 && p->along.ndim == 1 &&
                p->length <= (entry_stride(p, k) % SET_SPAN ? MOST_STREAMS : FEW_STREAMS);
@@ -217,8 +220,16 @@ static int output_to_keep_in(const plan *p) {
     return p->feeds[out].direct ? out : 0;
 }
 
+INLINE ptrdiff_t pitch_of(const plan *p, int k) { return p->sums >> k & 1 ? p->padded_pitch : p->pitch; }
+
+/* The numbers of a batch's rows fill whole strips, or whole blocks. */
+INLINE ptrdiff_t padded_rows(const plan *p) {
+    ptrdiff_t unit = p->function->traits.block ? p->function->traits.block : LANES;
+    return (p->batch_rows + unit - 1) & -unit;
+}
+
 INLINE ptrdiff_t buffer_entries(const plan *p) {
-    return p->pitch * (p->side_by_side ? p->piece * p->inner : p->batch_rows);
+    return p->padded_pitch * (p->side_by_side ? p->piece * p->inner : p->batch_rows);
 }
 
 /* A batch is followed by its arrays, in the order of `prepare_seat`. */
@@ -243,7 +254,7 @@ static void lay_out_scratch(plan *p) {
         bool first_output = (p->outputs & -p->outputs) >> k & 1;
         p->feeds[k].buffer = first_output ? p->feeds[0].buffer : next;
         if (!first_output)
-            next += fa_whole_lines((p->entries >> k & 1 ? entries : strips * LANES) *
+            next += fa_whole_lines((p->entries >> k & 1 ? entries : padded_rows(p)) *
                                    fa_size_of(staged_type(operand)));
     }
     p->keep_in = output_to_keep_in(p);
@@ -255,6 +266,7 @@ static void lay_out_scratch(plan *p) {
     p->spare = p->kept_apart + fa_whole_lines(p->function->kept_apart * entries * sizeof(real));
     p->known = p->spare + fa_whole_lines(entries * spare_size);
     p->tallies = p->known + strips * p->function->fact_bytes;
-    p->bytes_a_seat =
-        fa_whole_lines(p->tallies + (p->segments > 1) * p->segments * strips * sizeof(tally));
+    p->numbers = fa_whole_lines(p->tallies + (p->segments > 1) * p->segments * strips * sizeof(tally));
+    p->room = p->numbers + p->function->numbers * padded_rows(p) * sizeof(real);
+    p->bytes_a_seat = fa_whole_lines(p->room + p->function->room);
 }

@@ -11,15 +11,15 @@ INLINE fa_transfer transfer_of(const batch *b, int k, char *user) {
                          b->scratch + b->plan->spare};
 }
 
-INLINE lines lines_in(const plan *p, char *buffer, ptrdiff_t size) {
-    return p->side_by_side ? (lines){buffer, LANES * size, p->pitch * size}
-                           : (lines){buffer, p->pitch * size};
+INLINE lines lines_in(const plan *p, char *buffer, ptrdiff_t size, ptrdiff_t pitch) {
+    return p->side_by_side ? (lines){buffer, LANES * size, pitch * size}
+                           : (lines){buffer, pitch * size};
 }
 
 INLINE lines scratch_lines(const batch *b, int k) {
     const plan *p = b->plan;
     ptrdiff_t size = p->job->operands[k].role == FA_MASK ? 1 : sizeof(real);
-    return lines_in(p, b->scratch + p->feeds[k].buffer, size);
+    return lines_in(p, b->scratch + p->feeds[k].buffer, size, pitch_of(p, k));
 }
 
 /* So many rows of an operand, `spacing` entries apart in a buffer. */
@@ -35,7 +35,7 @@ static void describe_box(fa_box *box, const batch *b, int k, ptrdiff_t rows) {
     const plan *p = b->plan;
     ptrdiff_t spacing = p->side_by_side ? p->pitch : 1, inner = p->inner;
     box->ndim = 0;
-    if (!p->side_by_side) add_rows(box, p, k, rows, p->pitch);
+    if (!p->side_by_side) add_rows(box, p, k, rows, pitch_of(p, k));
     if (p->periodic >> k & 1) return fa_add_side(box, p->period, 0, 1);
     for (int d = p->cut_axis; d < p->along.ndim; d++) {
         ptrdiff_t length = d == p->cut_axis ? b->length / inner : p->along.axes[d].length;
@@ -49,7 +49,7 @@ static void gather(batch *b, int k, char *user) {
     const plan *p = b->plan;
     lines *to = &b->operands[k];
     ptrdiff_t rows = b->rows;
-    if (k && !p->side_by_side && !row_stride(p, k)) rows = 1, to->line_stride = 0;
+    if (k && !p->side_by_side && !p->packed && !row_stride(p, k)) rows = 1, to->line_stride = 0;
     if (k && b->holds[k].source == user && b->holds[k].rows == rows &&
         b->holds[k].length == b->length)
         return;
@@ -83,13 +83,14 @@ static void prepare_seat(batch *b, plan *p) {
     b->settings = (real *)(b->holds + count);
 
     b->plan = p, b->scratch = (char *)b, b->known = b->scratch + p->known;
+    if (p->function->room) *(b->room = b->scratch + p->room) = 0;
     b->work = scratch_lines(b, 0), b->kept = p->keep_in ? &b->operands[p->keep_in] : &b->work;
     b->mask = p->mask ? &b->operands[p->mask] : &NO_MASK;
     for (int k = 0; k < count; k++)
         b->holds[k].source = NULL;
     for (int i = 0; i < p->function->kept_apart; i++) {
         real *buffer = (real *)(b->scratch + p->kept_apart) + i * buffer_entries(p);
-        b->kept_apart[i] = lines_in(p, (char *)buffer, sizeof(real));
+        b->kept_apart[i] = lines_in(p, (char *)buffer, sizeof(real), p->pitch);
     }
 }
 
@@ -137,9 +138,9 @@ static void clear_terms(const batch *b, int k) {
     real *terms = (real *)b->operands[k].data;
     if (p->periodic >> k & 1)
         for (int row = 0; row < b->rows; row++)
-            memset(terms + row * p->pitch, 0, b->period);
+            memset(terms + row * p->padded_pitch, 0, b->period);
     else
-        memset(terms, 0, (p->side_by_side ? b->length : term_lines(b, k)) * p->pitch * sizeof(real));
+        memset(terms, 0, (p->side_by_side ? b->length : term_lines(b, k)) * p->padded_pitch * sizeof(real));
 }
 
 /* Adds the terms that have gathered to their sums. Shared lines wait until they are full, unless

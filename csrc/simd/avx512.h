@@ -51,6 +51,9 @@ INLINE vec if_normal(vec x, vec y) {
                           y);
 }
 
+#define HAS_SCALING
+INLINE vec times_power_of_two(vec x, vec n) { return AVX(scalef)(x, n); }
+
 #define HAS_MASKED_LOAD
 INLINE vec load_first(const void *p, int count, vec fill) {
     return AVX(mask_loadu)(fill, (1u << count) - 1, p);

@@ -13,11 +13,16 @@ import numpy as np
 from .._binding import definition
 from .._binding.definition import Entrance, Found, fetch
 from .._binding.form import Form
+from .._binding.tape import ANY_ARRAY, Undecided
 from .._formula import pickles
-from .._formula.lowering import SPELLINGS, Kinds, taken_by
+from .._formula.checks import parameter_check
+from .._formula.conversions import for_symbols
+from .._formula.lowering import Kinds
 from .._formula.reads import Reads, has_number, is_scalar, only_passes_on
 from .._formula.recording import Header, Method, Recording
-from .._formula.traced import activation_methods, parameter_check
+from .._formula.statistics import SPELLINGS
+from .._formula.steps import taken_by
+from .._formula.traced import activation_methods
 from .._functions.vocabulary import (
     OUT,
     REQUIRED,
@@ -33,7 +38,6 @@ from .objects import Package, _Callable
 
 _INPUT = "It broadcasts with the other arguments."
 _PARAMETER = "It never changes the result's dtype."
-_ANY_ARRAY = np.empty(0)
 
 
 class Recorded(_Callable):
@@ -60,6 +64,9 @@ def _is_a_plain_wrapper(function: Any) -> bool:
 def arguments_of(function: Any, takes_instance: bool) -> tuple[dict[str, Any], int]:
     """Each argument's default, and how many may be given by position."""
     name = getattr(function, "__name__", "formula")
+    if isinstance(function, np.ufunc):
+        names = ["x"] if function.nin == 1 else [f"x{k + 1}" for k in range(function.nin)]
+        return dict.fromkeys(names, REQUIRED), function.nin
     if isinstance(function, FunctionType):  # a wrapper's own arguments count, if it has any
         function = inspect.unwrap(function, stop=lambda each: not _is_a_plain_wrapper(each))
     signature = inspect.signature(function, follow_wrapped=not isinstance(function, FunctionType))
@@ -110,7 +117,7 @@ class Definition(definition.Definition):
             pairs = zip(before, now, strict=True)
             if all(a is b or (is_scalar(a) and is_scalar(b)) for a, b in pairs):
                 return tuple(reads.paths), now, reads.has_numbers or has_number(now)
-        reads = Reads(self.function, instance)
+        reads, self.on_symbols = Reads(self.function, instance), for_symbols(self.function)
         if reads.asker:
             raise TypeError(
                 f"a traced function cannot compare {reads.asker}, which may be a symbol's; "
@@ -166,7 +173,7 @@ class Definition(definition.Definition):
             return None
         if reads.tells_types_apart and len(self.names) > 1:
             return None
-        given = (_ANY_ARRAY if n in arrays else self.defaults[n] for n in self.names)
+        given = (ANY_ARRAY if n in arrays else self.defaults[n] for n in self.names)
         try:
             with np.errstate(all="ignore"):
                 return self.by_name.found(None, tuple(given), (1 << len(self.names)) - 1)
@@ -176,6 +183,8 @@ class Definition(definition.Definition):
     def computes_with_first_argument(self) -> bool:
         try:
             found = self._rehearsal(self._required(), inert_will_do=True)
+        except Undecided:  # it asks for a shape or a dtype
+            return True
         except Exception:  # as when it takes an attribute of it
             return False
         return found is not None and any(0 in taken_by(step) for step in found.recording.steps)
@@ -191,6 +200,8 @@ class Definition(definition.Definition):
         arrays = 1 if self.is_activation else (1 << len(required)) - 1
         try:
             found = self._rehearsal(required)
+        except Undecided:
+            return
         except Exception as error:
             sources = getattr(error, "sources", 0)
             if len(self.names) == 1 or sources & arrays == arrays:
@@ -198,9 +209,9 @@ class Definition(definition.Definition):
             return
         if found is not None and not found.looked_at:
             formula = found.recording.formula(Kinds(booleans=frozenset(range(len(self.names)))))
-            for activation, parameters in formula.checks:
+            for key, parameters in formula.checks:
                 if all(formula.nodes[k].word == "constant" for k in parameters):
-                    parameter_check(activation)([formula.nodes[k].value for k in parameters], float)
+                    parameter_check(key)([formula.nodes[k].value for k in parameters], float)
 
     def stand_in(self) -> Found | None:
         """A recording that holds for any arguments, if there is one."""

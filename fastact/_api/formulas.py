@@ -5,14 +5,14 @@ from __future__ import annotations
 import inspect
 import pickle
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from functools import cached_property
 from types import FunctionType
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
-from .._binding.definition import Route, remember
-from .._binding.function import Bindable, run_route
+from .._binding.definition import Route
+from .._binding.function import Bindable, Differentiable
 from .._formula import pickles
 from .._formula.reads import uses_first_argument_as_object
 from .._formula.recording import Header, Recording
@@ -196,70 +196,28 @@ class FormulaActivation(Activation, _Formula):
         return unbound._with(deepcopy(self._bound, memo)) if self._bound else unbound
 
 
-class Fused(_Formula):
+class Fused(_Formula, Differentiable):
     """A formula of several arrays, which broadcast together, and its gradients."""
 
-    def backward(
-        self,
-        g: Any,
-        /,
-        *,
-        out: Mapping[str, Any] | None = None,
-        wrt: Iterable[str] | None = None,
-        **inputs: Any,
-    ) -> dict[str, Any]:
-        """The gradient of each input, in that input's shape, from `g`, those of the results.
-
-        With several results, `g` is a tuple, with None for any that the loss does not depend on.
-        `wrt` names the inputs whose gradients are wanted; the default is all that have one. `out`
-        has an array to receive any of those, by name.
-        """
-        definition, names = self._definition, self._definition.names
-        if inputs.keys() != definition.defaults.keys():
-            self._check_names(inputs)
-            inputs = definition.defaults | inputs
-        wanted, bits = None, (1 << len(names)) - 1
-        if wrt is not None:
-            wanted = tuple(dict.fromkeys([wrt] if isinstance(wrt, str) else wrt))
-            bits = sum([1 << k for k, name in enumerate(names) if name in wanted])
-        if not (out is None or isinstance(out, Mapping)):
-            raise TypeError(
-                f"out must be a dict of arrays by input's name, not {type(out).__name__}"
-            )
-        values = tuple(map(inputs.__getitem__, names))
-        found = definition.by_name.found(self._instance, values, bits)
-        recording, count = found.recording, len(found.recording.results)
-        if recording.several and not (isinstance(g, tuple | list) and len(g) == count):
-            raise TypeError(f"{self.name} has {count} results, so g must be a tuple of {count}")
-        every = g if recording.several else (g,)
-        given = tuple([k for k, each in enumerate(every) if each is not None])
-        wanted = recording.differentiable if wanted is None else wanted
-        if out and (extra := out.keys() - wanted):
-            raise ValueError(
-                f"out has {min(extra, key=str)!r}, which is not among the gradients {wanted}"
-            )
-        route = recording.routes.get((wanted, given)) or self._route(recording, wanted, given)
-        outs = map(out.get, wanted) if out else [None] * len(wanted)
-        gradients: dict[str, Any] = run_route(
-            found, route, (*[every[k] for k in given], *outs, *values)
-        )
-        return gradients
-
-    def _check_names(self, inputs: Mapping[str, Any]) -> None:
+    def _refuse_names(self, method: str, inputs: Mapping[str, Any]) -> NoReturn:
         defaults = self._definition.defaults
         usage = f"it takes g, and by keyword {', '.join(defaults)}, out, wrt"
         if self._instance is None and self._definition.takes_instance:
-            raise TypeError(f"{self.name} is a method; call backward through its object")
+            raise TypeError(f"{self.name} is a method; call {method} through its object")
         for name in sorted(inputs.keys() - defaults.keys()):
             raise TypeError(
-                f"{self.name}.backward got an unexpected keyword argument {name!r}; {usage}"
+                f"{self.name}.{method} got an unexpected keyword argument {name!r}; {usage}"
             )
-        for name, default in defaults.items():
-            if default is REQUIRED and name not in inputs:
-                raise TypeError(f"{self.name}.backward needs {name}; {usage}")
+        missing = (n for n, default in defaults.items() if default is REQUIRED and n not in inputs)
+        raise TypeError(f"{self.name}.{method} needs {next(missing)}; {usage}")
 
-    def _route(self, recording: Recording, wanted: tuple[str, ...], given: tuple[int, ...]) -> Any:
-        if not given:
+    def _route(
+        self, recording: Recording, wrt: Any, gradients: tuple[Any, ...], with_values: bool
+    ) -> Route:
+        """It takes the inputs, the gradients that are not None, and an out for each wanted one."""
+        wanted = recording.differentiable if wrt is None else tuple(dict.fromkeys(wrt))
+        given = tuple(k for k, each in enumerate(gradients) if each is not None)
+        if not given and (gradients or not with_values):
             raise TypeError(f"{self.name}.backward needs the gradient of at least one result")
         if not wanted or set(wanted) - set(recording.differentiable):
             lacking = set(wanted).intersection(self._definition.names) - {*recording.differentiable}
@@ -268,11 +226,11 @@ class Fused(_Formula):
                 f"wrt is {wanted}, but must name some of {recording.differentiable}"
                 + (why if lacking else "")
             )
-        function = self._definition._route(recording, (wanted, given))
+        function = self._definition._route(recording, (wanted, given, with_values))
         arguments = function._form.signature.arguments
         leading = [each.name for each in arguments[: -len(recording.operands)]]
-        names = (*leading[-len(given) - len(wanted) :], *self._definition.names)
-        return remember(recording.routes, (wanted, given), Route(function, names))
+        names = (*self._definition.names, *leading[-len(given) - len(wanted) :])
+        return Route(function, names, wanted)
 
 
 def _made(cls: Any, function: Any, takes_instance: bool, package: Package) -> Any:

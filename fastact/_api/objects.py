@@ -54,7 +54,7 @@ class _Callable(Function):
         return _containers().way_for(cls)
 
     def _as_callee(self, form: Form) -> Any:
-        from .._formula.traced import callee_of
+        from .._formula.callees import callee_of
 
         return callee_of(form)
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from .._binding.tape import stop_gradient
 from .._functions import DECLARATIONS
 from .._functions.activations import ACTIVATIONS, DESCRIPTIONS
 from .._functions.gated import GATES
@@ -117,6 +118,6 @@ def build(module: str, runner: Runner | None = None) -> dict[str, Any]:
     makers = get, get_gated, activation, fuse, restore_formula
     for each in makers:  # a pickle finds each in its package
         each.__module__, each.__qualname__ = module, each.__name__
-    named = {each.__name__: each for each in (Activation, GatedUnit, *makers)}
+    named = {each.__name__: each for each in (Activation, GatedUnit, stop_gradient, *makers)}
     package.public |= {"ACTIVATIONS": ACTIVATIONS, **named, **functions}
     return package.public

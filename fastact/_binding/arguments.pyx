@@ -10,7 +10,7 @@ from numpy cimport ndarray
 
 from . cimport arrays, c, core
 from .arrays cimport Shape, as_tuple, describe, fits, is_floating, is_python_number, storage_of
-from .call cimport Number, axes_in, hold, hold_misfit, hold_number, without_kept_axes
+from .call cimport Number, axes_in, hold, hold_misfit, hold_number, promoted, without_kept_axes
 from .domain cimport in_domain, is_misfit, limits_of
 from .form cimport NOWHERE, Argument, Extent, Role
 
@@ -37,10 +37,8 @@ cdef inline ndarray numbers_in(value, name):
 
 # ---- The dtype and the shapes ----
 
-cdef inline int promoted(int a, int b) noexcept:
-    if a == NOWHERE or a == b:
-        return b
-    return c.FA_FLOAT64 if a == c.FA_FLOAT64 or b == c.FA_FLOAT64 else c.FA_FLOAT32
+cdef inline c.fa_dtype real_for(int dtype, Form form) noexcept:
+    return c.FA_FLOAT64 if <int>c.FA_FLOAT64 in (dtype, form.widest) else c.FA_FLOAT32
 
 
 cdef inline int read_data(Call *call, Form form) except -1:
@@ -59,7 +57,7 @@ cdef inline int read_data(Call *call, Form form) except -1:
             call.dtype = promoted(call.dtype, storage if is_floating(storage) else c.FA_FLOAT64)
         elif k == form.first or argument.exact:
             call.dtype = c.FA_FLOAT64
-    call.job.real = c.FA_FLOAT64 if call.dtype == c.FA_FLOAT64 else c.FA_FLOAT32
+    call.job.real = real_for(call.dtype, form)
     cdef c.fa_operand *first = &call.operands[form.arguments[form.first].place]
     call.shapes[<int>Extent.WHOLE] = Shape(first.ndim, first.shape)
     call.like = call.held[form.arguments[form.first].place]
@@ -87,7 +85,7 @@ cdef int read_data_together(Call *call, Form form) except -1:
     if call.dtype == NOWHERE or integer_bits >= 16:
         narrow = call.dtype != NOWHERE and integer_bits < 32
         call.dtype = promoted(call.dtype, c.FA_FLOAT32 if narrow else c.FA_FLOAT64)
-    call.job.real = c.FA_FLOAT64 if call.dtype == c.FA_FLOAT64 else c.FA_FLOAT32
+    call.job.real = real_for(call.dtype, form)
     cdef Shape whole = Shape(ndim, &call.lengths.broadcast[0])
     call.shapes[<int>Extent.WHOLE] = whole
     for k in range(form.places):
@@ -178,6 +176,8 @@ cdef inline int check_fit(
 
 
 cdef inline int check_shape(Call *call, Form form, int k) except -1:
+    if form.reduces and form.together:
+        return 0
     cdef c.fa_operand *operand = &call.operands[form.arguments[k].place]
     own, whole = Shape(operand.ndim, operand.shape), call.shapes[<int>Extent.WHOLE]
     target = call.shapes[<int>form.arguments[k].extent]

@@ -87,6 +87,37 @@ cdef extern from "fastact.h" nogil:
     bint fa_program_fits(const fa_program *program, const fa_job *job)
     void fa_free_program(fa_program *program)
 
+    ctypedef enum fa_source_kind:
+        FA_IN_OPERAND, FA_IN_LINE, FA_FOR_EACH_ROW, FA_FOR_ALL_ROWS
+
+    ctypedef struct fa_source:
+        fa_source_kind kind
+        int index
+
+    ctypedef struct fa_fold:
+        fa_source terms
+        int target
+        bint is_maximum
+
+    ctypedef struct fa_pass:
+        const fa_program *program
+        const fa_source *sources
+        const fa_fold *folds
+        int first_constant
+        int fold_count
+        bint over_rows
+        bint writes
+        bint keeps
+
+    ctypedef struct fa_passes:
+        const fa_pass *passes
+        const double *constants
+        int count
+        int lines
+        int numbers
+
+    bint fa_passes_fit(const fa_passes *passes, const fa_job *job)
+
     int fa_isa_count()
     const char *fa_isa_name(int isa)
     bint fa_isa_supported(int isa)

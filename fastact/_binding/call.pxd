@@ -8,7 +8,7 @@ from numpy cimport ndarray
 
 from . cimport c
 from .arrays cimport Shape, describe, storage_of
-from .form cimport Extent
+from .form cimport NOWHERE, Extent
 
 
 cdef union Number:
@@ -36,6 +36,12 @@ cdef struct Call:
     c.fa_operand operands[c.FA_MAX_OPERANDS]
     PyObject *held[c.FA_MAX_OPERANDS]  # a reference to the array, if it is one
     Number numbers[c.FA_MAX_OPERANDS]
+
+
+cdef inline int promoted(int a, int b) noexcept:
+    if a == NOWHERE or a == b:
+        return b
+    return c.FA_FLOAT64 if a == c.FA_FLOAT64 or b == c.FA_FLOAT64 else c.FA_FLOAT32
 
 
 cdef inline int hold(Call *call, int place, ndarray array, c.fa_role role) except -1:

@@ -6,6 +6,7 @@ from . cimport c
 
 cdef const c.fa_kernel *find_kernel(str name) except NULL
 cdef int run(const c.fa_kernel *kernel, const c.fa_job *job) except -1
+cdef int run_passes(const c.fa_job *job) except -1
 cdef switch_to_kept_memory()
 cdef int switch_back(handler) except -1
 cdef bint has_used_memory(array) noexcept
@@ -39,4 +40,5 @@ cdef class Program:
     cdef Py_ssize_t constant_count, numbers_needed
     cdef int cost
 
+    cdef int fill(self, double *constants, const double *numbers, Py_ssize_t count) except -1
     cdef int run(self, c.fa_job *job, const double *numbers, Py_ssize_t count) except -1

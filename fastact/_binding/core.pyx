@@ -5,6 +5,7 @@ cimport numpy as cnp
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
+from libc.stdint cimport uint64_t
 from libc.string cimport strcpy
 
 cdef extern from "numpy/arrayobject.h":
@@ -56,6 +57,13 @@ cdef int run(const c.fa_kernel *kernel, const c.fa_job *job) except -1:
 
 
 cdef const c.fa_kernel *INTERPRET = find_kernel("interpret")
+cdef const c.fa_kernel *INTERPRET_ROWS = find_kernel("interpret_rows")
+
+
+cdef int run_passes(const c.fa_job *job) except -1:
+    if not c.fa_passes_fit(<const c.fa_passes *>job.context, job):
+        raise ValueError("the program does not fit its operands")
+    return run(INTERPRET_ROWS, job)
 
 
 @cython.final
@@ -66,7 +74,12 @@ cdef class Program:
     """
 
     def __cinit__(
-        self, list steps not None, int operands, list constants not None, int temporaries, int cost
+        self,
+        list steps not None,
+        int operands,
+        list constants not None,
+        int temporaries,
+        int cost,
     ):
         cdef c.fa_step *listed = <c.fa_step *>PyMem_Calloc(len(steps) + 1, sizeof(c.fa_step))
         cdef c.c_bool malformed = False
@@ -100,17 +113,23 @@ cdef class Program:
         c.fa_free_program(self.program)
         PyMem_Free(self.constants)
 
-    cdef int run(self, c.fa_job *job, const double *numbers, Py_ssize_t count) except -1:
-        cdef double few[FEW_NUMBERS]
-        if count < self.numbers_needed or not c.fa_program_fits(self.program, job):
-            raise ValueError("the program does not fit its operands")
-        cdef double *constants = room_for(self.constant_count, few)
+    cdef int fill(self, double *constants, const double *numbers, Py_ssize_t count) except -1:
+        if count < self.numbers_needed:
+            raise ValueError("the program does not fit its numbers")
         for i in range(self.constant_count):
             position = self.constants[i].position
             constants[i] = self.constants[i].value if position < 0 else numbers[position]
+        return 0
+
+    cdef int run(self, c.fa_job *job, const double *numbers, Py_ssize_t count) except -1:
+        cdef double few[FEW_NUMBERS]
+        if not c.fa_program_fits(self.program, job):
+            raise ValueError("the program does not fit its operands")
+        cdef double *constants = room_for(self.constant_count, few)
         cdef c.fa_program_run context = c.fa_program_run(self.program, constants)
         job.context, job.cost = &context, self.cost
         try:
+            self.fill(constants, numbers, count)
             return run(INTERPRET, job)
         finally:
             release(constants, few)

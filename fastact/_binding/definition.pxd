@@ -7,9 +7,12 @@ from .form cimport MOST_ARGUMENTS, Form
 
 cdef class Definition:
     cdef readonly object function
+    cdef public object on_symbols  # the same, or a twin that can take a symbol to np.asarray
     cdef readonly tuple names
     cdef readonly bint takes_instance, is_activation
     cdef readonly dict recordings
+    cdef public dict defaults
+    cdef public object by_name  # an entrance that takes its arguments as they are
     cdef tuple keywords
     cdef dict spellings
     cdef public bint is_open
@@ -21,6 +24,7 @@ cdef class Definition:
 cdef class Route:
     cdef readonly object function
     cdef Form form
+    cdef tuple wanted  # the inputs whose gradients a fused function gives
     cdef int sources[MOST_ARGUMENTS]
 
 
@@ -32,7 +36,8 @@ cdef class Found:
     cdef readonly list outside
     cdef readonly uint32_t looked_at  # the arguments whose values Python used
     cdef Route route
-    cdef tuple paths, read, watched
+    cdef tuple paths, read, watched, measured
+    cdef uint32_t measuring  # the arguments whose shapes and dtypes Python used
     cdef uint64_t kinds  # of the arguments
     cdef bint has_sequences
 

@@ -12,7 +12,7 @@ from libc.stdint cimport uint32_t, uint64_t
 from numpy cimport ndarray
 
 from . cimport arrays
-from .form cimport MOST_ARGUMENTS
+from .form cimport MOST_ARGUMENTS, Role
 from .tape cimport Symbol, Tape, new_tape
 
 import gc
@@ -41,6 +41,9 @@ cdef enum:
     # A method whose shortcut misses too often, as when its objects differ, is quicker without one.
     MOST_CREDIT = 256
     COST_OF_A_MISS = 4
+    # In place of an argument's position in a call:
+    OUTSIDE = -1
+    ABSENT = -2
 
 # What an argument is. The first five may become symbols.
 cdef enum Kind:
@@ -49,6 +52,7 @@ cdef enum Kind:
 cdef object MISSING = object()
 globals()["MISSING"] = MISSING
 cdef object GENERIC = np.generic, BOOL = np.bool_
+cdef object NO_BYTES = np.dtype([])  # an array of these is only a shape
 
 
 cpdef remember(dict cache, key, value):
@@ -128,6 +132,7 @@ cdef class Definition:
         self, function, tuple names, int positional, takes_instance, is_activation, dict spellings
     ):
         self.function, self.names, self.keywords = function, names, names[positional:]
+        self.on_symbols = function
         self.takes_instance, self.is_activation = takes_instance, is_activation
         self.recordings, self.spellings = {}, spellings
 
@@ -136,10 +141,11 @@ cdef class Definition:
 cdef class Route:
     """A recording's function for one method, and where the call has each of its arguments."""
 
-    def __cinit__(self, function, tuple names):
-        self.function, self.form = function, function._form
+    def __cinit__(self, function, tuple names, tuple wanted=()):
+        self.function, self.form, self.wanted = function, function._form, wanted
         for k, name in enumerate(self.form.names):
-            self.sources[k] = names.index(name) if name in names else -1
+            is_outside = k and self.form.arguments[k].role == Role.PARAMETER
+            self.sources[k] = names.index(name) if name in names else OUTSIDE if is_outside else ABSENT
 
 
 @cython.final
@@ -154,7 +160,10 @@ cdef class Found:
         values[0] = <PyObject *>self.numbers
         for k in range(1, route.form.count):
             source = route.sources[k]
-            values[k] = given[source] if source >= 0 else <PyObject *>self.outside[k - 1]
+            if source == OUTSIDE:
+                values[k] = <PyObject *>self.outside[k - 1]
+            else:
+                values[k] = <PyObject *>None if source == ABSENT else given[source]
             if self.has_sequences and route.form.arguments[k].may_be_array:
                 value = <object>values[k]
                 if isinstance(value, (list, tuple)) and arrays.is_plain(value):
@@ -173,6 +182,12 @@ cdef inline bint holds(Found found, instance, PyObject **given) except -1:
             return False
     for position, earlier in found.watched:
         if not is_same(<object>given[<int>position], earlier):
+            return False
+    for position, shape, dtype in found.measured:
+        array = <object>given[<int>position]
+        if type(array) is not ndarray or (<ndarray>array).descr is not dtype:
+            return False
+        if not arrays.fits(arrays.shape_of(<ndarray>array), arrays.shape_of(<ndarray>shape), True):
             return False
     return True
 
@@ -266,13 +281,18 @@ cdef keep_shortcut(
     Kind *kinds,
     PyObject **given,
 ):
-    pairs = []
+    pairs, measured = [], []
     for k, value in enumerate(arguments):
+        if found.measuring >> <int>k & 1 and type(value) is ndarray:
+            measured.append((entrance.positions[k], np.empty(value.shape, NO_BYTES), value.dtype))
+        elif found.measuring >> <int>k & 1 and not arrays.is_python_number(value):
+            return
         if kinds[k] == FLAG or found.looked_at >> <int>k & 1:
             if kinds[k] in (POINT, SEQUENCE) or isinstance(value, Symbol):  # it could change unseen
                 return
             pairs.append((entrance.positions[k], value))
     found.paths, found.read, found.watched = reads[0], reads[1], tuple(pairs)
+    found.measured = tuple(measured)
     if holds(found, instance, given):  # or another thread has changed what the function read
         entrance.shortcuts.pop(found.kinds, None)
         remember(entrance.shortcuts, found.kinds, found)
@@ -328,14 +348,14 @@ cdef int record(
 
     # What only Python used is no operand. A float that it only compared has a gradient of 0.
     operands &= used | ~(doubtful | tape.pinned | tape.consulted & ~floats)
-    fixes = may_fix_numbers and not tape.watched
+    fixes = may_fix_numbers and not (tape.watched or tape.measured)
     found.numbers, found.outside = () if fixes else tuple(tape.numbers), tape.outside
     fixed = tuple([number.hex() for number in tape.numbers]) if fixes else None
     key = tuple(tape.steps), results, several, operands, operands & ~tape.pinned, fixed
     found.recording = definition.recordings.get(key)
     if found.recording is None:
         found.recording = remember(definition.recordings, key, definition._record(*key))
-    found.looked_at = tape.watched
+    found.looked_at, found.measuring = tape.watched, tape.measured
     return 0
 
 
@@ -345,9 +365,9 @@ cdef tuple run(Definition definition, Tape tape, list passed, uint32_t *used):
     try:
         if definition.keywords:
             keywords = dict(zip(definition.keywords, passed[by_position:]))
-            returned = definition.function(*passed[:by_position], **keywords)
+            returned = definition.on_symbols(*passed[:by_position], **keywords)
         else:
-            returned = definition.function(*passed)
+            returned = definition.on_symbols(*passed)
     finally:
         del passed[:]
     if tape.refusal is not None:

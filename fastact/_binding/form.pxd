@@ -12,7 +12,7 @@ cdef enum:
 # fastact._functions.vocabulary has their meanings.
 cdef enum Role:
     DATA, GRADIENT, PARAMETER, TARGET, MASK, LABELS, SETTING, IGNORED_LABEL
-    AXIS, AXES, CAUSAL, KEEPDIMS, FLAG, NUMBERS, OUT, UNUSED
+    AXIS, AXES, CAUSAL, KEEPDIMS, FLAG, NUMBERS, WANTED, OUT, UNUSED
 
 cdef enum Extent:
     WHOLE, HALF, ROW, ENTRY
@@ -34,6 +34,7 @@ cdef struct Result:
     Extent extent
     int place
     int out, gradient_of, when  # arguments
+    int storage  # if it is cast to a floating type
     int part  # of a tuple that `out` is
     bint returned
 
@@ -45,11 +46,15 @@ cdef class Form:
     cdef tuple names, out_names
     cdef readonly Form instead
     cdef const c.fa_kernel *kernel
-    cdef int count, positional, result_count, places, first, axis, instead_if, parts, cost
+    cdef int count, positional, result_count, places, first, axis, wanted, instead_if, parts, cost
     cdef bint rows, halves, single, together, checks_values, gives_dict, refuses
+    cdef bint reduces  # it is a formula with reductions
+    cdef int widest  # the storage that a formula casts a number to, if it does
+    cdef tuple conversions  # by result, any other dtype that it is cast to
     cdef bint chooses  # it takes an elementwise `where`
     cdef dict plans  # of a traced function, by the kind of call
     cdef object last_plan
+    cdef dict arrangements, patterns  # of one with reductions: by the shapes, and each by itself
     cdef object entrance  # of a user's function, whose recordings have the forms that compute
     cdef object alias  # another name for the first operand
     cdef public object callee  # what stands for it among the steps of a formula

@@ -5,9 +5,12 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport NAN
 from numpy cimport ndarray
 
+from .arrays cimport is_floating, storage_of
 from .core cimport find_kernel
 
 import sys
+
+import numpy as np
 
 from .._functions import kernel_name, kernel_operands, vocabulary
 
@@ -15,13 +18,18 @@ cdef object REQUIRED = vocabulary.REQUIRED
 cdef dict ROLES = dict(
     DATA=DATA, GRADIENT=GRADIENT, PARAMETER=PARAMETER, TARGET=TARGET, MASK=MASK, LABELS=LABELS,
     SETTING=SETTING, IGNORED_LABEL=IGNORED_LABEL, AXIS=AXIS, AXES=AXES, CAUSAL=CAUSAL,
-    KEEPDIMS=KEEPDIMS, FLAG=FLAG, NUMBERS=NUMBERS, OUT=OUT, UNUSED=UNUSED,
+    KEEPDIMS=KEEPDIMS, FLAG=FLAG, NUMBERS=NUMBERS, WANTED=WANTED, OUT=OUT, UNUSED=UNUSED,
 )
 cdef dict EXTENTS = dict(WHOLE=WHOLE, HALF=HALF, ROW=ROW, ENTRY=ENTRY)
 
 
 cdef int index_in(tuple names, name) except -2:
     return names.index(name) if name in names else NOWHERE
+
+
+cdef int floating_storage(dtype) except -2:
+    storage = NOWHERE if dtype is None else storage_of(np.empty(0, dtype))
+    return storage if is_floating(storage) else NOWHERE
 
 
 @cython.final
@@ -42,6 +50,8 @@ cdef class Form:
         self.plans = {} if signature.engine is vocabulary.Engine.PROGRAM else None
         self.entrance, self.alias = signature.entrance, signature.alias
         self.gives_dict, self.refuses = signature.gives_dict, signature.refusal is not None
+        self.arrangements, self.patterns = ({}, {}) if signature.reduces else (None, None)
+        self.reduces, self.widest = signature.reduces, floating_storage(signature.widest)
         self.cost, self.hidden = signature.cost, signature.hidden
         if not self.refuses and self.entrance is None:
             self.kernel = find_kernel(kernel_name(signature))
@@ -53,7 +63,7 @@ cdef class Form:
         self.results = <Result *>PyMem_Malloc(self.result_count * sizeof(Result))
         if not self.arguments or not self.results:
             raise MemoryError
-        self.first = self.axis = NOWHERE
+        self.first = self.axis = self.wanted = NOWHERE
         for k, given in enumerate(signature.arguments):
             domain = given.domain or vocabulary.NUMBER
             role = <Role>ROLES[given.role.name]
@@ -83,6 +93,8 @@ cdef class Form:
                 self.first = k
             if role in (AXIS, AXES):
                 self.axis = k
+            if role == WANTED:
+                self.wanted = k
 
         outs, out_names = [result.out for result in signature.results], []
         for k, result in enumerate(signature.results):
@@ -96,10 +108,13 @@ cdef class Form:
                 out=index_in(self.names, result.out),
                 gradient_of=index_in(self.names, result.gradient_of),
                 when=index_in(self.names, result.when),
+                storage=floating_storage(result.dtype),
                 part=part,
                 returned=result.returned,
             )
         self.out_names = tuple(out_names)
+        others = [r.dtype if floating_storage(r.dtype) == NOWHERE else None for r in signature.results]
+        self.conversions = tuple(others) if any(others) else None
         self.single = not (
             self.gives_dict
             or signature.results[0].gradient_of

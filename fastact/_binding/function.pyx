@@ -1,16 +1,23 @@
 """The callable that every public function and method is."""
 
 cimport cython
+from cpython.dict cimport PyDict_GetItemWithError
 from cpython.object cimport PyObject
+from libc.stdint cimport uint32_t
 from numpy cimport ndarray
 
 from .arrays cimport is_plain, is_python_number
-from .definition cimport Entrance, Found, Route
+from .definition cimport Definition, Entrance, Found, Route, remember
 from .form cimport MOST_ARGUMENTS, MOST_RESULTS, NOWHERE, Form, Role
 from .job cimport compute
-from .tape cimport Symbol, innermost
+from .tape cimport Symbol, innermost, written
 
+from collections.abc import Mapping
+
+from .._functions import vocabulary
 from .tape import unknown_word
+
+cdef object REQUIRED = vocabulary.REQUIRED
 
 cdef extern from "Python.h":
     """
@@ -61,6 +68,8 @@ cdef class Remainder:
 cdef on_a_lone_container(Function function, Form form, PyObject **values, PyObject **outs):
     """The result by a container's short way, or None if the call is not one for that."""
     cdef int lacking = NOWHERE
+    if form.reduces:
+        return None
     if form.axis != NOWHERE or form.result_count > 1 or not form.single or <object>outs[0] is not None:
         return None
     for k in range(form.count):
@@ -89,10 +98,19 @@ cdef on_symbols(Function function, Form form, PyObject **values, PyObject **outs
     last = <object>values[form.count - 1]
     if form.chooses and last is not None and last is not True:
         raise unknown_word("where=")
+    receivers = [<object>outs[k] for k in range(form.result_count)]
+    if callable(form.callee):  # it is written in other words
+        made = form.callee(**{
+            form.names[k]: <object>values[k]
+            for k in range(form.count - form.chooses) if form.arguments[k].is_passed_on
+        })
+        for k, out in enumerate(receivers):
+            if out is not None and made[k] is None:
+                raise unknown_word(f"{form.owner} with {form.out_names[k]}=")
+        return form.pack([a if out is None else written(out, a) for a, out in zip(made, receivers)])
     operands = tuple([<object>values[<int>k] for k in form.callee.positions])
     if form.arguments[0].role == Role.NUMBERS:
         operands += <tuple>values[0]
-    receivers = [<object>outs[k] for k in range(form.result_count)]
     return form.pack(innermost((newest,)).call(form.callee, operands, receivers))
 
 
@@ -126,12 +144,31 @@ cdef run_recording(Found found, Route route, PyObject **given):
     return run(<Function>route.function, route.form, values)
 
 
-def run_route(Found found not None, Route route not None, tuple arguments not None):
-    """With an argument for each of the names that the route was made for."""
-    cdef PyObject *given[MOST_ARGUMENTS]
-    for k in range(min(len(arguments), MOST_ARGUMENTS)):
-        given[k] = <PyObject *>arguments[k]
-    return run_recording(found, route, given)
+cdef with_some_gradients(Function function, Form form, instance, PyObject **values):
+    """Of an activation's parameters. That of x is given in any case."""
+    cdef Entrance entrance = <Entrance>form.entrance
+    cdef uint32_t differentiated = 1
+    wrt = <object>values[form.wanted]
+    wanted = tuple([name for name in ((wrt,) if isinstance(wrt, str) else wrt) if name != "x"])
+    values[form.wanted] = <PyObject *>None
+    if entrance is None:
+        check_wanted(wanted, [result.gradient_of for result in form.signature.results[1:]])
+        dx, gradients = run(function, form, values)
+        return dx, {name: each for name, each in gradients.items() if name in wanted}
+    for k, name in enumerate(entrance.definition.names):
+        differentiated |= <uint32_t>(name in wanted) << <int>k
+    cdef Found found = entrance.find(instance, values, differentiated)
+    recording, method = found.recording, (wanted, (0,), False)
+    if (route := recording.routes.get(method)) is None:
+        check_wanted(wanted, [name for name in recording.operands[1:] if name in recording.differentiable])
+        route = Route(entrance.definition._route(recording, method), entrance.names)
+        remember(recording.routes, method, route)
+    return run_recording(found, route, values)
+
+
+cdef check_wanted(tuple wanted, list possible):
+    if not set(wanted) <= set(possible):
+        raise ValueError(f"wrt is {wanted}, but must name some of {tuple(possible)}")
 
 
 cdef call(callable, PyObject *const *args, size_t flagged_count, PyObject *keywords):
@@ -148,6 +185,8 @@ cdef call(callable, PyObject *const *args, size_t flagged_count, PyObject *keywo
     cdef Form form = self._form.match(
         values, self._defaults, args, count, <tuple>keywords if keywords else None
     )
+    if form.wanted != NOWHERE and values[form.wanted] != <PyObject *>None:
+        return with_some_gradients(self, form, instance, values)
     if entrance is None:
         return run(self, form, values)
     cdef Found found = entrance.find(instance, values, entrance.differentiated)
@@ -221,3 +260,80 @@ cdef class Bindable(Function):
             return bound_to(self, instance)
         method = self._as_method()
         return self if method is None else bound_to(method, instance)
+
+
+cdef class Differentiable(Bindable):
+    """A fused function. A subclass supplies `_refuse_names(method, inputs)` and
+    `_route(recording, wrt, gradients, with_values)`."""
+
+    def backward(self, g, /, *, out=None, wrt=None, **inputs):
+        """The gradient of each input, in that input's shape, from `g`, those of the results.
+
+        With several results, `g` is a tuple, with None for any that the loss does not depend on.
+        `wrt` names the inputs whose gradients are wanted; the default is all that have one. `out`
+        has an array to receive any of those, by name.
+        """
+        return differentiate(self, g, out, wrt, inputs, False)
+
+    def value_and_grad(self, g=None, /, *, wrt=None, out=None, **inputs):
+        """The results and `backward`'s dict, from one forward pass.
+
+        Without `g`, the gradients are those of the sum of all the results.
+        """
+        *results, gradients = differentiate(self, g, out, wrt, inputs, True)
+        return results[0] if len(results) == 1 else tuple(results), gradients
+
+
+cdef inline bint read_by_name(Definition definition, dict inputs, PyObject **values) except -1:
+    """False if one is missing or unknown."""
+    cdef Py_ssize_t known = 0
+    for k in range(len(definition.names)):
+        values[k] = PyDict_GetItemWithError(inputs, definition.names[k])
+        known += values[k] != NULL
+        if not values[k]:
+            values[k] = PyDict_GetItemWithError(definition.defaults, definition.names[k])
+        if values[k] == <PyObject *>REQUIRED:
+            return False
+    return known == len(inputs)
+
+
+cdef differentiate(Function self, g, out, wrt, dict inputs, bint with_values):
+    cdef Definition definition = (<Entrance>self._form.entrance).definition
+    cdef PyObject *given[MOST_ARGUMENTS]  # the inputs, the gradients, and the outs
+    cdef Py_ssize_t count = len(definition.names), received = 0
+    cdef uint32_t differentiated = ~<uint32_t>0, present = 0
+    if not read_by_name(definition, inputs, given) or definition.takes_instance and self._instance is None:
+        self._refuse_names("value_and_grad" if with_values else "backward", inputs)
+    if not (out is None or type(out) is dict):
+        if not isinstance(out, Mapping):
+            raise TypeError(f"out must be a dict of arrays by input's name, not {type(out).__name__}")
+        out = dict(out)
+    if wrt is not None:
+        wrt, differentiated = (wrt,) if isinstance(wrt, str) else tuple(wrt), 0
+        for k in range(count):
+            differentiated |= <uint32_t>(definition.names[k] in wrt) << k
+
+    cdef Found found = (<Entrance>definition.by_name).find(self._instance, given, differentiated)
+    results = len(found.recording.results)
+    if results > 1 and not (g is None and with_values):
+        if not (isinstance(g, (tuple, list)) and len(g) == results):
+            raise TypeError(f"{self.name} has {results} results, so g must be a tuple of {results}")
+    every = () if g is None else tuple(g) if results > 1 else (g,)
+    for k in range(len(every)):
+        if every[k] is not None:
+            given[count], present = <PyObject *>every[k], present | 1u << k
+            count += 1
+    key = wrt, present << 2 | (g is None) << 1 | with_values
+    cdef Route route = found.recording.routes.get(key)
+    if route is None:
+        route = remember(found.recording.routes, key, self._route(found.recording, wrt, every, with_values))
+
+    outs = [None if out is None else (<dict>out).get(name) for name in route.wanted]
+    for k in range(len(outs)):
+        given[count + k] = <PyObject *>outs[k]
+        received += outs[k] is not None
+    if out and received < len(out) and (extra := out.keys() - route.wanted):
+        raise ValueError(
+            f"out has {min(extra, key=str)!r}, which is not among the gradients {route.wanted}"
+        )
+    return run_recording(found, route, given)

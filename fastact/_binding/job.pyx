@@ -6,8 +6,9 @@ from numpy cimport ndarray
 
 from . cimport arguments, arrays, c, core, programs
 from .arrays cimport Shape, as_tuple, fits, is_floating, shape_of
-from .call cimport Call, axes_in, hold, hold_number, without_kept_axes
+from .call cimport Call, axes_in, hold, hold_number, promoted, without_kept_axes
 from .form cimport NOWHERE, Argument, Extent, Result, Role
+from .passes cimport Arranged, arranged_for
 
 import numpy as np
 
@@ -26,6 +27,11 @@ cdef int check_where(Form form, PyObject **values, PyObject **outs) except -1:
     if <object>values[form.count - 1] is True:
         values[form.count - 1] = <PyObject *>None
         return 0
+    if form.reduces:
+        raise TypeError(
+            f"{form.owner} has a reduction, so it takes no where=; pass the mask as an argument, "
+            "or pass a masked array"
+        )
     for k in range(form.result_count):
         if outs[k] == <PyObject *>None:
             raise TypeError(vocabulary.WHERE_NEEDS_OUT.format(form.owner))
@@ -66,12 +72,14 @@ cdef int check_out(out, tuple shape, str name) except -1:
     return 0
 
 
-cdef int make_gradient(Call *call, Form form, int k, out) except -1:
+cdef int make_gradient(Call *call, Form form, int k, out, Arranged arranged) except -1:
     """A sum, or a parameter's, is never narrower than its operand nor than the type computed in."""
     cdef Argument *argument = &form.arguments[form.results[k].gradient_of]
     cdef c.fa_operand *operand = &call.operands[argument.place]
     cdef Shape shape = Shape(operand.ndim, operand.shape)
     cdef bint summed = form.rows or not fits(call.shapes[<int>Extent.WHOLE], shape, True)
+    if arranged is not None:
+        summed = arranged.summed[k]
     cdef int place = form.results[k].place, storage = call.job.real
     cdef ndarray gradient = None, like = None
     if not summed and argument.role == Role.DATA:
@@ -94,13 +102,15 @@ cdef int make_gradient(Call *call, Form form, int k, out) except -1:
     return 0
 
 
-cdef inline int make_result(Call *call, Form form, int k, out) except -1:
+cdef inline int make_result(Call *call, Form form, int k, out, Arranged arranged) except -1:
     cdef Result *result = &form.results[k]
     cdef Shape shape = call.shapes[<int>result.extent]
+    if arranged is not None:
+        shape = shape_of(<ndarray>arranged.shapes[k])
     cdef ndarray array = None
     cdef tuple kept = None
     if result.gradient_of != NOWHERE:
-        return make_gradient(call, form, k, out)
+        return make_gradient(call, form, k, out, arranged)
     if out is not None:
         direct = arrays.can_receive(out, form.out_names[k])
         array = <ndarray>out
@@ -110,14 +120,17 @@ cdef inline int make_result(Call *call, Form form, int k, out) except -1:
             check_out(out, kept or as_tuple(shape), form.out_names[k])
         array = None if not direct else array if kept is None else without_kept_axes(call, array)
     cdef c.fa_role role = c.FA_ROW_OUTPUT if result.extent == Extent.ROW else c.FA_OUTPUT
-    if out is None and not shape.ndim and call.dtype == <int>call.job.real and not call.in_python:
+    cdef int storage = call.dtype if result.storage == NOWHERE else result.storage
+    if result.storage == NOWHERE and form.together:
+        storage = promoted(form.widest, storage)
+    if out is None and not shape.ndim and storage == <int>call.job.real and not call.in_python:
         hold_number(call, result.place, 0, role)  # it becomes a scalar, with no array on the way
         return 0
     if array is None:
-        array = arrays.new_array(shape, call.dtype, <ndarray>call.like if call.like else None)
+        array = arrays.new_array(shape, storage, <ndarray>call.like if call.like else None)
         call.job.fresh_output |= not core.has_used_memory(array)
     hold(call, result.place, array, role)
-    call.operands[result.place].precision = <c.fa_dtype>call.dtype
+    call.operands[result.place].precision = <c.fa_dtype>storage
     return 0
 
 
@@ -154,7 +167,7 @@ cdef bint lies_on(Call *call, Form form, int place, int target) except -1:
     return found
 
 
-cdef inline int protect_inputs(Call *call, Form form, PyObject **outs) except -1:
+cdef inline int protect_inputs(Call *call, Form form, PyObject **outs, Arranged arranged) except -1:
     """Copies each input that an output could change before it is read."""
     cdef int place, target
     for k in range(form.result_count):
@@ -172,11 +185,12 @@ cdef inline int protect_inputs(Call *call, Form form, PyObject **outs) except -1
             if place == NOWHERE or not call.held[place]:
                 continue
             array = <ndarray>call.held[place]
-            if call.held[place] == call.held[target]:
+            is_aligned = arranged is None or arranged.axes[place] == arranged.axes[target]
+            if is_aligned and call.held[place] == call.held[target]:
                 call.in_place = True
             elif not arrays.share_memory(array, <ndarray>call.held[target]):
                 continue
-            elif lies_on(call, form, place, target):
+            elif is_aligned and lies_on(call, form, place, target):
                 call.in_place = True
             else:
                 hold(call, place, arrays.copy_of(array), call.operands[place].role)
@@ -202,6 +216,8 @@ cdef inline delivered(Call *call, Form form, int k, out):
             where = where_of(call, form)
             _copy_out(out, result, <object>where if where else True)
         return out
+    if form.conversions is not None and form.conversions[k]:
+        return result.astype(form.conversions[k])[()]
     if form.results[k].extent == Extent.ROW and (kept := kept_shape(call, form)):
         return result.reshape(kept)
     return result[()] if held and not (<ndarray>held).ndim else result
@@ -209,7 +225,7 @@ cdef inline delivered(Call *call, Form form, int k, out):
 
 # ---- The job ----
 
-cdef inline int run(Call *call, Form form) except -1:
+cdef inline int run(Call *call, Form form, Arranged arranged) except -1:
     cdef Shape shape = call.shapes[<int>(Extent.HALF if form.halves else Extent.WHOLE)]
     for place in range(form.places if form.halves else 0):
         if is_halved(call, form, place):
@@ -220,7 +236,9 @@ cdef inline int run(Call *call, Form form) except -1:
     call.job.count, call.job.operands = form.places, call.operands
     call.job.count -= form.chooses and not where_of(call, form)
     call.job.cost, call.job.hidden, call.job.context = form.cost, form.hidden, NULL
-    return core.run(form.kernel, &call.job) if form.plans is None else programs.run(call, form)
+    if form.plans is None:
+        return core.run(form.kernel, &call.job)
+    return programs.run(call, form, arranged)
 
 
 cdef int run_in_python(Call *call, Form form, runner) except -1:
@@ -236,7 +254,8 @@ cdef int run_in_python(Call *call, Form form, runner) except -1:
     for k in range(form.result_count):
         held = call.held[form.results[k].place]
         results.append(<object>held if held else None)
-    runner(form.signature, given, results, arrays.new_array(Shape(0, NULL), call.dtype, None).dtype)
+    dtype = arrays.new_array(Shape(0, NULL), promoted(form.widest, call.dtype), None).dtype
+    runner(form.signature, given, results, dtype)
     return 0
 
 
@@ -250,6 +269,7 @@ cdef inline bint any_other_out(Form form, PyObject **outs) noexcept:
 cdef compute(Form form, PyObject **values, PyObject **outs, runner, bint packed):
     """Nothing is written until every check has passed."""
     cdef Call call
+    cdef Arranged arranged = None
     if values[form.count - 1] != <PyObject *>None and form.chooses:
         check_where(form, values, outs)
     call.values, call.job.along, call.job.fresh_output = values, 0, False
@@ -261,14 +281,16 @@ cdef compute(Form form, PyObject **values, PyObject **outs, runner, bint packed)
         operand.role, operand.dtype, operand.precision = c.FA_INPUT, c.FA_FLOAT64, c.FA_FLOAT64
     try:
         arguments.read(&call, form)
+        if form.reduces:
+            arranged = arranged_for(&call, form)
         for k in range(form.result_count):
             if is_wanted(&call, form, &form.results[k]):
-                make_result(&call, form, k, <object>outs[k])
-        protect_inputs(&call, form, outs)
+                make_result(&call, form, k, <object>outs[k], arranged)
+        protect_inputs(&call, form, outs, arranged)
         if where_of(&call, form):
             protect_where(&call, form, outs)
         if runner is None:
-            run(&call, form)
+            run(&call, form, arranged)
         else:
             run_in_python(&call, form, runner)
         if packed and form.single and not any_other_out(form, outs):

@@ -1,5 +1,6 @@
 from .call cimport Call
 from .form cimport Form
+from .passes cimport Arranged
 
 
-cdef int run(Call *call, Form form) except -1
+cdef int run(Call *call, Form form, Arranged arranged) except -1

@@ -10,8 +10,11 @@ from .core cimport FEW_NUMBERS, Program, release, room_for
 from .definition cimport remember
 from .domain cimport in_domain
 from .form cimport NOWHERE, Role
+from .passes cimport Schedule
 
-from .._functions import kernel_name
+from .._functions import kernel_name, words
+
+cdef frozenset SHORT_POWERS = words.SHORT_POWERS
 
 cdef enum:
     WORTH_HOISTING = 2048  # elements
@@ -21,7 +24,7 @@ cdef enum:
 
 
 cdef struct Kind:
-    uint64_t small, booleans, numbers  # a bit for each operand
+    uint64_t small, booleans, integers, numbers  # a bit for each operand
     bint large, single, in_place
 
 
@@ -50,19 +53,21 @@ cdef uint64_t small_operands(Call *call, Form form, ptrdiff_t elements) noexcept
 
 cdef inline void find_kind(Kind *kind, Call *call, Form form) noexcept:
     cdef ptrdiff_t elements = elements_in(call.job.ndim, call.job.shape)
-    cdef bint large = elements >= WORTH_HOISTING, single = call.job.real == c.FA_FLOAT32
-    cdef uint64_t booleans = 0, numbers = 0
+    cdef bint wide, large = elements >= WORTH_HOISTING and not form.reduces
+    cdef bint single = call.job.real == c.FA_FLOAT32
+    cdef uint64_t booleans = 0, integers = 0, numbers = 0
     cdef c.fa_operand *operand
     for k in range(form.places):
         operand = &call.operands[k]
         if operand.role == c.FA_INPUT or operand.role == c.FA_PARAMETER:
             booleans |= <uint64_t>(operand.dtype == c.FA_BOOL) << k
+            integers |= <uint64_t>(arrays.integer_bits(operand.dtype) > 0) << k
             if single and not operand.ndim and operand.data:
                 wide = operand.dtype == c.FA_FLOAT64 or arrays.integer_bits(operand.dtype) > 0
                 numbers |= <uint64_t>(wide or not call.held[k]) << k
     kind.small = small_operands(call, form, elements) if large else 0
-    kind.booleans, kind.numbers = booleans, numbers
-    kind.large, kind.single, kind.in_place = large, single, call.in_place
+    kind.booleans, kind.integers, kind.numbers = booleans, integers, numbers
+    kind.large, kind.single, kind.in_place = large, single, call.in_place and not form.reduces
 
 
 @cython.final
@@ -74,7 +79,11 @@ cdef class Planned:
     cdef list scalars, preludes, checks, hoisted
     cdef Py_ssize_t made  # numbers
     cdef Program main
+    cdef Schedule schedule  # in its place, if the formula has reductions
+    cdef object pattern  # that the schedule is for
     cdef const c.fa_kernel *kernel  # or NULL, if no built-in has the same loop
+    cdef list exponents  # the places of those that are operands, each with its argument's position
+    cdef dict by_exponents  # the plans for when some of them are short
 
 
 cdef tuple hoisting(Form form, places, listing):
@@ -84,24 +93,31 @@ cdef tuple hoisting(Form form, places, listing):
     return places, listing and Program(*listing)
 
 
-cdef Planned plan(Form form, Kind kind):
+cdef Planned plan(Form form, Kind kind, dict exponents, Arranged arranged):
     cdef Planned planned = Planned()
-    room = min(c.FA_MAX_OPERANDS - form.places, MOST_HOISTED)
-    scalars, preludes, checks, hoisted, main, kernel = form.signature.traced.plan(
-        form.signature, kind, room if kind.large else 0
+    room = min(c.FA_MAX_OPERANDS - form.places, MOST_HOISTED) if kind.large else 0
+    arrangement = None if arranged is None else arranged.arrangement
+    (scalars, preludes, checks), powers, *rest = form.signature.traced.plan(
+        form.signature, kind, exponents, arrangement, room
     )
-    if len(hoisted) > room or any([each[1] > MOST_RESULTS_OF_A_PRELUDE for each in preludes]):
+    if any([each[1] > MOST_RESULTS_OF_A_PRELUDE for each in preludes]):
         raise ValueError("the program is malformed")
     places = [form.arguments[k].place for k in range(form.count)]
-    planned.kind, planned.main = kind, Program(*main)
-    planned.scalars = [places.index(place) for place in scalars]
+    planned.kind, planned.scalars = kind, [places.index(place) for place in scalars]
     planned.preludes = [(each[1], Program(*each)) for each in preludes]
     planned.made = len(scalars) + sum([each[1] for each in preludes])
-    planned.hoisted = [hoisting(form, each[0], each[1]) for each in hoisted]
     planned.checks = [
         (check, [hoisting(form, p[0], p[1]) if isinstance(p, tuple) else p for p in parameters])
         for check, parameters in checks
     ]
+    planned.exponents, planned.by_exponents = [(each, places.index(each)) for each in powers], {}
+    if arranged is not None:
+        planned.schedule, planned.pattern = Schedule(len(arranged.axes), *rest), arranged.pattern
+        return planned
+    hoisted, main, kernel = rest
+    if len(hoisted) > room:
+        raise ValueError("the program is malformed")
+    planned.main, planned.hoisted = Program(*main), [hoisting(form, each[0], each[1]) for each in hoisted]
     planned.kernel = core.find_kernel(kernel_name(kernel)) if kernel else NULL
     return planned
 
@@ -109,22 +125,37 @@ cdef Planned plan(Form form, Kind kind):
 cdef inline bint same_kind(Kind *a, Kind *b) noexcept:
     return (
         a.small == b.small and a.booleans == b.booleans and a.numbers == b.numbers
-        and a.large == b.large and a.single == b.single and a.in_place == b.in_place
+        and a.integers == b.integers and a.large == b.large
+        and a.single == b.single and a.in_place == b.in_place
     )
 
 
-cdef inline Planned planned_for(Call *call, Form form):
+cdef inline Planned planned_for(Call *call, Form form, Arranged arranged):
     cdef Kind kind
     cdef Planned planned
     find_kind(&kind, call, form)
+    pattern = None if arranged is None else arranged.pattern
     with cython.critical_section(form):
         planned = <Planned>form.last_plan
-    if planned is None or not same_kind(&planned.kind, &kind):
-        key = kind.small, kind.booleans, kind.numbers, kind.large, kind.single, kind.in_place
-        planned = form.plans.get(key) or remember(form.plans, key, plan(form, kind))
+    if planned is None or not same_kind(&planned.kind, &kind) or planned.pattern is not pattern:
+        key = pattern, tuple((<dict>kind).values())
+        planned = form.plans.get(key) or remember(form.plans, key, plan(form, kind, {}, arranged))
         with cython.critical_section(form):
             form.last_plan = planned
-    return planned
+    return with_short_powers(planned, call, form, arranged) if planned.exponents else planned
+
+
+cdef Planned with_short_powers(Planned planned, Call *call, Form form, Arranged arranged):
+    """NumPy too takes another way for these exponents, and its results have other bits."""
+    short = tuple([
+        (place, float(<object>call.values[<int>k]))
+        for place, k in planned.exponents
+        if not call.operands[<int>place].ndim and float(<object>call.values[<int>k]) in SHORT_POWERS
+    ])
+    if not short:
+        return planned
+    found = planned.by_exponents.get(short)
+    return found or remember(planned.by_exponents, short, plan(form, planned.kind, dict(short), arranged))
 
 
 cdef int run_prelude(Program program, int results, double *numbers, Py_ssize_t count) except -1:
@@ -182,9 +213,11 @@ cdef bint are_allowed(Form built_in, list parameters, bint wide) except -1:
     return True
 
 
-cdef int run(Call *call, Form form) except -1:
-    cdef Planned planned = planned_for(call, form)
+cdef int run(Call *call, Form form, Arranged arranged) except -1:
+    cdef Planned planned = planned_for(call, form, arranged)
     cdef tuple given = <tuple>call.values[0] if form.arguments[0].role == Role.NUMBERS else ()
+    if arranged is not None:
+        given += arranged.counts
     cdef Py_ssize_t count = len(given)
     cdef double few[FEW_NUMBERS]
     cdef double *numbers = room_for(count + planned.made, few)
@@ -203,6 +236,8 @@ cdef int run(Call *call, Form form) except -1:
             parameters = [parameter_of(call, source, numbers, count) for source in sources]
             if not are_allowed(check.form, parameters, call.job.real == c.FA_FLOAT64):
                 check(parameters, "f8" if call.job.real == c.FA_FLOAT64 else "f4")
+        if arranged is not None:
+            return planned.schedule.run(call, arranged, numbers, count)
         if planned.kernel:
             call.job.cost = planned.main.cost
             return core.run(planned.kernel, &call.job)

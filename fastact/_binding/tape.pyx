@@ -27,7 +27,7 @@ from .._functions import words
 cdef Py_ssize_t MOST_OUTSIDE_ARRAYS = words.MOST_OUTSIDE_ARRAYS, MOST_STEPS = words.MOST_STEPS
 cdef frozenset SHORT_POWERS = words.SHORT_POWERS
 cdef tuple NUMBER = ("number",), SINGLE = ("single",), TRUTH = ("truth",), OUTSIDE = ("outside",)
-cdef object WHERE = np.where, CLIP = np.clip, COPY = np.copy, SCALAR = np.generic
+cdef object WHERE = np.where, SCALAR = np.generic
 cdef object ADD = operator.add, SUB = operator.sub, MUL = operator.mul
 cdef object TRUEDIV = operator.truediv, POW = operator.pow
 cdef object SERIALS = itertools.count()
@@ -40,6 +40,22 @@ STORED = (
     "a traced function cannot store a value outside itself, as it has only a symbol for it; "
     "return the value, or store it where the function is called"
 )
+PICKED = (
+    "a traced function can combine x[mask] only with numbers and with entries picked by the same "
+    "mask, and only assign it through that mask; use np.where(mask, x, 0) instead"
+)
+ANY_ARRAY = np.empty(0)  # stands for an argument when a function is run before any call
+
+
+class Undecided(Exception):
+    """What the function does depends on an array that it has not been given yet."""
+
+
+class Shape(tuple):
+    """It remembers whose it is, so that `np.zeros(x.shape)` can be a symbol too."""
+
+    def __reduce__(self):
+        return tuple, (tuple(self),)
 
 
 def unknown_word(name):
@@ -75,7 +91,7 @@ cdef class Tape:
     cdef Symbol symbol(self, Py_ssize_t node, uint32_t sources, bint scalar, bint known):
         cdef Symbol made = Symbol.__new__(Symbol) if scalar else Symbols.__new__(Symbols)
         made.tape, made.node, made.sources = self, node, sources
-        made.scalar, made.known = scalar, known
+        made.scalar, made.known, made.mask = scalar, known, -1
         self.known_alive += known
         self.arrays_alive += not known
         return made
@@ -93,6 +109,8 @@ cdef class Tape:
 
     cdef Py_ssize_t node_of(self, value) except -1:
         if isinstance(value, Symbol) and (<Symbol>value).tape is self:
+            if (<Symbol>value).mask >= 0:
+                self.refuse(TypeError(PICKED), EVERY_ARGUMENT)
             return (<Symbol>value).node
         return self.leaf(value)
 
@@ -132,8 +150,8 @@ cdef class Tape:
         if not self.is_open:
             return in_python(python, operands)
         cdef uint32_t sources = 0
-        cdef bint scalar = True, known = python is not None
-        cdef Py_ssize_t count = len(operands)
+        cdef bint scalar = True, known = python is not None, any_whole = False, any_picked = False
+        cdef Py_ssize_t count = len(operands), mask = -1
         cdef tuple step = PyTuple_New(count + 1)
         Py_INCREF(word)
         PyTuple_SET_ITEM(step, 0, word)
@@ -144,20 +162,30 @@ cdef class Tape:
                 sources |= (<Symbol>value).sources
                 scalar &= (<Symbol>value).scalar
                 known &= (<Symbol>value).known
+                if (<Symbol>value).mask < 0:
+                    any_whole |= not (<Symbol>value).scalar
+                else:
+                    any_whole |= any_picked and mask != (<Symbol>value).mask
+                    any_picked, mask = True, (<Symbol>value).mask
             else:
                 node = <object>self.leaf(value)
-                scalar &= self.steps[<Py_ssize_t>node - self.arity] is not OUTSIDE
+                if self.steps[<Py_ssize_t>node - self.arity] is OUTSIDE:
+                    scalar, any_whole = False, True
                 if k == 1 and word == "power" and ends_with_short_power(self):
                     self.steps[len(self.steps) - 1] = "constant", self.numbers.pop()
             Py_INCREF(node)
             PyTuple_SET_ITEM(step, k + 1, node)
         self.steps.append(step)
-        self.size += 1 if type(word) is str else word.size
+        if any_picked and (any_whole or type(word) is tuple):
+            self.refuse(TypeError(PICKED), EVERY_ARGUMENT)
+        self.reduces |= type(word) is tuple
+        self.size += 1 if type(word) is str or type(word) is tuple else word.size
         if self.size > MOST_STEPS:
             message = f"the formula has more than {MOST_STEPS:,} steps"
             self.refuse(ValueError(message), EVERY_ARGUMENT)
         scalar &= word != "where"  # which gives a 0-d array
         made = self.symbol(self.arity + len(self.steps) - 1, sources, scalar, known and scalar)
+        made.mask = mask
         if made.known:
             if self.pending is None:
                 self.pending = []
@@ -174,7 +202,41 @@ cdef class Tape:
             results.append(
                 self.symbol(self.arity + len(self.steps) - 1, first.sources, first.scalar, False)
             )
+            (<Symbol>results[k]).mask = first.mask
         return [a if out is None else written(out, a) for a, out in zip(results, outs)]
+
+    cdef Py_ssize_t first_alike(self, Py_ssize_t node) except -1:
+        """So that `x < 0` is the same mask each time that it is written."""
+        if self.alike is None:
+            self.alike, self.first_of = list(range(self.arity)), {None: 0}
+        for k in range(len(self.alike), node + 1):
+            step = self.steps[k - self.arity]
+            if step is NUMBER or step is SINGLE or step is TRUTH:  # None counts these
+                key, self.first_of[None] = self.numbers[self.first_of[None]].hex(), self.first_of[None] + 1
+            elif step is OUTSIDE or step[0] in ("constant", "result"):
+                key = k if step is OUTSIDE else step
+            else:
+                key = (step[0], *[self.alike[each] for each in step[1:]])
+            self.alike.append(self.first_of.setdefault(key, k))
+        return self.alike[node]
+
+    cdef look(self, Symbol symbol, str aspect):
+        """A symbol's shape or dtype. The recording then holds only for arguments like these."""
+        innermost((symbol,))
+        if symbol.mask >= 0 and aspect == "shape":
+            self.refuse(TypeError(PICKED), EVERY_ARGUMENT)
+        self.measured |= symbol.sources
+        given = {}
+        for k in range(self.arity):
+            if symbol.sources >> k & 1:
+                if (argument := self.arguments[k]) is ANY_ARRAY:
+                    self.refuse(Undecided(), 0)
+                is_plain = type(argument) is ndarray
+                given[k] = getattr(argument, aspect) if is_plain else self.spellings[aspect](argument)
+        if symbol.node < self.arity:
+            return given[symbol.node]
+        outside = [getattr(each, aspect) for each in self.outside or ()]
+        return self.spellings[f"{aspect} of a step"](self.arity, self.steps, given, outside, symbol.node)
 
     cdef concrete(self, Symbol symbol, bint pins):
         """A known symbol's value. If that `pins` it, its arguments can have no gradient."""
@@ -195,7 +257,7 @@ cdef class Tape:
         return self.values[symbol.node]
 
     cdef int close(self) except -1:
-        self.is_open, self.serial, self.refusal = False, -1, None
+        self.is_open, self.serial, self.refusal, self.first_of = False, -1, None, None
         if self.known_alive:
             self.arguments = [a if arrays.is_plain(a) else None for a in self.arguments]
             self.values = self.values and self.values | dict(enumerate(self.arguments))
@@ -249,13 +311,19 @@ cdef Py_ssize_t find_outside(Tape tape, value) except -2:
 
 # ---- Operations ----
 
+cdef Tape tape_of(tuple values):
+    if (tape := innermost(values)) is None:
+        raise TypeError("this call needs a traced array for its first operand, and not only later")
+    return tape
+
+
 def apply_word(word, *operands, beside=None):
     """Any step, on the tape of its operands or of the symbol `beside` them."""
-    return innermost((beside, *operands)).apply(word, None, operands)
+    return tape_of((beside, *operands)).apply(word, None, operands)
 
 
 def apply_callee(callee, *operands, beside=None):
-    return innermost((beside, *operands)).call(callee, operands, [None] * callee.results)
+    return tape_of((beside, *operands)).call(callee, operands, [None] * callee.results)
 
 
 cdef bint all_known(tuple values) noexcept:
@@ -285,6 +353,8 @@ cdef in_python(python, tuple values, bint pins=True):
 cdef refuse(error, tuple values):
     cdef uint32_t sources = 0
     cdef Tape tape = innermost(values)
+    if tape is None:
+        raise error
     for value in values:
         sources |= (<Symbol>value).sources if is_ours(tape, value) else 0
     tape.refuse(error, sources)
@@ -318,7 +388,7 @@ cdef logic(word, python, tuple values, bint pins):
     return innermost(values).apply(word, python, values)
 
 
-cdef written(out, result):
+cpdef written(out, result):
     """`out`, which has taken on a result under all its names."""
     cdef Symbol target, source
     if not isinstance(out, Symbol):
@@ -334,6 +404,9 @@ cdef written(out, result):
             ),
             (out,),
         )
+    if target.shared:
+        message = "a traced function cannot change an array that it has a view of; copy it first"
+        refuse(TypeError(message), (out,))
     source = target.tape.apply("written", None, (out, result))
     target.tape.size -= 1
     target.tape.known_alive -= target.known
@@ -343,16 +416,77 @@ cdef written(out, result):
 
 
 cdef updated(Symbol self, result):
-    return result if self.scalar and not self.owned else written(self, result)
+    is_scalar = self.scalar or (self.tape.reduces and self.mask < 0 and self.shape == ())
+    return result if is_scalar and not self.owned else written(self, result)
 
 
-def _clip(a, a_min=None, a_max=None, out=None, *, min=None, max=None, **others):
-    if others:
-        refuse(unknown_word(f"clip with {', '.join(others)}="), (a, a_min, a_max, min, max))
-    result = np.positive(a)
-    for keep, bound in zip((np.maximum, np.minimum) * 2, (a_min, a_max, min, max)):
-        result = result if bound is None else keep(result, bound)
-    return result if out is None else written(out, result)
+def stop_gradient(v, /):
+    """v itself. In a formula its slope is 0, as in x + stop_gradient(np.round(x) - x)."""
+    if not isinstance(v, Symbol):
+        return v
+    return innermost((v,)).apply("stop_gradient", shallow_copy, (v,))
+
+
+def is_array_symbol(value):
+    return isinstance(value, Symbol) and not (<Symbol>value).known
+
+
+def refuse_for(error, *values):
+    refuse(error, values)
+
+
+def copy_of(Symbol original not None):
+    cdef Symbol made = innermost((original,)).symbol(original.node, original.sources, False, False)
+    made.mask = original.mask
+    return made
+
+
+def view_of(Symbol array not None, tuple axes):
+    """`axes` has the array's own, in order, and None for each new one of length 1."""
+    cdef Symbol made = innermost((array,)).apply(("view", axes), None, (array,))
+    array.shared = made.shared = True
+    return copy_of(made) if array.scalar else made
+
+
+def like_shape(shape):
+    """A symbol that has this shape, if the shape was taken from one."""
+    if type(shape) is not Shape or not (<Tape>shape.tape).is_open:
+        return None
+    return (<Tape>shape.tape).symbol(shape.node, shape.sources, False, False)
+
+
+def picked(Symbol array not None, mask):
+    """array[mask], which has all the entries until it is assigned."""
+    cdef Tape tape = innermost((array, mask))
+    if array.mask >= 0 or (isinstance(mask, Symbol) and (<Symbol>mask).mask >= 0):
+        tape.refuse(TypeError(PICKED), EVERY_ARGUMENT)
+    is_sure = is_ours(tape, mask) and (<Symbol>mask).sources == array.sources
+    if not (is_sure and tape.outside is None and not tape.reduces) and array.shape != mask.shape:
+        tape.refuse(
+            TypeError(
+                f"a traced function takes only a mask of the array's own shape, {array.shape}, but "
+                f"this one has {mask.shape}; use np.where"
+            ),
+            0,
+        )
+    cdef Symbol made = copy_of(tape.apply("picked", None, (array, mask)))
+    made.mask = tape.first_alike(tape.steps[made.node - tape.arity][2])
+    return made
+
+
+def assign(Symbol array not None, mask, value):
+    """array[mask] = value"""
+    cdef Symbol entries = picked(array, mask)
+    entries = entries.tape.apply("full_like", None, (entries, value))
+    entries.mask = -1
+    written(array, entries.tape.apply("where", None, (mask, entries, array)))
+
+
+cdef bint any_array_symbol(values) except -1:
+    for value in values:
+        if is_array_symbol(value) or (type(value) in (list, tuple) and any_array_symbol(value)):
+            return True
+    return False
 
 
 cdef spelling_of(Tape tape, ufunc):
@@ -385,6 +519,10 @@ cdef class Symbol:
         word = spelling_of(self.tape, ufunc) if method == "__call__" else None
         if out is not None and not isinstance(out[0], Symbol):
             refuse(TypeError(f"{STORED}. For `y += x` on a plain ndarray, write y = y + x"), values)
+        if word is not None and keywords and (out is not None or not all_known(values)):
+            return self.tape.spellings[np.ufunc](ufunc, *values, out=out and out[0], **keywords)
+        if method == "reduce" and not self.known and f"{ufunc.__name__}.reduce" in self.tape.spellings:
+            return self.tape.spellings[f"{ufunc.__name__}.reduce"](*values, out=out, **keywords)
         if word is None or keywords:
             name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
             name += f" with {', '.join(keywords)}=" if word else ""
@@ -398,13 +536,11 @@ cdef class Symbol:
     def __array_function__(self, function, types, values, keywords):
         if function is WHERE and len(values) == 3:
             return innermost(values).apply("where", WHERE, values)
-        if function is CLIP:
-            return _clip(*values, **keywords)
-        if function is COPY and len(values) == 1 and not keywords:
-            return array_copy(self)
+        spelling = self.tape.spellings.get(function)
+        if spelling is not None and (any_array_symbol(values) or any_array_symbol(keywords.values())):
+            return spelling(*values, **keywords)
         if not self.known:
-            name = "np.where without two values" if function is WHERE else function.__name__
-            refuse(unknown_word(f"{function.__module__}.{name}"), (self,))
+            refuse(unknown_word(f"{function.__module__}.{function.__name__}"), (self,))
         if function.__name__ in LOOKS:
             return in_python(function, values, False)
         return function.__wrapped__(*values, **keywords)
@@ -412,7 +548,7 @@ cdef class Symbol:
     def copy(self, order=None):
         if self.known and not self.scalar:
             return in_python(shallow_copy, (self,))
-        return array_copy(self) if self.owned or not self.scalar else self
+        return copy_of(self) if self.owned or not self.scalar else self
 
     def __copy__(self):
         return self.copy()
@@ -425,8 +561,19 @@ cdef class Symbol:
             refuse(TypeError(STORED), (self,))
         return operator.getitem, ([in_python(shallow_copy, (self,))], 0)
 
-    def clip(self, *bounds, **keywords):
-        return _clip(self, *bounds, **keywords)
+    @property
+    def shape(self):
+        if self.known:
+            return in_python(operator.attrgetter("shape"), (self,), False)
+        shape = Shape(self.tape.look(self, "shape"))
+        shape.tape, shape.node, shape.sources = self.tape, self.node, self.sources
+        return shape
+
+    @property
+    def dtype(self):
+        if self.known:
+            return in_python(operator.attrgetter("dtype"), (self,), False)
+        return self.tape.look(self, "dtype")
 
     def __neg__(self):
         return innermost((self,)).apply("negative", operator.neg, (self,))
@@ -606,6 +753,8 @@ cdef class Symbol:
     def __getattr__(self, name):
         if name.startswith("_") or not (self.known or hasattr(ndarray, name)):
             raise AttributeError(name)
+        if not self.known and (spelling := self.tape.spellings.get(f".{name}")) is not None:
+            return spelling(self) if name in LOOKS else functools.partial(spelling, self)
         return no_word(f".{name}", getattr, (self, name), name not in LOOKS)
 
 
@@ -618,14 +767,15 @@ cdef class Symbols(Symbol):
         return no_word("a loop over an array", iter, (self,))
 
     def __len__(self):
-        return no_word("len()", len, (self,), False)
+        return in_python(len, (self,), False) if self.known else self.shape[0]
 
     def __getitem__(self, index):
-        return no_word("indexing", operator.getitem, (self, index))
+        if all_known((self, index)):
+            return in_python(operator.getitem, (self, index))
+        return self.tape.spellings[operator.getitem](self, index)
 
     def __setitem__(self, index, value):
-        no_word("indexing", operator.setitem, (self, index, value))
-
-
-cdef Symbol array_copy(Symbol original):
-    return innermost((original,)).symbol(original.node, original.sources, False, False)
+        if all_known((self, index, value)):
+            in_python(operator.setitem, (self, index, value))
+        else:
+            self.tape.spellings[operator.setitem](self, index, value)

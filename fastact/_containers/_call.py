@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container
+from contextlib import suppress
 from itertools import chain, repeat, zip_longest
 from math import isnan
 from typing import Any, Final, Literal, TypeAlias
@@ -30,7 +31,8 @@ Outs: TypeAlias = tuple[Any, ...]
 Dispatch: TypeAlias = Callable[["Call"], list[Any]]  # runs a call, whatever its containers
 
 KEPT: Final = "kept"  # an array for each row that has the rows' axes, with length 1
-Span: TypeAlias = Extent | Literal["kept"]
+TOTAL: Final = "total"  # one number, which a formula has reduced its rows to
+Span: TypeAlias = Extent | Literal["kept", "total"]
 
 
 def shape_of(operand: Any) -> tuple[int, ...]:
@@ -79,10 +81,38 @@ class Call:
         self.operands = {name: arguments[name] for name in names if arguments[name] is not None}
         self.x_name = names[0]
         self.axes: tuple[int, ...] = ()  # along which entries depend on each other
+        self.arrangement = self._arranged() if self.signature.reduces else None
+        if self.arrangement:
+            self.axes = self.arrangement.geometry.along
         if self.axis_name:
             axis = self._numbered(arguments[self.axis_name])
             self.arguments = arguments | {self.axis_name: axis}
             self.axes = row_axes(form, axis, self.shape)
+
+    def _arranged(self) -> Any:
+        """DataArrays line up by name, unless the formula needs one to lack an axis."""
+        arrange, named = self.signature.traced.arrange, self.of_kind("xarray")
+        shapes = {name: _known(shape_of(a), (2,) * len(shape_of(a))) for name, a in self.operands.items()}
+        if len(named) > 1:
+            dims = max(named.values(), key=lambda a: a.ndim).dims
+            with suppress(TypeError, ValueError):
+                return arrange(shapes | {k: tuple(a.sizes.get(d, 1) for d in dims) for k, a in named.items()})
+            for name, a in named.items():
+                shapes[name] = tuple(a.sizes[d] for d in (*dims, *{*a.dims} - {*dims}) if d in a.dims)
+        return arrange(shapes)
+
+    def _span_of(self, places: tuple[int | None, ...], name: str) -> Span:
+        """Of an array that lies along these axes of a formula with reductions."""
+        for span in Extent.WHOLE, Extent.ROW:
+            axes = self.axes_at(span)
+            pairs = zip(places[::-1], axes[::-1], strict=False)
+            if len(places) <= len(axes) and all(own in (None, axis) for own, axis in pairs):
+                return span
+        raise TypeError(f"the axes of {name} cannot be followed through the formula; pass ndarrays")
+
+    @property
+    def is_entrywise(self) -> bool:
+        return not (self.axis_name or self.arrangement)
 
     def _precedence(self, name: str) -> tuple[int, int]:
         if self.declared[name].role is not Role.DATA or self.arguments[name] is None:
@@ -103,6 +133,9 @@ class Call:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        if self.arrangement:
+            shape, own = self.arrangement.geometry.shape, shape_of(self.operands[self.x_name])
+            return own if len(own) == len(shape) and any(map(isnan, own)) else shape
         if not self.signature.together:
             return shape_of(self.operands[self.x_name])
         by_name = list(self.of_kind("xarray"))[1:]  # their axes may be in any order
@@ -145,16 +178,29 @@ class Call:
 
     def extent_of(self, name: str) -> Span:
         argument = self.declared[name]
+        if self.arrangement:
+            places = self.arrangement.operands.get(name, ())
+            span = self._span_of(places, name)
+            is_kept = len(places) == len(self.shape) and not {*places} & {*self.axes}
+            return KEPT if is_kept and argument.role is Role.GRADIENT else span
         may_keep = argument.extent is Extent.ROW and argument.role in DATA_ROLES
         kept = may_keep and len(shape_of(self.operands[name])) == len(self.shape)
         return KEPT if kept else argument.extent
 
     def extent_made(self, result: Result) -> Span:
+        if self.arrangement and not result.gradient_of:
+            shape, _ = self.arrangement.results[self.signature.results.index(result)]
+            spans: tuple[Span, ...] = Extent.WHOLE, KEPT, Extent.ROW, TOTAL
+            for span in (span for span in spans if _known(self.shape_at(span), shape) == shape):
+                return span
+            raise TypeError(f"a result of shape {shape} cannot be wrapped again; pass ndarrays")
         kept = result.extent is Extent.ROW and self.setting(Role.KEEPDIMS)
         return KEPT if kept else result.extent
 
     def axes_at(self, extent: Span) -> tuple[int, ...]:
         """The axes of x that an array of this extent has."""
+        if extent == TOTAL:
+            return ()
         every = self.axes if extent is Extent.ENTRY else range(len(self.shape))
         return tuple([a for a in every if a not in self.axes] if extent is Extent.ROW else every)
 
@@ -166,6 +212,8 @@ class Call:
         return axes[len(axes) - ndim :]
 
     def length_at(self, extent: Span, axis: int) -> int:
+        if extent == TOTAL:
+            return 1
         if extent in (Extent.WHOLE, Extent.ENTRY) or axis not in self.axes:
             return self.shape[axis]
         return self.shape[axis] // 2 if extent is Extent.HALF else 1
@@ -175,7 +223,7 @@ class Call:
 
     def check_shapes(self) -> None:
         """As the binding would, for those who split operands before it sees them."""
-        for name in self.operands:
+        for name in () if self.arrangement else self.operands:
             self._check_shape(name)
 
     def _check_shape(self, name: str) -> None:

@@ -15,7 +15,7 @@ from dask.utils import parse_bytes
 
 from .._binding.function import Function
 from .._functions.vocabulary import Extent, Role
-from ._call import KEPT, Call, Dispatch, Operands, Span, shape_of
+from ._call import Call, Dispatch, Operands, Span, shape_of
 from ._masked import harmless
 from ._protocols import kind_of, read, with_fill_value
 from ._reading import bare
@@ -129,7 +129,8 @@ def _run_block(
     for k, result in enumerate(call.signature.results):
         if values[k] is None:
             continue
-        shape = call.shape_at(KEPT if result.extent is Extent.ROW else result.extent)
+        extent = call.extent_made(result)
+        shape = tuple(call.length_at(extent, axis) for axis in range(len(call.shape)))
         if name := result.gradient_of:
             if name in summed and not call.is_summed(name):
                 values[k] = _as_a_sum(values[k], call.operands[name])
@@ -152,9 +153,13 @@ def run(call: Call) -> list[Any]:
     call.check_shapes()
     likes = _rehearsal(call)
     original = chunks = _chunks(call)
-    if call.axes:
-        x = _with_whole_rows(_split(call.operands[call.x_name], original), call.axes)
+    joined = call.axes
+    if call.arrangement and call.arrangement.has_totals:
+        joined = tuple(range(len(chunks)))
+    if joined and len(_spanned(call, call.x_name)) == len(chunks):
+        x = _with_whole_rows(_split(call.operands[call.x_name], original), joined)
         call, chunks = call.on({call.x_name: x}), x.chunks
+    chunks = tuple((sum(each),) if axis in joined else each for axis, each in enumerate(chunks))
     if call.setting(Role.CAUSAL):
         call = _causal_as_mask(call, chunks)
 
@@ -182,7 +187,7 @@ def run(call: Call) -> list[Any]:
         return array[tuple(slice(None) if axis in axes else 0 for axis in every)]
 
     def result_of(position: int, extent: Span) -> Any:
-        result = picked(position, {axis: (call.length_at(extent, axis),) for axis in call.axes})
+        result = picked(position, {axis: (call.length_at(extent, axis),) for axis in joined})
         if extent is Extent.WHOLE:
             return _split(result, original)
         return only(result, call.axes_at(extent))

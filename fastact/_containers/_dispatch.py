@@ -14,6 +14,7 @@ from .._binding.function import Function
 from .._functions.vocabulary import NUMERIC_ROLES, WHERE_NEEDS_OUT, Argument, Role
 from .._runtime.caching import cached
 from ._call import Call, Outs, declared_in
+from ._habits import check_habits
 from ._protocols import kind_of, read
 from ._reading import bare
 
@@ -61,6 +62,8 @@ def run(function: Function, form: Form, arguments: dict[str, Any], outs: Outs) -
         argument = declared[name]
         if argument.role not in NUMERIC_ROLES or (value is None and argument.default is None):
             continue
+        if form.signature.reduces:
+            check_habits(value, name, form.signature.traced.habits)
         if argument.role is not Role.SETTING and kind_of(value):
             contained = True
         else:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._binding.arrays import as_numbers, can_receive
 from .._functions.vocabulary import DATA_ROLES, NUMBER, Extent, Role
-from ._call import KEPT, Call, Operands, Span
+from ._call import KEPT, TOTAL, Call, Operands, Span
 from ._protocols import read, with_fill_value
 from ._reading import bare
 
@@ -58,7 +58,7 @@ def _without(call: Call, hidden: _Mask, masks: dict[str, _Mask]) -> Operands:
     plain, mask_name = dict(call.operands), call.mask_name
     for name, mask in masks.items():
         plain[name] = read(bare, np.ma.getdata(plain[name]), name)
-        if call.declared[name].role not in DATA_ROLES or call.has_gradients:
+        if call.declared[name].role not in DATA_ROLES or call.has_gradients or call.arrangement:
             plain[name] = harmless(call, name, plain[name], mask)
     if mask_name:  # better than a value of x, as a negative scale turns -inf into +inf
         given = plain.get(mask_name, True)
@@ -116,7 +116,7 @@ def _mask_at(call: Call, extent: Span, hidden: _Mask) -> _Mask:
         return hidden.copy()
     if extent is Extent.HALF:
         return np.split(hidden, 2, call.axes[0])[0].copy()
-    return np.asarray(hidden.all(call.axes, keepdims=extent == KEPT))
+    return np.asarray(hidden.all(None if extent == TOTAL else call.axes, keepdims=extent == KEPT))
 
 
 def _is_special(array: Any) -> bool:
@@ -170,7 +170,7 @@ def run(call: Call) -> list[Any]:
         for out in call.outs
     )
     plain = call.on(_without(call, hidden, masks) if masks else {}, outs)
-    if call.signature.checks_values and hidden.any():
+    if call.signature.checks_values and call.is_entrywise and hidden.any():
         plain = _checked_where_shown(plain, ~hidden)
     values = plain.run()
     if call.has_gradients and not call.mask_name and hidden.any():

@@ -56,7 +56,7 @@ def run(call: Call) -> list[Any]:
             raise TypeError(f"{missing} has missing entries, so {name} must be masked")
 
     # A ufunc's way back is good only for results that were computed entry by entry.
-    likes = [] if call.axis_name else list(given.values())
+    likes = list(given.values()) if call.is_entrywise else []
 
     def gradient_of(data: Any, name: str) -> Any:
         if name not in given:

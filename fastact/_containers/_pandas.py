@@ -72,7 +72,7 @@ def run_on_values(call: Call, tables: Operands) -> list[Any]:
 
 def _is_entrywise(call: Call) -> bool:
     """Whether each result is new, and each of its entries depends on no other."""
-    return not (call.axis_name or call.has_gradients or call.out_name)
+    return call.is_entrywise and not (call.has_gradients or call.out_name)
 
 
 def _alike_columns(call: Call, tables: Operands) -> list[list[int]]:

@@ -28,7 +28,7 @@ def run(call: Call) -> list[Any]:
         for result, out in zip(call.signature.results, call.outs, strict=True)
     )
     values = call.on(arrays, outs).run()
-    inputs = [call.operands[call.x_name]] if call.axis_name else list(call.operands.values())
+    inputs = list(call.operands.values()) if call.is_entrywise else [call.operands[call.x_name]]
     return call.wrap(
         [None if data is None else position for position, data in enumerate(values)],
         # A subclass may insist on its shape.

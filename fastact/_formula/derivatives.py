@@ -1,21 +1,36 @@
-"""Derivatives of a formula, carried forwards through it.
+"""Derivatives of a formula.
 
-Forwards, a branch that `where` leaves out never meets the one that it takes.
+The careful one is carried forwards, so that a branch that `where` leaves out never meets the one
+that it takes, and minds zeros, infinities and poles. Wherever the quick one is finite, none of
+those has been met, and it serves instead.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from math import nan
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from .._functions.activation_words import GRAD, GRAD_TIMES_BOTH, VALUE, word_for
 from .._functions.activations import DESCRIPTIONS
-from .graph import Formula, Graph, Node
+from .._functions.words import FALLBACK
+from .graph import CONSTANT, NUMBER, Formula, Graph, Node, cost_of, usual_nodes
+from .merging import merged
 from .poles import Poles
 from .tangents import Tangent, Term
 from .values import Value, Words
+
+
+class Seed(NamedTuple):
+    """A node of a formula, and its gradient."""
+
+    node: int
+    gradient: Value
+    product: str = "weighted"  # a gradient that was worked out may be a pole's, and takes "chain"
+
+
+Seeds = Sequence[Seed]
 
 
 def _of_activation(name: str, form: str, operands: Sequence[Value], k: int) -> Any:
@@ -35,7 +50,7 @@ def _of_activation(name: str, form: str, operands: Sequence[Value], k: int) -> A
     by_parameter = DESCRIPTIONS[name].partials[k - 1](Words(apart), *inputs)
     formula = apart.formula([Words(apart).number(by_parameter).node])
     if form == GRAD:  # The order of two derivatives does not matter.
-        formula = slope(formula)
+        formula = _careful_slope(formula)
     x, places = operands[0], graph.replay(formula, [each.node for each in operands])
     return f.where(x == x, Value(graph, places[formula.results[0]]), x)  # NaN takes no branch
 
@@ -65,13 +80,13 @@ def _from_one_side(
     return Tangent.of(y.graph, Words(y.graph).word(node.word, *slopes) * side).where(tie, usual)
 
 
-def _derivatives(
+def _forwards(
     graph: Graph, formula: Formula, places: list[int], by: int, side: int = 0, tips: bool = True
-) -> list[Tangent]:
-    """Those of each result by one input, given where the formula's nodes lie in the graph."""
+) -> Callable[[int], Tangent]:
+    """Each node's derivative by one input, given where the formula's nodes lie in the graph."""
     rule = partial(_from_one_side, side) if side else _tangent
     tangents = [Tangent.of(graph, k == by) for k in range(formula.arity)]
-    poles = Poles(graph, formula, places, by, tangents, _tangent, tips)
+    poles = None if graph.is_plain else Poles(graph, formula, places, by, tangents, _tangent, tips)
     for k, node in enumerate(formula.nodes[formula.arity :], formula.arity):
         given = [tangents[operand] for operand in node.operands]
         if node.declared.is_condition or not any(given):
@@ -79,16 +94,96 @@ def _derivatives(
             continue
         values = [Value(graph, places[operand]) for operand in node.operands]
         tangents.append(rule(node, Value(graph, places[k]), values, given).merged())
-        poles.follow(k)
-    return [poles.checked(k) for k in formula.results]
+        if poles:
+            poles.follow(k)
+    return poles.checked if poles else tangents.__getitem__
 
 
-def slope(formula: Formula, side: int = 0, tips: bool = True) -> Formula:
-    """The derivative of the one result by the first input. Without `tips`, it is NaN at one."""
+def _backwards(
+    graph: Graph, formula: Formula, places: list[int], seeds: Seeds
+) -> dict[int, Tangent]:
+    """Carries the seeds down through tame words, whose rules serve either way. What many inputs
+    share is then worked out once. Gives the gradients of the nodes at which that ends."""
+    gradients, beneath, nothing = dict[int, Tangent](), set[int](), Tangent(graph)
+    for k, g, _ in seeds:
+        gradients[k] = gradients.get(k, nothing) + Tangent.of(graph, g)
+    for k, node in reversed(list(enumerate(formula.nodes))):
+        if node.declared.is_condition:
+            gradients.pop(k, None)
+        elif k in beneath or not node.declared.is_tame:
+            beneath.update(node.operands)
+        elif node.operands and (own := gradients.pop(k, nothing).merged()):
+            values = [Value(graph, places[operand]) for operand in node.operands]
+            for i, operand in enumerate(node.operands):
+                if formula.nodes[operand].word not in (CONSTANT, NUMBER):
+                    given = [own if j == i else nothing for j in range(len(values))]
+                    part = _tangent(node, Value(graph, places[k]), values, given)
+                    gradients[operand] = gradients.get(operand, nothing) + part
+    return gradients
+
+
+def _sum(graph: Graph, terms: Iterable[Term]) -> Value:
+    return Tangent(graph, sorted(terms, key=lambda term: -term.number)).total()
+
+
+def _times_gradient(tangent: Tangent, g: Value, product: str = "weighted") -> Term:
+    """A minus sign stays outside, where subtracting the term makes it free."""
+    sign = -1.0 if all(term.number == -1 for term in tangent.terms) else 1.0
+    total = (tangent * sign).total()
+    return Term(sign, total if g.constant == 1 else Words(g.graph).word(product, g, total))
+
+
+def _quick_gradients(
+    graph: Graph, formula: Formula, places: list[int], seeds: Seeds, wanted: Sequence[int]
+) -> list[Value]:
+    """A lone g comes last, so that it cannot make a slope underflow on the way."""
+    graph.is_plain, one, found = True, Words(graph).of(1), []
+    last, seeds = (seeds[0].gradient, [Seed(seeds[0].node, one)]) if len(seeds) == 1 else (one, seeds)
+    ends = _backwards(graph, formula, places, seeds)
+    for by in wanted:
+        tangent_of, total = _forwards(graph, formula, places, by), Tangent(graph)
+        for k, gradient in ends.items():
+            total += tangent_of(k).times(gradient)
+        found.append(_sum(graph, [_times_gradient(total, last)] if total else []))
+    graph.is_plain = False
+    return found
+
+
+def pulled_back(
+    graph: Graph, formula: Formula, places: list[int], seeds: Seeds, wanted: Sequence[int]
+) -> list[Value]:
+    """The gradient of each wanted input, from those of some nodes."""
+    careful = []
+    for by in wanted:
+        tangent_of = _forwards(graph, formula, places, by)
+        terms = (_times_gradient(each, *seed[1:]) for seed in seeds if (each := tangent_of(seed.node)))
+        careful.append(_sum(graph, terms))
+    if not careful:
+        return []
+    quick = _quick_gradients(graph, formula, places, seeds, wanted)
+    either = [Words(graph).word(FALLBACK, *pair) for pair in zip(quick, careful, strict=True)]
+    return min(careful, either, key=_cost)
+
+
+def _cost(values: Sequence[Value]) -> int:
+    formula = merged(values[0].graph.formula([each.node for each in values]))
+    return cost_of(usual_nodes(formula.nodes), formula.results)
+
+
+def _careful_slope(formula: Formula, side: int = 0, tips: bool = True) -> Formula:
+    """Without `tips`, it is NaN at one."""
     graph = Graph(formula.arity)
     places = graph.include(formula, range(formula.arity))
-    (tangent,) = _derivatives(graph, formula, places, 0, side, tips)
+    tangent = _forwards(graph, formula, places, 0, side, tips)(formula.results[0])
     return graph.formula([tangent.total().node])
+
+
+def slope(formula: Formula) -> Formula:
+    """The derivative of the one result by the first input."""
+    graph = Graph(formula.arity)
+    places = graph.include(formula, range(formula.arity))
+    (found,) = pulled_back(graph, formula, places, [Seed(formula.results[0], Words(graph).of(1))], [0])
+    return graph.formula([found.node])
 
 
 def curvature(formula: Formula) -> Formula:
@@ -100,36 +195,29 @@ def curvature(formula: Formula) -> Formula:
         return Value(graph, graph.include(part, range(formula.arity))[part.results[0]])
 
     if any(node.declared.has_ties for node in formula.nodes):
-        right, left = (included(slope(slope(formula, side), side)) for side in (1, -1))
+        right, left = (included(_careful_slope(_careful_slope(formula, side), side)) for side in (1, -1))
         second = right * 0.5 + left * 0.5
     else:
-        second = included(slope(slope(formula)))
+        second = included(_careful_slope(_careful_slope(formula)))
     poles = [pole for node in formula.nodes for pole in node.declared.poles]
     if any(pole.is_root for pole in poles):  # a tip's 0 has no slope
-        first = included(slope(formula, tips=False))
+        first = included(_careful_slope(formula, tips=False))
         second = Words(graph).where(first == first, second, nan)
     return graph.formula([second.node])
 
 
-def _times_gradient(tangent: Tangent, g: Value) -> Term:
-    """A minus sign stays outside, where subtracting the term makes it free."""
-    sign = -1.0 if all(term.number == -1 for term in tangent.terms) else 1.0
-    return Term(sign, Words(g.graph).weighted(g, (tangent * sign).total()))
-
-
-def gradients(formula: Formula, wanted: Sequence[int], given: Sequence[int]) -> Formula:
-    """The gradient of each wanted input. After the inputs, it takes that of each given result."""
+def gradients(
+    formula: Formula, wanted: Sequence[int], given: Sequence[int], with_values: bool = False
+) -> Formula:
+    """The gradient of each wanted input, after any values. After the inputs, it takes that of each
+    given result. With none, every result's is 1."""
     graph = Graph(formula.arity + len(given))
-    places, results = graph.include(formula, range(formula.arity)), []
-    for by in wanted:
-        tangents = _derivatives(graph, formula, places, by)
-        terms = [
-            _times_gradient(tangents[result], Value(graph, formula.arity + k))
-            for k, result in enumerate(given)
-            if tangents[result]
-        ]
-        results.append(Tangent(graph, sorted(terms, key=lambda term: -term.number)).total().node)
-    return graph.formula(results)
+    places = graph.include(formula, range(formula.arity))
+    seeds = [Seed(formula.results[k], Value(graph, g)) for g, k in enumerate(given, formula.arity)]
+    seeds = seeds or [Seed(k, Words(graph).of(1)) for k in formula.results]
+    values = [places[k] for k in formula.results] * with_values
+    found = pulled_back(graph, formula, places, seeds, wanted)
+    return graph.formula(values + [each.node for each in found])
 
 
 def slope_times_both(slope: Value, a: Value, b: Value | float) -> Value:

@@ -7,7 +7,7 @@ from math import copysign, frexp
 from typing import NamedTuple
 
 from .._functions import WORDS
-from .._functions.words import ARITHMETIC, NARROWED, Word
+from .._functions.words import ARITHMETIC, FALLBACK, NARROWED, Word
 
 # The leaves. A constant is fixed, and a number comes with each call.
 INPUT, CONSTANT, NUMBER = "input", "constant", "number"
@@ -26,9 +26,9 @@ class Node(NamedTuple):
 
 
 class Check(NamedTuple):
-    """Parameters that a built-in activation would check."""
+    """Parameters that a built-in function would check."""
 
-    activation: str
+    key: str  # as in checks.py
     parameters: tuple[int, ...]
 
 
@@ -48,6 +48,7 @@ class Graph:
         self.arity = arity
         self.nodes = [Node(INPUT)] * arity
         self.checks: dict[Check, None] = {}
+        self.is_plain = False  # for now, products need not take 0 times infinity for 0
         self._known: dict[object, int] = {}
 
     def _add(self, key: object, node: Node) -> int:
@@ -71,6 +72,10 @@ class Graph:
             operands = (*first, *operands[2:])
         if (simpler := self._simplified(word, operands, exact)) is not None:
             return simpler
+        if self.is_plain and word == "weighted" and self.nodes[operands[0]].word == "share_of_maximum":
+            return self.apply("times_share", *self.nodes[operands[0]].operands, operands[1])
+        if self.is_plain and WORDS[word].plain:
+            return self.apply(WORDS[word].plain, *operands)
         if (written := self._known.get(Node(word, operands, exact=True))) is not None:
             return written
         return self._add(node := Node(word, operands, exact=exact), node)
@@ -103,8 +108,8 @@ class Graph:
                 return self.apply("multiply", a, self.constant(1 / b), exact=exact)
             if word == "weighted":
                 return self.apply("multiply", *operands)
-        if word == "where" and operands[1] == operands[2]:
-            return operands[1]
+        if word in ("where", FALLBACK) and operands[-2] == operands[-1]:
+            return operands[-1]
         if word == "where" and self.nodes[a].word == "invert":
             condition = self.nodes[a].operands[0]
             return self.apply("where", condition, operands[2], operands[1], exact=exact)
@@ -153,9 +158,18 @@ def _moved(checks: Iterable[Check], places: Sequence[int] | dict[int, int]) -> t
     return tuple(Check(name, tuple(places[k] for k in nodes)) for name, nodes in checks)
 
 
+def usual_nodes(nodes: Sequence[Node]) -> list[Node]:
+    """Without what they fall back on."""
+    return [n._replace(operands=n.operands[:1]) if n.word == FALLBACK else n for n in nodes]
+
+
 def needed(nodes: Sequence[Node], results: Iterable[int]) -> set[int]:
     found = set(results)
     for k in reversed(range(len(nodes))):
         if k in found:
             found.update(nodes[k].operands)
     return found
+
+
+def cost_of(nodes: Sequence[Node], results: Iterable[int]) -> int:
+    return sum(nodes[k].declared.cost for k in needed(nodes, results) if nodes[k].operands)

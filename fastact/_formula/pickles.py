@@ -1,7 +1,7 @@
 """Recordings in built-in types alone, so that they outlive any change to ours.
 
-In format 3 a step is a word and the nodes that it takes. A word is NumPy's name for it, or
-("built-in", activation, method), or ("formula", recording, method).
+In format 3 a step is as in steps.py, but one of fastact's own functions is ("built-in", name,
+method) or ("formula", recording, method).
 """
 
 from __future__ import annotations
@@ -13,9 +13,9 @@ import numpy as np
 
 from .._binding.tape import Symbol, apply_callee, apply_word
 from .._runtime.caching import cached
-from .lowering import LEAVES, Step
 from .recording import Header, Recording
-from .traced import built_in
+from .steps import LEAVES, Step
+from .traced import CHECKS, built_in, checking
 
 FORMAT = 3
 
@@ -28,7 +28,7 @@ _FROM_FORMAT_2 = {
 
 
 def _spelled_word(word: Any) -> Any:
-    if isinstance(word, str):
+    if isinstance(word, str | tuple):
         return word
     source, method = word.origin
     return (
@@ -39,9 +39,11 @@ def _spelled_word(word: Any) -> Any:
 
 
 def _word(spelled_word: Any) -> Any:
-    if isinstance(spelled_word, str):
+    if isinstance(spelled_word, str) or spelled_word[0] not in ("built-in", "formula"):
         return spelled_word
     kind, source, method = spelled_word
+    if method == CHECKS:
+        return checking(source)
     signature = (
         built_in(source, method) if kind == "built-in" else restored(source).signature(method)
     )
@@ -79,14 +81,15 @@ def from_format_2(
 class Replay:
     """Stands in for a function that is gone, by taking its steps again."""
 
-    def __init__(self, recording: Recording, outside: Sequence[Any]) -> None:
+    def __init__(self, recording: Recording, outside: Sequence[Any], numbers: Sequence[float] = ()) -> None:
         self._recording, self._outside = recording, outside
+        self._numbers = numbers or [*map(float.fromhex, recording.fixed or ())]
 
     def __call__(self, *arguments: Any) -> Any:
         recording, values = self._recording, list(arguments)
         several: dict[int, list[Any]] = {}
-        symbol = next(value for value in values if issubclass(type(value), Symbol))
-        numbers, outside = map(float.fromhex, recording.fixed or ()), iter(self._outside)
+        symbol = next(each for each in (*values, *self._outside) if issubclass(type(each), Symbol))
+        numbers, outside = iter(self._numbers), iter(self._outside)
         for word, *taken in recording.steps:
             if word in LEAVES:
                 values.append({"single": np.float32, "truth": bool}.get(word, float)(next(numbers)))
@@ -94,7 +97,7 @@ class Replay:
                 values.append(taken[0] if taken else next(outside))
             elif word == "result":
                 values.append(several[taken[0]][taken[1]])
-            elif isinstance(word, str):
+            elif isinstance(word, str | tuple):
                 values.append(apply_word(word, *(values[k] for k in taken), beside=symbol))
             else:
                 results = apply_callee(word, *(values[k] for k in taken), beside=symbol)

@@ -6,13 +6,12 @@ nodes are ordered to follow on from each other, and a value is saved only if a l
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from math import isnan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .._functions.words import NARROWED
-from .graph import CONSTANT, INPUT, NUMBER, Formula, Graph, Node, needed
+from .._functions.words import FALLBACK, NARROWED, SECOND
+from .graph import CONSTANT, INPUT, NUMBER, Formula, Graph, Node, cost_of, needed, usual_nodes
+from .merging import merged
 
 
 class Listing(NamedTuple):
@@ -32,44 +31,19 @@ class Hoisted(NamedTuple):
     listing: Listing | None
 
 
-class Plan(NamedTuple):
+class Preparation(NamedTuple):
     """The call's numbers are those that it was given, then its `scalars`, and then the results of
     each of the `preludes`, which run in float64 on the numbers alone."""
 
     scalars: list[int]  # places
     preludes: list[Listing]
-    checks: list[tuple[str, list[Hoisted | float | int]]]  # an activation, and its parameters
-    hoisted: list[Hoisted]  # each gives one more operand
-    main: Listing
+    checks: list[tuple[Any, list[Hoisted | float | int]]]  # a built-in, and its parameters
 
 
 _RESULTS_OF_A_PRELUDE = 6
 
-
-def _merged(formula: Formula) -> list[Node]:
-    """The same nodes, with neighbours that one step can do merged into the later."""
-    nodes = list(formula.nodes)
-    uses = Counter(k for node in nodes for k in node.operands) + Counter(formula.results)
-
-    def factors(k: int) -> tuple[int, ...] | None:
-        return nodes[k].operands if nodes[k].word == "multiply" and uses[k] == 1 else None
-
-    for k, (word, operands, _, exact) in enumerate(formula.nodes):
-        if word in ("add", "subtract"):
-            (a, b), fused = operands, "" if exact else "fused_"
-            if product := factors(b):
-                merged = "multiply_add" if word == "add" else "subtract_product"
-                nodes[k] = Node(fused + merged, (*product, a))
-            elif product := factors(a):
-                nodes[k] = Node(f"{fused}multiply_{word}", (*product, b))
-        elif word == "where" and nodes[operands[0]].word in ("less", "less_equal"):
-            test = nodes[operands[0]]
-            nodes[k] = Node(f"where_{test.word}", (*test.operands, *operands[1:]))
-        elif word in ("maximum", "minimum"):
-            bound = nodes[operands[1]]
-            if bound.word == CONSTANT and not isnan(bound.value):
-                nodes[k] = Node("at_least" if word == "maximum" else "at_most", operands)
-    return nodes
+# A step with nodes where it will have places: its word, the nodes that it reads, and its target.
+_Step = tuple[str, tuple[int, ...], int | None]
 
 
 def _in_order(nodes: Sequence[Node], results: Sequence[int]) -> list[int]:
@@ -97,62 +71,88 @@ def _running_operand(node: Node, running: int | None) -> tuple[int, tuple[int, .
     return next((k for k in word.running if operands[k] == running), 0), operands
 
 
-def _listing(
-    formula: Formula, inputs: Sequence[int], outputs: Sequence[int], operands: int, in_place: bool
-) -> Listing:
-    """`inputs` and `outputs` are places among the operands. In place, all reading comes first."""
-    nodes = formula.nodes
-    order = _in_order(nodes, formula.results)
-    last_read = max(
-        (i for i, k in enumerate(order) if min(nodes[k].operands) < formula.arity), default=0
-    )
-    reads_at_end = any(k < formula.arity for k in formula.results)
+def _steps(
+    nodes: Sequence[Node], arity: int, stored: Mapping[int, int], in_place: bool
+) -> list[_Step]:
+    """`stored` has the node for each output. In place, all reading and checking comes first."""
+    order, unstored = _in_order(nodes, list(stored.values())), dict(stored)
+    looks_back = (min(nodes[k].operands) < arity or nodes[k].word == FALLBACK for k in order)
+    last_read = max((i for i, looks in enumerate(looks_back) if looks), default=0)
+    reads_at_end = any(k < arity for k in stored.values())
 
-    # Each step, with nodes where it will have places: its word, the nodes it reads, and its target.
-    steps: list[tuple[str, tuple[int, ...], int | None]] = []
-    unstored = dict(zip(outputs, formula.results, strict=True))
-    running = None
+    steps: list[_Step] = []
+    running, seconds = None, {nodes[k].operands[0]: k for k in order if nodes[k].word == SECOND}
     for i, k in enumerate(order):
-        position, taken = _running_operand(nodes[k], running)
+        if (node := nodes[k]).word == SECOND:
+            continue
+        is_check = node.word == FALLBACK and len(node.operands) == 1
+        position, taken = (0, node.operands) if is_check else _running_operand(node, running)
         if taken[position] != running:
             steps.append(("load", (taken[position],), None))
+        second = seconds.get(k, -1) if node.declared.gives_two else None
         from_memory = taken[:position] + taken[position + 1 :]
-        steps.append((f"{nodes[k].word}_{position}", from_memory, None))
+        steps.append(("check" if is_check else f"{node.word}_{position}", from_memory, second))
         steps.append(("save", (), running := k))
         if not in_place or (i >= last_read and not reads_at_end):
             for output in [output for output, result in unstored.items() if result == k]:
                 steps.append(("store", (), output))
                 del unstored[output]
-    copied = {
-        k: len(nodes) + k for k in unstored.values() if k < formula.arity and len(outputs) > 1
-    }
-    for k, copy in copied.items():
+    copies = {k: len(nodes) + k for k in unstored.values() if k < arity}
+    copies = copies if in_place and len(stored) > 1 else {}
+    for k, copy in copies.items():
         steps += [("load", (k,), None), ("save", (), copy)]
-    for output, k in unstored.items():
-        steps += [("load", (copied.get(k, k),), None), ("store", (), output)]
+    for output, k in sorted(unstored.items(), key=lambda pair: pair[1] != running or bool(copies)):
+        steps += [("load", (copies.get(k, k),), None)] * (k != running or bool(copies))
+        steps.append(("store", (), output))
+        running = k
+    return steps
 
+
+def _placed(
+    steps: Sequence[_Step], fixed: Mapping[int, int], first: int
+) -> tuple[list[tuple[str, tuple[int, ...]]], int]:
+    """With places for nodes, and the number of temporaries. The `first` of those follows the
+    `fixed` places."""
     last_use = {k: i for i, (_, read, _) in enumerate(steps) for k in read}
-    constants = [k for k in last_use if k < len(nodes) and nodes[k].word in (CONSTANT, NUMBER)]
-    places = dict(enumerate(inputs)) | {k: operands + i for i, k in enumerate(constants)}
-    first_temporary, temporaries = operands + len(constants), 0
+    places, temporaries, listed = dict(fixed), 0, []
     free: list[int] = []
-    listed: list[tuple[str, tuple[int, ...]]] = []
     for i, (word, read, target) in enumerate(steps):
-        if word == "save" and target in last_use:
+        if word == "save" and target not in last_use:
+            continue
+        named = tuple(places[k] for k in read)
+        if word == "store" and target is not None:
+            named = (target,)
+        elif target is not None:
             if not free:
-                free.append(first_temporary + temporaries)
+                free.append(first + temporaries)
                 temporaries += 1
             places[target] = free.pop()
-            listed.append((word, (places[target],)))
-        elif word != "save":
-            named = tuple(places[k] for k in read) if target is None else (target,)
-            listed.append((word, named))
-            free += {places[k] for k in read if last_use[k] == i and places[k] >= first_temporary}
-    cost = 20 * operands + sum(nodes[k].declared.cost for k in order)
+            named += (places[target],)
+            free += [] if target in last_use else [places[target]]
+        listed.append((word, named))
+        free += {places[k] for k in read if last_use[k] == i and places[k] >= first}
+    return listed, temporaries
+
+
+def listing_of(
+    formula: Formula, inputs: Sequence[int], outputs: Sequence[int], operands: int, in_place: bool
+) -> Listing:
+    """`inputs` and `outputs` are places among the operands."""
+    nodes, usual = formula.nodes, usual_nodes(formula.nodes)
+    stored = dict(zip(outputs, formula.results, strict=True))
+    used = sorted(needed(nodes, formula.results))
+    constants = [k for k in used if nodes[k].word in (CONSTANT, NUMBER)]
+    fixed = dict(enumerate(inputs)) | {k: operands + i for i, k in enumerate(constants)}
+    first = operands + len(constants)
+    listed, temporaries = _placed(_steps(usual, formula.arity, stored, in_place), fixed, first)
+    if any(nodes[k].word == FALLBACK for k in used):
+        careful, more = _placed(_steps(nodes, formula.arity, stored, in_place), fixed, first)
+        listed, temporaries = [*listed, ("otherwise", ()), *careful], max(temporaries, more)
+    cost = 15 * operands + cost_of(usual, formula.results)
     return Listing(listed, operands, [nodes[k].value for k in constants], temporaries, cost)
 
 
-def _part(
+def part_of(
     formula: Formula, inputs: Sequence[int], results: Sequence[int], numbers: Mapping[int, int] = {}
 ) -> Formula:
     """What lies between some of a formula's nodes and others. Some may become numbers."""
@@ -163,7 +163,7 @@ def _part(
     for k in sorted(needed(nodes, results) - places.keys()):
         if k in numbers:
             places[k] = graph.number(numbers[k])
-        elif nodes[k].word == NARROWED:
+        elif nodes[k].declared.is_alias:
             places[k] = places[nodes[k].operands[0]]
         else:
             places[k] = graph.copy(nodes[k], places)
@@ -180,7 +180,7 @@ def _sources(nodes: Sequence[Node], arity: int) -> list[frozenset[int]]:
 
 def _hoisted(formula: Formula, node: int, taken: Sequence[int], inputs: Sequence[int]) -> Hoisted:
     count = 1 + len(taken)
-    listing = _listing(_part(formula, taken, [node]), range(1, count), [0], count, False)
+    listing = listing_of(part_of(formula, taken, [node]), range(1, count), [0], count, False)
     return Hoisted(tuple(inputs[k] for k in taken), listing)
 
 
@@ -195,25 +195,15 @@ def _split_off_preludes(formula: Formula, numbers: int) -> tuple[list[int], list
     preludes = []
     for first in range(0, len(narrowed), _RESULTS_OF_A_PRELUDE):
         results = narrowed[first : first + _RESULTS_OF_A_PRELUDE]
-        part = _part(formula, (), results, read)
-        preludes.append(_listing(part, (), range(len(results)), len(results), False))
+        part = part_of(formula, (), results, read)
+        preludes.append(listing_of(part, (), range(len(results)), len(results), False))
     made = {k: numbers + len(scalars) + i for i, k in enumerate(narrowed)}
-    return scalars, preludes, _part(formula, range(formula.arity), roots, made)
+    return scalars, preludes, part_of(formula, range(formula.arity), roots, made)
 
 
-def plan(
-    whole: Formula,
-    inputs: Sequence[int],
-    outputs: Sequence[int],
-    numbers: int,
-    small: Sequence[bool],
-    in_place: bool,
-    room: int,
-) -> Plan:
-    """Work on the `small` inputs alone is hoisted, as far as there is `room` for more operands."""
+def prepared(whole: Formula, inputs: Sequence[int], numbers: int) -> tuple[Preparation, Formula]:
+    """What is done first, and the formula that is left. The `inputs` have these places."""
     scalars, preludes, formula = _split_off_preludes(whole, numbers)
-    # Merging comes first, or hoisting would decide which products are rounded.
-    formula = formula._replace(nodes=tuple(_merged(formula)))
     nodes, sources = formula.nodes, _sources(formula.nodes, formula.arity)
 
     def parameter(k: int) -> Hoisted | float | int:
@@ -223,9 +213,26 @@ def plan(
             return Hoisted((inputs[k],), None)
         return _hoisted(formula, k, sorted(sources[k]), inputs)
 
-    results, parameters = formula.results[: len(outputs)], iter(formula.results[len(outputs) :])
-    checks = [(name, [parameter(next(parameters)) for _ in each]) for name, each in whole.checks]
+    count = len(whole.results)
+    parameters = iter(formula.results[count:])
+    checks = [(key, [parameter(next(parameters)) for _ in each]) for key, each in whole.checks]
+    left = formula._replace(results=formula.results[:count])
+    return Preparation([inputs[k] for k in scalars], preludes, checks), left
 
+
+def programs_for(
+    formula: Formula,
+    inputs: Sequence[int],
+    outputs: Sequence[int],
+    small: Sequence[bool],
+    in_place: bool,
+    room: int,
+) -> tuple[list[Hoisted], Listing]:
+    """Work on the `small` inputs alone is hoisted, as far as there is `room` for more operands."""
+    # Merging comes first, or hoisting would decide which products are rounded.
+    formula = merged(formula)
+    nodes, results = formula.nodes, formula.results
+    sources = _sources(nodes, formula.arity)
     is_small = [
         all(small[k] for k in each) and not node.declared.is_condition
         for each, node in zip(sources, nodes, strict=True)
@@ -235,7 +242,6 @@ def plan(
     before = [_hoisted(formula, k, sorted(sources[k]), inputs) for k in hoisted]
 
     places = len(inputs) + len(outputs)
-    rest = _part(formula, [*range(formula.arity), *hoisted], results)
+    rest = part_of(formula, [*range(formula.arity), *hoisted], results)
     every = [*inputs, *range(places, places + len(hoisted))]
-    main = _listing(rest, every, outputs, places + len(hoisted), in_place)
-    return Plan([inputs[k] for k in scalars], preludes, checks, before, main)
+    return before, listing_of(rest, every, outputs, places + len(hoisted), in_place)

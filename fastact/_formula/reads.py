@@ -21,7 +21,7 @@ import numpy as np
 
 from .._binding.definition import MISSING, fetch
 from .._binding.function import Function
-from .._binding.tape import apply_word
+from .._binding.tape import apply_word, stop_gradient
 from .pickles import Replay
 
 Path = tuple[Any, ...]  # as `fetch` takes it
@@ -29,12 +29,14 @@ Path = tuple[Any, ...]  # as `fetch` takes it
 _LIBRARIES = ("numpy", "scipy", "math", "operator", "functools", "fastact")
 _BUILT_INS = """abs all any bool dict divmod enumerate float int isinstance len list map max min pow
 range reversed round sorted str sum tuple zip"""
-_FROM_NUMPY = "arange array asanyarray asarray dtype errstate finfo isscalar linspace ndarray"
+_FROM_NUMPY = """arange array asanyarray asarray dtype empty errstate finfo full isscalar linspace
+ndarray ones zeros"""
 _PURE = {
     id(each)
     for each in (
         functools.reduce,
         apply_word,
+        stop_gradient,
         *(getattr(builtins, name) for name in _BUILT_INS.split()),
         *(getattr(np, name) for name in _FROM_NUMPY.split()),
     )

@@ -63,6 +63,10 @@ class Tangent:
             return self._with(term._replace(number=term.number * value) for term in self.terms)
         return self._each(lambda part: _chain(self._f.of(factor), part))
 
+    def times(self, other: Tangent) -> Tangent:
+        ((number, rest, _),) = other._single().terms if self and other else [Term(0.0)]
+        return (self if rest is None else self * rest) * number
+
     def __truediv__(self, by: Value) -> Tangent:
         """A computed divisor may be subnormal, and its reciprocal overflow. A leaf's is hoisted."""
         if not self.graph.nodes[by.node].operands:

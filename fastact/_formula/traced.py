@@ -3,54 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._binding.definition import remember
-from .._binding.form import Form
-from .._binding.function import Function
-from .._binding.tape import unknown_word
 from .._functions import DECLARATIONS, kernel_operands
 from .._functions.activation_words import GRAD, VALUE, word_for
 from .._functions.elementwise import Description
 from .._functions.vocabulary import Argument, Engine, Role, Signature
 from .._runtime.caching import cached
 from . import derivatives
-from .graph import Formula, Graph
+from .checks import checked_arguments, parameter_check
+from .geometry import Pattern
+from .graph import CONSTANT, Formula, Graph, needed
 from .lowering import Kinds
-from .plan import plan
+from .passes import jobs_for
+from .plan import prepared, programs_for
 from .values import Value
 
 Derive = Callable[[Kinds], Formula]
+CHECKS = "checks"  # in place of a built-in's method
 
 # For an activation's methods: what each takes after the inputs, and its formula from theirs.
 _METHODS: dict[str, tuple[tuple[str, ...], Callable[[Formula], Formula]]] = {
     "__call__": ((), lambda formula: formula),
     "grad": ((), derivatives.slope),
     "grad2": ((), derivatives.curvature),
-    "backward": (("g",), partial(derivatives.gradients, wanted=[0], given=[0])),
+    "backward": (("g",), lambda formula: formula),  # a built-in's and a user's differ
     "gated": (("up",), derivatives.gated),
     "gated.backward": (("up", "g"), derivatives.gated_gradients),
 }
-
-
-class ParameterCheck:
-    """Raises what a built-in activation would for these parameters."""
-
-    def __init__(self, activation: str) -> None:
-        self.form = Form(activation, DECLARATIONS[activation].methods["__call__"])
-        self._function = Function(self.form, {}, None)
-
-    def __call__(self, parameters: Sequence[Any], dtype: Any) -> None:
-        nothing = np.empty((0, *np.broadcast_shapes(*map(np.shape, parameters))), dtype)
-        self._function(nothing, *parameters)
-
-
-@cached
-def parameter_check(activation: str) -> ParameterCheck:
-    return ParameterCheck(activation)
 
 
 class Traced:
@@ -58,8 +41,12 @@ class Traced:
 
     It is also what stands for the signature among the steps of another formula. For that, it has
     the `positions` of its inputs among the arguments, its `size` in steps, and an `origin`: a
-    built-in's name, or a recording and a method.
+    built-in's name, or a recording, and a method.
     """
+
+    checked: tuple[str, Sequence[int]] | None = None  # a built-in, and its parameters
+    arrange: Any = None  # if it reduces: from the operands' shapes to an `Arrangement`
+    habits: frozenset[str] = frozenset()  # of its reductions
 
     def __init__(
         self,
@@ -73,7 +60,7 @@ class Traced:
         names = [argument.name for argument in signature.arguments]
         self.inputs, self.positions = tuple(inputs), tuple(map(names.index, inputs))
         self.origin, self.size, self.results = origin, size, len(signature.results)
-        self.checked: tuple[str, Sequence[int]] | None = None  # a built-in, and its parameters
+        self.casts, self.widest = tuple(each.dtype for each in signature.results), signature.widest
         self._derive, self._numbers = derive, numbers
         self._formulas: dict[Kinds, Formula] = {}
 
@@ -87,37 +74,68 @@ class Traced:
             return True
         return bool(self.formula(Kinds(booleans=frozenset(range(len(self.inputs))))).checks)
 
-    def plan(self, signature: Signature, call: dict[str, int], room: int) -> tuple[Any, ...]:
-        """A `Plan`, and the signature of any built-in whose loop would do. Of the `call`, `small`,
-        `booleans` and `numbers` have a bit for each of the kernel's operands."""
+    def plan(
+        self,
+        signature: Signature,
+        call: dict[str, int],
+        exponents: dict[int, float],
+        arrangement: Any,
+        room: int,
+    ) -> tuple[Any, ...]:
+        """A `Preparation`; the places of the operands that are exponents; and then the hoisted and
+        the main programs, and any built-in whose loop would do. With an `arrangement`, those three
+        are instead the jobs and their temporaries.
+
+        Of the `call`, `small`, `booleans`, `integers` and `numbers` have a bit for each of the
+        kernel's operands. `exponents` has the short ones' values."""
         operands = kernel_operands(signature)
         inputs = [operands.index(name) for name in self.inputs]
         outputs = [operands.index(result.name) for result in signature.results]
-        small, booleans, numbers = (
+        small, booleans, integers, numbers = (
             frozenset(i for i, k in enumerate(inputs) if call[key] >> k & 1)
-            for key in ("small", "booleans", "numbers")
+            for key in ("small", "booleans", "integers", "numbers")
         )
-        formula = self.formula(Kinds(booleans, numbers, bool(call["single"])))
+        short = tuple((inputs.index(place), value) for place, value in exponents.items())
+        pattern = arrangement and arrangement.pattern
+        formula = self.formula(Kinds(booleans, numbers, bool(call["single"]), short, integers, pattern))
         checks = formula.checks if signature.checks_values else ()
-        checks = tuple(check for check in checks if not _always_passes(formula, *check))
+        whole = formula._replace(checks=tuple(c for c in checks if not always_passes(formula, *c)))
+        if pattern:
+            _check_parameters(whole, pattern)
+        first, rest = prepared(whole, inputs, self._numbers)
+        first = first._replace(checks=[(parameter_check(key), p) for key, p in first.checks])
+        powers = {node.operands[1] for node in formula.nodes if node.word == "power"}
+        places = [place for k, place in enumerate(inputs) if k in powers]
+        if pattern:
+            taken = list(zip(inputs, pattern.inputs, strict=True))
+            made = list(zip(outputs, arrangement.extents, strict=True))
+            return first, places, *jobs_for(rest, taken, made, len(operands))
         are_small = [i in small for i in range(len(inputs))]
-        made = plan(
-            formula._replace(checks=checks),
-            *(inputs, outputs, self._numbers, are_small, bool(call["in_place"]), room),
-        )
-        made = made._replace(checks=[(parameter_check(name), p) for name, p in made.checks])  # type: ignore[misc]
+        programs = programs_for(rest, inputs, outputs, are_small, bool(call["in_place"]), room)
         in_order = outputs + inputs == [*range(1 + len(inputs))] and not signature.together
-        return *made, _lone_built_in(formula) if in_order else None
+        return first, places, *programs, _lone_built_in(formula) if in_order else None
 
 
-def _always_passes(formula: Formula, activation: str, parameters: Sequence[int]) -> bool:
-    if any(formula.nodes[k].word != "constant" for k in parameters):
+def always_passes(formula: Formula, key: str, parameters: Sequence[int]) -> bool:
+    if any(formula.nodes[k].word != CONSTANT for k in parameters):
         return False
     try:
-        parameter_check(activation)([formula.nodes[k].value for k in parameters], np.float32)
+        parameter_check(key)([formula.nodes[k].value for k in parameters], np.float32)
     except ValueError:
         return False
     return True
+
+
+def _check_parameters(formula: Formula, pattern: Pattern) -> None:
+    """They are computed before the rest, and so without reductions and with no axes lined up."""
+    for key, parameters in formula.checks:
+        for beneath in (needed(formula.nodes, [k]) for k in parameters):
+            arrays = [k for k in beneath if k < formula.arity and pattern.inputs[k] != (0, True)]
+            if len(arrays) > 1 or any(formula.nodes[k].declared.reduces for k in beneath):
+                raise TypeError(
+                    f"in a formula with reductions, a parameter of {key} can depend on only one "
+                    "array, and on no reduction; compute it outside and pass it in"
+                )
 
 
 def _lone_built_in(formula: Formula) -> Signature | None:
@@ -189,14 +207,11 @@ def built_in(name: str, method: str) -> Signature:
     return made
 
 
-def callee_of(form: Form) -> Traced:
-    """What stands for a call of this form among a formula's steps."""
-    signature = form.signature
-    if any(result.gradient_of for result in signature.results) or signature.gives_dict:
-        raise unknown_word(f"{form.owner}, which sums its gradients")
-    if signature.traced is None and signature.as_step:
-        signature = built_in(*signature.as_step)
-    if signature.traced is None:
-        raise unknown_word(f"fastact.{form.owner}")
-    traced: Traced = signature.traced
-    return traced
+@cached
+def checking(key: str) -> Traced:
+    """A step that gives its first operand, and checks the others as a built-in's parameters."""
+    signature = parameter_check(key).form.signature
+    names = ["x", *(argument.name for argument in checked_arguments(key))]
+    made = Traced(signature, names, lambda kinds: Graph(len(names)).formula([0]), (key, CHECKS), 0)
+    made.checked = key, range(1, len(names))
+    return made

@@ -7,8 +7,8 @@ from typing import Any
 from .activations import DESCRIPTIONS
 from .words import Pole, Word, not_negative, of_exponential, positive
 
-# The forms: f(x), f'(x), and a b f'(x), where a and b follow the parameters.
-VALUE, GRAD, GRAD_TIMES_BOTH = "value", "grad", "grad_times_both"
+# The forms: f(x), f'(x), both at once, and a b f'(x), where a and b follow the parameters.
+VALUE, GRAD, PAIR, GRAD_TIMES_BOTH = "value", "grad", "pair", "grad_times_both"
 
 
 def word_for(activation: str, form: str) -> str:
@@ -17,11 +17,13 @@ def word_for(activation: str, form: str) -> str:
 
 _EXPONENTIAL = {"tangent": of_exponential, "times_both": word_for("exponential", GRAD_TIMES_BOTH)}
 _MORE: dict[tuple[str, str], dict[str, Any]] = {
-    ("exponential", VALUE): {**_EXPONENTIAL, "smooth": True, "sign": positive},
+    ("exponential", VALUE): {**_EXPONENTIAL, "sign": positive},
     ("exponential", GRAD): _EXPONENTIAL,
-    ("sigmoid", VALUE): {"scipy": ("expit",), "smooth": True, "sign": positive},
-    ("tanh", VALUE): {"numpy": ("tanh",), "smooth": True},
-    ("softplus", VALUE): {"smooth": True, "sign": not_negative},
+    ("sigmoid", VALUE): {"scipy": ("expit",), "sign": positive},
+    ("tanh", VALUE): {"numpy": ("tanh",)},
+    ("logit", VALUE): {"scipy": ("logit",)},
+    ("log_sigmoid", VALUE): {"scipy": ("log_expit",)},
+    ("softplus", VALUE): {"sign": not_negative},
     ("relu", VALUE): {"sign": not_negative},
     ("relu2", VALUE): {"sign": not_negative},
 }
@@ -33,12 +35,15 @@ def _forms(name: str) -> list[Word]:
         1 + len(entry.parameters),
         cost=entry.cost - 30,
         poles=tuple(map(Pole, entry.poles)),
+        smooth=entry.smooth,
+        jumps=not entry.smooth,
         activation=name,
         form=VALUE,
         defaults=tuple(parameter.default for parameter in entry.parameters),
     )
     if not entry.steep:
-        return [value, value._replace(form=GRAD)]
+        pair = value._replace(form=PAIR, gives_two=True, cost=value.cost + 30)
+        return [value, value._replace(form=GRAD), *[pair] * entry.paired]
     return [
         value,
         value._replace(form=GRAD, times_both=word_for(name, GRAD_TIMES_BOTH)),

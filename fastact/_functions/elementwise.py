@@ -10,6 +10,7 @@ from .vocabulary import (
     OUT,
     RESULT,
     WHERE_TO_WRITE,
+    WRT,
     Argument,
     Declaration,
     Domain,
@@ -52,6 +53,9 @@ class Description(NamedTuple):
     # For traced functions, from (f, x, *parameters), where f has the words by name:
     second: Rule = flat  # f''(x); the default suits straight pieces only
     partials: tuple[Rule, ...] = ()  # the value's derivative by each parameter
+    slope_from_y: Rule | None = None  # from (f, y, *parameters), unless it is f'(y)
+    paired: bool = False  # its header gives the value and the slope together, for programs
+    smooth: bool = False  # it has every derivative, and so no slope jumps
     steep: bool = False  # its slope can overflow where the product with g does not
     poles: tuple[float, ...] = ()  # the inputs at which it is infinite
     window: tuple[float, float] = (-4.0, 4.0)  # the inputs that show its shape in a plot
@@ -97,7 +101,7 @@ class Description(NamedTuple):
         if self.learnable:
             methods["backward_with_params"] = Signature(
                 f"{name}_backward_with_params",
-                (G, X, OUT, *parameters),
+                (G, X, OUT, *parameters, *[WRT] * all(p.name != WRT.name for p in parameters)),
                 1,
                 (RESULT, *(Result(f"d_{p.name}", gradient_of=p.name) for p in parameters)),
                 cost * 5 // 2,

@@ -106,13 +106,14 @@ _BINARY = Signature(
         ),
         _GRAD_OUT,
         _GRAD_SCALE,
+        OUT._replace(text="Receives the losses. It may be an input."),
     ),
     2,
-    (Result("loss"),),
+    (Result("loss", "out"),),
     360,
 )
 _BINARY_WITH_GRADIENT = _BINARY._replace(
-    kernel="sigmoid_cross_entropy_with_gradient", results=(Result("loss"), _GRADIENT)
+    kernel="sigmoid_cross_entropy_with_gradient", results=(*_BINARY.results, _GRADIENT)
 )
 
 _SIGMOID_LOSS = Declaration(

@@ -24,6 +24,10 @@ def below_zero(f: Any, x: Any, *parameters: Any) -> Any:
     return f.where(x > 0, 0, x)
 
 
+def selu_slope_from_y(f: Any, y: Any) -> Any:
+    return f.where(y > 0, 1.0507009873554805, f.maximum(y + 1.7580993408473768, 0))
+
+
 def _times_exp(f: Any, factor: Any, z: Any) -> Any:
     root = f.exp(z * 0.5)
     return root * factor * root

@@ -13,6 +13,7 @@ _KINDS = {
     Role.CAUSAL: "bool",
     Role.KEEPDIMS: "bool",
     Role.FLAG: "bool",
+    Role.WANTED: "str or iterable of str",
     Role.OUT: "ndarray",
 }
 

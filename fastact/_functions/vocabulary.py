@@ -25,6 +25,7 @@ class Role(Enum):
     KEEPDIMS = "keepdims"  # a flag: results for each row keep the axes, with length 1
     FLAG = "flag"  # asks for a result
     NUMBERS = "numbers"  # a tuple of those that a formula read from outside
+    WANTED = "wanted"  # the names of the parameters whose gradients are to be returned
     OUT = "out"
     UNUSED = "unused"  # must be None in this signature
 
@@ -56,6 +57,14 @@ class Engine(Enum):
     MAP = "map"
     ROWS = "rows"
     PROGRAM = "program"
+
+
+class Habit:
+    """How another library's reduction may differ from NumPy's of the same spelling."""
+
+    SKIPS_NAN = "skips NaN"
+    WORKS_BY_COLUMN = "works by column"  # if no axis is given
+    IS_UNBIASED = "is unbiased"  # if no ddof is given
 
 
 class Domain(NamedTuple):
@@ -105,6 +114,7 @@ class Result(NamedTuple):
     gradient_of: str | None = None  # it has that operand's shape, and is returned in a dict
     when: str | None = None  # it is made only if this argument is given, or this flag set
     returned: bool = True
+    dtype: str | None = None  # that a formula casts it to
 
 
 class Signature(NamedTuple):
@@ -134,6 +144,8 @@ class Signature(NamedTuple):
     together: bool = False  # data and parameters broadcast together, and that is the call's shape
     # Of a formula: it refuses integers that float64 cannot hold, and bad parameters of built-ins.
     checks_values: bool = False
+    widest: str | None = None  # the type that it casts a number to, and so computes in at least
+    reduces: bool = False  # its operands and results line up by _formula/geometry.py
 
     @property
     def is_formula(self) -> bool:
@@ -192,4 +204,5 @@ WHERE_NEEDS_OUT = (
 )
 # For a function that takes no mask from its user. A masked array's comes this way.
 PRESENT = Argument("_present", Role.MASK, None)
+WRT = Argument("wrt", Role.WANTED, None, "The parameters whose gradients are wanted; by default all.")
 RESULT = Result("out", "out")

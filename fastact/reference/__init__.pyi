@@ -8,7 +8,7 @@ from .. import (
     logaddexp, logit, logsumexp, mish, prelu, reglu, relu, relu2, relu6, restore_formula, rms_norm,
     selu, sigmoid, sigmoid_cross_entropy, silu, sine_relu, soft_shrink, softmax,
     softmax_cross_entropy, softplus, softsign, sparse_plus, sparse_sigmoid, sparsemax, squareplus,
-    srelu, step, swiglu, swish, tanh, tanh_shrink, threshold
+    srelu, step, stop_gradient, swiglu, swish, tanh, tanh_shrink, threshold
 )
 
 __all__ = [
@@ -19,6 +19,6 @@ __all__ = [
     'logit', 'logsumexp', 'mish', 'prelu', 'reglu', 'relu', 'relu2', 'relu6', 'restore_formula',
     'rms_norm', 'selu', 'sigmoid', 'sigmoid_cross_entropy', 'silu', 'sine_relu', 'soft_shrink',
     'softmax', 'softmax_cross_entropy', 'softplus', 'softsign', 'sparse_plus', 'sparse_sigmoid',
-    'sparsemax', 'squareplus', 'srelu', 'step', 'swiglu', 'swish', 'tanh', 'tanh_shrink',
-    'threshold'
+    'sparsemax', 'squareplus', 'srelu', 'step', 'stop_gradient', 'swiglu', 'swish', 'tanh',
+    'tanh_shrink', 'threshold'
 ]

@@ -14,6 +14,7 @@ from .._functions.vocabulary import (
     DATA_ROLES,
     KERNEL_ROLES,
     Extent,
+    Result,
     Role,
     Signature,
 )
@@ -32,6 +33,8 @@ def run(
 ) -> None:
     data = [arguments[a.name] for a in signature.arguments if a.role is Role.DATA]
     first = np.asarray(data[0])
+    if signature.reduces:
+        return _with_reductions(signature, arguments, results, dtype)
     parameters = [arguments[a.name] for a in signature.arguments if a.role is Role.PARAMETER]
     shapes = map(np.shape, data + parameters) if signature.together else [first.shape]
     shape = np.broadcast_shapes(*shapes)
@@ -62,7 +65,39 @@ def run(
                     summed = np.where(np.isfinite(summed) | np.isnan(mended), summed, mended)
                 result[...] = summed
             elif result is not None:
-                np.copyto(result, _rounded(value, dtype), casting="unsafe", where=written)
+                np.copyto(result, _rounded(value, _own(declared, dtype)), casting="unsafe", where=written)
+
+
+def _own(declared: Result, dtype: np.dtype[Any]) -> np.dtype[Any]:
+    is_cast = declared.dtype is not None and np.dtype(declared.dtype).kind not in "biu"
+    return np.dtype(declared.dtype) if is_cast else dtype
+
+
+@np.errstate(all="ignore")
+def _with_reductions(
+    signature: Signature, arguments: dict[str, Any], results: list[Any], dtype: np.dtype[Any]
+) -> None:
+    """Each operand is given all the formula's axes."""
+    given = {name: arguments[name] for name in signature.traced.inputs if arguments[name] is not None}
+    arrangement = signature.traced.arrange({name: np.shape(a) for name, a in given.items()})
+    whole, real = arrangement.geometry.shape, _computed_in(dtype)
+
+    def with_all_axes(places: Any) -> _Shape:
+        return tuple(n if axis in places else 1 for axis, n in enumerate(whole))
+
+    operands = {
+        name: _rounded(given[name], real).astype(np.float64).reshape(with_all_axes(places))
+        for name, places in arrangement.operands.items()
+        if arrangement.pattern.inputs[signature.traced.inputs.index(name)]
+    }
+    values = evaluate(signature, arguments, operands, real, arrangement)
+    made = zip(signature.results, arrangement.results, arrangement.extents, results, values, strict=True)
+    for declared, (_, places), extent, result, value in made:
+        if extent is not None:
+            across = [axis for axis in range(len(whole)) if axis not in arrangement.geometry.along]
+            terms = np.broadcast_to(value, with_all_axes(((), across, range(len(whole)))[extent.level]))
+            value = _summed_to(terms, with_all_axes(places)).reshape(result.shape)
+            result[...] = value if declared.gradient_of else _rounded(value, _own(declared, dtype))
 
 
 def _terms_of_a_smaller_g(

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from .._formula.checks import parameter_check
 from .._formula.graph import CONSTANT, NUMBER, needed
 from .._formula.lowering import Kinds
-from .._formula.traced import parameter_check
 from .._functions import DECLARATIONS, WORDS
 from .._functions.activation_words import GRAD_TIMES_BOTH
 from .._functions.vocabulary import Signature
-from .._functions.words import NARROWED
+from .._functions.words import FALLBACK, NARROWED
 from ._formulas import KERNELS
 from ._math import Array, normal_cdf
 
@@ -24,6 +24,14 @@ _WORDS: dict[str, Callable[..., Any]] = {
     "weighted": lambda a, b: np.where(a == 0, 0.0, a * b),
     "quotient": lambda a, b: np.where((a == 0) | np.isinf(b), 0.0, a / b),
     "share_of_maximum": lambda a, b: np.select([a > b, a < b, a == b], [1, 0, 0.5], np.nan),
+    "times_share": lambda a, b, c: c * _WORDS["share_of_maximum"](a, b),
+    FALLBACK: lambda quick, careful: careful,
+    "times_sign": lambda a, b: np.where(np.signbit(b), -a, a),
+    "as_float32": lambda a: np.float32(a).astype(np.float64),
+    "as_float16": lambda a: np.float16(a).astype(np.float64),
+    "as_bfloat16": lambda a: np.asarray(a).astype("bfloat16").astype(np.float64),
+    "xlogy": lambda a, b: np.where((a == 0) & (b == b), 0.0, a * np.log(b)),
+    "xlog1py": lambda a, b: np.where((a == 0) & (b == b), 0.0, a * np.log1p(b)),
     "times_both": lambda a, b, c: a * b * c,
     "both": np.logical_and,
     "either": np.logical_or,
@@ -32,14 +40,29 @@ _WORDS: dict[str, Callable[..., Any]] = {
     "ndtr": normal_cdf,
 }
 _ROUNDING = ("add", "subtract", "multiply", "divide", "square", "sqrt")
-_LOSSLESS = ("negative", "absolute", "sign", "maximum", "minimum", "where")
+_LOSSLESS = (
+    *("negative", "absolute", "sign", "times_sign", "maximum", "minimum", "where", "floor", "trunc"),
+    *("rint", "as_float32", "as_float16", "as_bfloat16", "stop_gradient", "as_power"),
+)
 
 
 def _apply(word: str, *operands: Any) -> Any:
+    if WORDS[word].is_alias:
+        return operands[0]
     if (activation := WORDS[word].activation) and WORDS[word].form == GRAD_TIMES_BOTH:
         x, *parameters, a, b = operands
         return KERNELS[DECLARATIONS[activation].methods["backward"].kernel](a * b, x, *parameters)
     return (_WORDS.get(word) or KERNELS.get(word) or getattr(np, word))(*operands)
+
+
+def _reduced(word: str, terms: Array, geometry: Any) -> Any:
+    shape, axes = geometry.shape, geometry.along
+    if word.startswith("total"):
+        shape, axes = [1 if axis in axes else n for axis, n in enumerate(shape)], None
+    terms = np.broadcast_to(terms, shape)
+    if word.endswith("max"):
+        return terms.max(axes, keepdims=True)
+    return terms.sum(axes, np.longdouble, keepdims=True).astype(np.float64)
 
 
 def evaluate(
@@ -47,9 +70,12 @@ def evaluate(
     given: Mapping[str, Any],
     operands: Mapping[str, Array],
     real: np.dtype[Any],
+    arrangement: Any = None,
 ) -> list[Any]:
     """In float64, but what the user computes by arithmetic alone is rounded to `real`, the type
-    computed in, at each step. So a formula takes the branches that it takes in NumPy."""
+    computed in, at each step. So a formula takes the branches that it takes in NumPy.
+
+    With an `arrangement`, the operands and the results have all of its axes."""
     originals = [np.asarray(given[name]) for name in signature.traced.inputs]
     single = real == np.float32
     kinds = Kinds(
@@ -60,7 +86,14 @@ def evaluate(
             if single and not a.ndim and (a.dtype == np.float64 or a.dtype.kind in "iuO")
         ),
         single,
+        integers=frozenset(
+            k
+            for k, name in enumerate(signature.traced.inputs)
+            if originals[k].dtype.kind in "iu" and not isinstance(given[name], int)
+        ),
+        pattern=arrangement and arrangement.pattern,
     )
+    numbers = (*given.get("_numbers", ()), *(arrangement.geometry.counts if arrangement else ()))
     formula = signature.traced.formula(kinds)
     nodes = formula.nodes
 
@@ -73,23 +106,27 @@ def evaluate(
         if k < formula.arity:
             wide[k] = originals[k].astype(np.float64)
         elif not taken:
-            wide[k] = np.float64(value if word == CONSTANT else given["_numbers"][value])
+            wide[k] = np.float64(value if word == CONSTANT else numbers[value])
         else:
             wide[k] = wide[taken[0]] if word == NARROWED else _apply(word, *map(wide.get, taken))
 
-    values = [operands[name] for name in signature.traced.inputs]
+    values = [operands.get(name) for name in signature.traced.inputs]
     as_in_numpy = [True] * formula.arity
     for k, (word, taken, value, exact) in enumerate(nodes[formula.arity :], formula.arity):
         if word in (CONSTANT, NUMBER, NARROWED):
-            number = wide[k] if taken else value if word == CONSTANT else given["_numbers"][value]
+            number = wide[k] if taken else value if word == CONSTANT else numbers[value]
             values.append(rounded(number))
             as_in_numpy.append(True)
+            continue
+        if WORDS[word].reduces:
+            values.append(_reduced(word, values[taken[0]], arrangement.geometry))
+            as_in_numpy.append(False)
             continue
         result = _apply(word, *(values[each] for each in taken))
         rounds = exact and word in _ROUNDING
         lossless = word in _LOSSLESS or WORDS[word].is_condition
         as_in_numpy.append((rounds or lossless) and all(as_in_numpy[i] for i in taken))
         values.append(rounded(result) if rounds and as_in_numpy[k] else result)
-    for activation, parameters in formula.checks if signature.checks_values else ():
-        parameter_check(activation)([values[k] for k in parameters], real)
+    for key, parameters in formula.checks if signature.checks_values else ():
+        parameter_check(key)([values[k] for k in parameters], real)
     return [values[k] for k in formula.results]

@@ -308,3 +308,37 @@ def test_masked_entries_take_no_part(g):
         gradients = product.backward(g, a=table, b=ROW, out=out)
         assert_array_equal(gradients["a"].mask, hidden)
         assert_allclose(np.ma.filled(gradients["b"], np.nan), table.sum(0).data, rtol=1e-6)
+
+
+# ---- value_and_grad, and wrt ----
+
+
+def test_value_and_grad_is_both_calls(api):
+    fused = api.fuse(lambda a, b=2.0: (a * np.tanh(b), a / b))
+    a, b, g = normal((3, 5)), normal(5, seed=1), normal((3, 5), seed=2)
+    for given, meant in [((g, None), (g, None)), (None, (1.0, 1.0))]:
+        results, gradients = fused.value_and_grad(given, a=a, b=b)
+        assert_same_bits(results, fused(a, b))
+        for name, each in fused.backward(meant, a=a, b=b).items():
+            np.testing.assert_allclose(gradients[name], each, 1e-6)
+    (_, quotient), gradients = fused.value_and_grad(a=(own := a.copy()), wrt="a", out={"a": own})
+    assert list(gradients) == ["a"] and gradients["a"] is own
+    assert_same_bits(quotient, a / 2)
+    with pytest.raises(TypeError, match="value_and_grad needs a"):
+        fused.value_and_grad()
+
+
+@pytest.mark.parametrize("traced", [False, True])
+def test_an_activation_gives_the_gradients_that_are_wanted(api, traced):
+    def formula(x, t_left=0.0, a_left=0.1):
+        return np.where(x < t_left, t_left + a_left * (x - t_left), x)
+
+    activation, x = api.activation(formula) if traced else api.srelu, normal(9)
+    dx, every = activation.backward_with_params(x, x=x)
+    for wrt, names in [("a_left", ["a_left"]), (["x", "t_left"], ["t_left"]), ((), [])]:
+        same, some = activation.backward_with_params(x, x=x, wrt=wrt)
+        assert some == {name: every[name] for name in names}
+        assert_same_bits(same, dx)
+    with pytest.raises(ValueError, match=r"must name some of \('t_left', 'a_left'"):
+        activation.backward_with_params(x, x=x, wrt="slope", out=(out := np.zeros(9)))
+    assert not out.any()

@@ -70,7 +70,7 @@ def test_the_most_arguments_and_results(isa):
 
 def running(main, hoisted=()):
     """A function of x and a that runs these listings. Its places are out, x and a."""
-    traced = SimpleNamespace(plan=lambda *_: ([], [], [], hoisted, main, None))
+    traced = SimpleNamespace(plan=lambda *_: (([], [], []), [], hoisted, main, None))
     arguments = (X, Argument("a", Role.PARAMETER), OUT)
     signature = Signature(
         "interpret", arguments, 2, (RESULT,), 0, engine=Engine.PROGRAM, traced=traced
@@ -79,6 +79,7 @@ def running(main, hoisted=()):
 
 
 COPY = [("load", (1,)), ("store", (0,))]
+MOVES = ("load", "save", "store", "check", "otherwise")
 LARGE = 2048.0  # elements, from which work is hoisted
 HOISTED = (COPY, 2, [], 0, 1)
 
@@ -105,6 +106,10 @@ def test_a_made_up_program_runs():
         (([*COPY, ("save", (3,)), *COPY], 3, [1.0], 1, 1), []),
         (([*COPY, ("save", (4,)), *COPY], 3, [], 1, 1), []),
         (([("load", (3,)), *COPY], 3, [0], 0, 1), []),
+        (([*COPY, ("check", ()), *COPY], 3, [], 0, 1), []),
+        (([*COPY, ("otherwise", ())], 3, [], 0, 1), []),
+        (([*COPY, ("otherwise", ()), *COPY, ("check", ()), *COPY], 3, [], 0, 1), []),
+        (([*COPY, ("otherwise", ()), *COPY, ("otherwise", ()), *COPY], 3, [], 0, 1), []),
         ((COPY, 2, [], 0, 1), []),
         ((COPY, 4, [], 0, 1), []),
         ((COPY, 65, [], 0, 1), []),
@@ -133,23 +138,28 @@ def test_steps_of_the_wrong_type_are_refused(steps):
 
 def test_random_programs_are_refused_or_stay_in_bounds(isa, set_threads):
     set_threads(2)
-    words = [(f"{name}_{k}", word.arity - 1) for name, word in STEPS.items() for k in word.running]
+    words = [(f"{name}_{k}", word) for name, word in STEPS.items() for k in word.running]
     ran = 0
     for seed in range(600):
         rng = random.Random(seed)
         constants, temporaries = rng.randrange(3), rng.randrange(1, 4)
         end = 3 + constants + temporaries
         steps = [("store", (0,))] * rng.randrange(2)
-        for name, count in rng.choices(words, k=rng.choice([0, 3, 31, 32, 33, 100])):
-            steps.append((name, tuple(rng.randrange(1, end) for _ in range(count))))
+        for name, word in rng.choices(words, k=rng.choice([0, 3, 31, 32, 33, 100])):
+            read = [rng.randrange(1, end) for _ in range(word.arity - 1)]
+            steps.append((name, read + [end - 1] * word.gives_two))
             if rng.random() < 0.2:
                 steps.append(("save", (rng.randrange(end - temporaries, end),)))
         if rng.random() < 0.5:
             places = rng.choices([*range(end + 2), 64, 2**31], k=rng.randrange(6))
-            steps.append((rng.choice([rng.choice(words)[0], "load", "save", "store"]), places))
+            steps.append((rng.choice([rng.choice(words)[0], *MOVES]), places))
         rng.shuffle(steps)
         if rng.random() < 0.95:
             steps = [("load", (rng.randrange(1, end),)), *steps, ("store", (0,))]
+        if rng.random() < 0.3:
+            usual = list(steps)
+            usual.insert(rng.randrange(len(steps) + 1), ("check", ()))
+            steps = [*usual, ("otherwise", ()), *steps]
         cost = rng.choice([-(2**31), -1, 0, 100, 2**31 - 1])
         function = running((steps, 3, rng.choices(AWKWARD, k=constants), temporaries, cost))
         shape, dtype = rng.choice(SHAPES), rng.choice(FULL + HALF)

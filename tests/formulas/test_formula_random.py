@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from marks import each_precision
 from numpy.testing import assert_array_equal
-from random_functions import CHOICES, EXACT, SMOOTH, RandomFunction, random_arguments
+from random_functions import CHOICES, EXACT, SMOOTH, STEPPING, RandomFunction, random_arguments
 
 import fastact as fa
 from validation.bounds import assert_same_bits
@@ -26,7 +26,7 @@ def decorated_and_plain(random, decorator, method):
 def test_arithmetic_has_numpys_bits(isa, dtype, method):
     for seed in range(COUNT):
         exact = seed % 4 != 3  # which zero a tie of zeros gives differs between NumPy's builds
-        random = RandomFunction(seed, EXACT if exact else EXACT + CHOICES * 3, method=method)
+        random = RandomFunction(seed, EXACT + STEPPING * (seed % 2) if exact else EXACT + CHOICES * 3, method=method)
         decorated, plain = decorated_and_plain(random, (fa.fuse, fa.activation)[seed % 2], method)
         rng = np.random.default_rng(seed)
         for size in (70, 70, 2100):
@@ -61,7 +61,7 @@ def differences(function, arguments, name):
 def test_derivatives_are_those_of_the_plain_function(method, on_grid):
     """On the grid, `where` and `abs` take one side where the function is smooth all the same, so
     the words there are those with a rule for ties and poles."""
-    words = EXACT + CHOICES * 2 + SMOOTH * 2
+    words = EXACT + CHOICES * 2 + SMOOTH * 2 + STEPPING
     if on_grid:
         words = [w for w in EXACT + SMOOTH if "{c}" not in w and "abs" not in w]
     judged = total = 0

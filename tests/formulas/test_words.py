@@ -86,7 +86,7 @@ def nearest_to_quarter_turns(dtype):
 
 
 @each_precision
-@pytest.mark.parametrize("name", ["sin", "cos"])
+@pytest.mark.parametrize("name", ["sin", "cos", "tan"])
 def test_waves_keep_their_digits_beside_their_zeros(isa, name, dtype):
     x = nearest_to_quarter_turns(dtype)
     check(name, np.concatenate([x, -x / 2]))

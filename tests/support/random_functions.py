@@ -17,8 +17,14 @@ EXACT = (
     *("np.where({c}, {a}, {v})", "({a} * {c})", "({c} + {a})", "twice({a})", "shift({a})"),
     *("({a} if flag else {a})", "({a} if p > 0.6 else {a})", "({a} * whole)"),
 )
+STEPPING = (
+    *(f"np.{name}({{a}})" for name in ("floor", "ceil", "trunc", "rint", "round", "nan_to_num")),
+    *("np.round({a}, 1)", "np.copysign({a}, {a} + 0.3)", "np.heaviside({a}, {v})", "masked({a}, {c}, {a})"),
+    *("np.select([{c}, {c}], [{a}, {a}], {a})", "({a} + np.ones_like({a}))", "np.full_like({a}, {n})"),
+    *("({a} * {c}.astype(x.dtype))", "({a} * np.isfinite({a}) + np.isnan({a}) + np.isinf({a}))"),
+)
 CHOICES = ("np.maximum({a}, {v})", "np.minimum({v}, {a})", "np.clip({a}, {n}, {v})")
-SMOOTH = ("np.tanh({a})", "np.exp(-{a} * {a})", "np.sin({a})", "np.log1p({a} * {a})")
+SMOOTH = ("np.tanh({a})", "np.exp(-{a} * {a})", "np.sin({a})", "np.log1p({a} * {a})", "np.arcsinh({a})", "np.hypot({a}, 1.5)")
 CONDITIONS = (
     *(f"({{a}} {op} {{v}})" for op in ("<", "<=", ">", ">=", "==", "!=")),
     *("mask", "other", "(~{c})", "({c} & {c})", "({c} | {c})", "({c} + {c})", "({c} * {c})"),
@@ -33,6 +39,12 @@ def twice(y):
     z = y * 1
     double(z)
     return z
+
+def masked(y, mask, other):
+    y = y.copy()
+    y[mask] = other[mask] * 3
+    y[~mask] -= 0.5
+    return y
 
 def make(factor):
     def shift(y, by=0.5):

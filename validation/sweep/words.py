@@ -42,6 +42,9 @@ def by_long_double(name: str, *operands: Array) -> Array:
     wide = [operand.astype(np.longdouble) for operand in operands]
     if name in ("erf", "erfc"):
         return _in_c(name, *wide)
+    if name in ("xlogy", "xlog1py"):
+        (a, b), logarithm = wide, np.log if name == "xlogy" else np.log1p
+        return np.where((a == 0) & (b == b), 0, a * logarithm(b))
     return _normal_cdf(*wide) if name == "ndtr" else words.WORDS[name].ufunc(*wide)
 
 

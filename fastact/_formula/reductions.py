@@ -1,0 +1,173 @@
+"""Reductions as nodes of a graph, and gradients through them.
+
+A node's *depth* is the number of reductions that must end before it can start. The nodes of one
+depth are an elementwise formula, with the usual derivatives. From depth to depth the gradient goes
+backwards: that of a sum goes to each of its terms, and that of a broadcast value is a sum.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from math import inf, nan
+
+from .derivatives import Seed, pulled_back
+from .geometry import Level, Pattern, Span
+from .graph import INPUT, Formula, Graph, Node
+from .values import Value, Words
+
+# The words that take a value down from a level to the next.
+SUMS = {Level.ENTRY: "row_sum", Level.ROW: "total_sum"}
+MAXIMA = {Level.ENTRY: "row_max", Level.ROW: "total_max"}
+TAKES = {word: level for words in (SUMS, MAXIMA) for level, word in words.items()}
+
+_DESCENTS = {
+    Span.NOTHING: (),
+    Span.A_ROW: (Level.ENTRY,),
+    Span.THE_ROWS: (Level.ROW,),
+    Span.EVERYTHING: (Level.ENTRY, Level.ROW),
+}
+
+
+def levels_of(nodes: Sequence[Node], inputs: Sequence[Level]) -> list[Level]:
+    levels = list(inputs)
+    for node in nodes[len(inputs) :]:
+        own = max((levels[k] for k in node.operands), default=Level.TOTAL)
+        levels.append(Level(TAKES[node.word] - 1) if node.word in TAKES else own)
+    return levels
+
+
+def _where_present(value: Value, level: Level, present: Value | None, otherwise: float) -> Value:
+    """A row is present if any of its entries is."""
+    f = Words(value.graph)
+    if present is None or level is Level.TOTAL:
+        return value
+    return f.where(present if level is Level.ENTRY else f.row_max(present), value, otherwise)
+
+
+def reduced(word: str, terms: Value, span: Span, present: Value | None) -> Value:
+    """The sum or the maximum. Equal maxima share its gradient."""
+    f, levels = Words(terms.graph), _DESCENTS[span]
+    if not levels:
+        return f.number(terms)
+    words, neutral = (SUMS, 0) if word == "sum" else (MAXIMA, -inf)
+    result = _where_present(terms, levels[0], present, neutral)
+    for level in levels:
+        result = f.word(words[level], result)
+    if word == "sum":
+        return result
+    share = f.where(terms == result, 1, f.where(result == result, 0, nan))
+    chosen, ties = (reduced("sum", each, span, present) for each in (f.weighted(share, terms), share))
+    return f.with_slope_of(result, chosen / ties)
+
+
+def depths_of(nodes: Sequence[Node]) -> list[int]:
+    depths: list[int] = []
+    for node in nodes:
+        depths.append((node.word in TAKES) + max((depths[k] for k in node.operands), default=0))
+    return depths
+
+
+def _down_to(
+    nodes: Sequence[Node], roots: Sequence[int], is_input: Callable[[int], bool]
+) -> tuple[Formula, list[int]]:
+    """What lies between the roots and some inputs; and for each of its nodes, the original."""
+    found, waiting = set[int](), list(roots)
+    while waiting:
+        if (k := waiting.pop()) not in found:
+            found.add(k)
+            waiting += () if is_input(k) else nodes[k].operands
+    order = sorted(found, key=lambda k: (not is_input(k), k))
+    moved, arity = {old: new for new, old in enumerate(order)}, sum(map(is_input, order))
+    own = [nodes[k]._replace(operands=tuple(moved[i] for i in nodes[k].operands)) for k in order[arity:]]
+    return Formula(arity, (*[Node(INPUT)] * arity, *own), tuple(moved[k] for k in roots)), order
+
+
+class _Backwards:
+    """The gradients of a formula's nodes, as far as they are known, by the levels that they came
+    from."""
+
+    def __init__(self, formula: Formula, graph: Graph, levels: list[Level], wanted: Sequence[int]) -> None:
+        self._nodes, self._graph, self._levels = formula.nodes, graph, levels
+        self.places = graph.include(formula, range(formula.arity))
+        self._depths, self._varying, self._on_a_pole = depths_of(formula.nodes), set(wanted), set[int]()
+        for k, (word, operands, *_) in enumerate(formula.nodes):
+            declared = formula.nodes[k].declared
+            is_level = declared.is_condition or word in (*MAXIMA.values(), "stop_gradient")
+            if self._varying.intersection(operands) and not is_level:
+                self._varying.add(k)
+            own = (operands[pole.operand] for pole in declared.poles)
+            has_pole = any(i in self._varying and levels[i] is Level.ENTRY for i in own)
+            if levels[k] is Level.ENTRY and (has_pole or self._on_a_pole.intersection(operands)):
+                self._on_a_pole.add(k)
+        self._parts: dict[int, dict[Level, Value]] = defaultdict(dict)
+        self._seeds: dict[tuple[int, Level], list[Seed]] = defaultdict(list)
+
+    def seed(self, seed: Seed, level: Level) -> None:
+        if seed.node in self._varying:
+            self._seeds[self._depths[seed.node], level].append(seed)
+
+    def gradient(self, k: int) -> Value:
+        """Of the node's own level."""
+        f, total = Words(self._graph), None
+        for level in reversed(Level):
+            if (part := self._parts[k].get(level)) is not None:
+                total = part if total is None else total + part
+            if total is not None and level > self._levels[k]:
+                total = f.word(SUMS[level], total)
+        return f.of(0) if total is None else total
+
+    def _pull(self, depth: int, level: Level) -> None:
+        """A pole must see the zeros that follow it, so the gradient does not stop above one."""
+
+        def is_input(k: int) -> bool:
+            node = self._nodes[k]
+            is_earlier = self._levels[k] is Level.ENTRY and self._depths[k] < depth
+            may_stop = k not in self._on_a_pole and not node.declared.is_condition
+            return node.word in (INPUT, *TAKES) or (is_earlier and may_stop)
+
+        seeds = self._seeds.pop((depth, level), [])
+        part, order = _down_to(self._nodes, [seed.node for seed in seeds], is_input)
+        seeds = [seed._replace(node=k) for seed, k in zip(seeds, part.results, strict=True)]
+        wanted = [i for i in range(part.arity) if order[i] in self._varying]
+        found = pulled_back(self._graph, part, [self.places[k] for k in order], seeds, wanted)
+        for i, value in zip(wanted, found, strict=True):
+            if value.constant != 0:
+                parts = self._parts[order[i]]
+                parts[level] = parts[level] + value if level in parts else value
+
+    def run(self) -> None:
+        by_depth = defaultdict(list)
+        for k in self._varying:
+            if (node := self._nodes[k]).operands:
+                by_depth[self._depths[k] - (node.word in TAKES)].append(k)
+        for depth in range(max(self._depths), -1, -1):
+            for k in sorted(by_depth[depth]):
+                if self._parts[k] and (taken := TAKES.get(self._nodes[k].word)):
+                    self.seed(Seed(self._nodes[k].operands[0], self.gradient(k), "chain"), taken)
+                elif self._parts[k]:
+                    self.seed(Seed(k, self.gradient(k), "chain"), Level.ENTRY)
+            for level in Level:
+                self._pull(depth, level)
+
+
+def gradients(
+    formula: Formula,
+    pattern: Pattern,
+    wanted: Sequence[int],
+    given: Sequence[int],
+    with_values: bool,
+) -> Formula:
+    """As for an elementwise formula. A gradient has its input's level, and may yet need a sum along
+    axes that the input lacks. The formula's last input says which entries are present."""
+    graph = Graph(formula.arity + len(given))
+    inputs = [extent.level if extent else Level.TOTAL for extent in pattern.inputs[: formula.arity]]
+    backwards = _Backwards(formula, graph, levels_of(formula.nodes, inputs), wanted)
+    present = Value(graph, formula.arity - 1) if pattern.is_masked else None
+    for i, result in enumerate(given or range(len(formula.results))):
+        g = Value(graph, formula.arity + i) if given else Words(graph).of(1)
+        level = pattern.results[result]
+        backwards.seed(Seed(formula.results[result], _where_present(g, level, present, 0)), level)
+    backwards.run()
+    values = [backwards.places[k] for k in formula.results] * with_values
+    return graph.formula(values + [backwards.gradient(k).node for k in wanted])
