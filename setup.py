@@ -150,11 +150,11 @@ def generated_sources() -> dict[str, str]:
 def sources_for_each_target() -> dict[str, list[str]]:
     """The arguments that compile each, by a name of its own."""
     shared = ["runtime/accumulate", "runtime/stage", "rows/engine"]
-    shared += ["map/within", "map/log_space"]
+    shared += ["map/within", "map/log_space", "program/interpreter"]
     sources = {Path(file).name: [f"csrc/{file}.c"] for file in shared}
     for name in "arithmetic", "elementary":
         sources[name] = ["-Icsrc", str(CORE_OBJECTS / f"{name}.c")]
-    sources["interpreter"] = [f"-I{CORE_OBJECTS}", "csrc/program/interpreter.c"]
+    sources["machine"] = [f"-I{CORE_OBJECTS}", "csrc/program/machine.c"]
     sources["passes"] = ["-DOPERANDS=X,TERMS", "csrc/program/passes.c"]
     for name, entry in declared.DESCRIPTIONS.items():
         forms = {

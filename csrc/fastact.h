@@ -139,6 +139,7 @@ typedef struct {
     fa_source terms;
     int target;
     bool is_maximum;
+    bool is_only_use; /* of a line that the pass writes, and so may add up in part */
 } fa_fold;
 
 /* It runs any program on each entry, and then folds some lines; or it runs one on each row. */

@@ -25,6 +25,7 @@ WORDS = {
     "sigmoid": ["nn.sigmoid({0})", "0.5 * tanh(0.5 * {0}) + 0.5"],
     "silu": ["nn.silu({0})", "{0} * (0.5 * tanh(0.5 * {0}) + 0.5)"],
     "ndtr": [PLAIN_NDTR],
+    "log_softmax": ["nn.log_softmax({0}, {1})"],
     "gelu": ["nn.gelu({0}, approximate=False)", f"{{0}} * ({PLAIN_NDTR})"],
 }
 _NAMES = vars(jnp) | {"nn": jax.nn, "lax": jax.lax, "special": jax.scipy.special}

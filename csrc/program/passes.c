@@ -1,11 +1,6 @@
 /* A formula with reductions, as a row function whose passes run programs. Compiled for each target.
- *
- * A program sees a batch as a tile. Long rows are its rows, and what is known of each is a constant.
- * Short rows, and rows side by side, are packed: the tile runs on through them, and what is known of
- * each row is first spread over its entries. */
-#include "../rows/batch.h"
-#include "../runtime/layout.h"
-#include "program.h"
+ */
+#include "feeds.h"
 
 typedef struct {
     tally found;
@@ -13,109 +8,32 @@ typedef struct {
 
 #include "../rows/pass.h"
 
-enum { BLOCK = FA_BLOCK * LANES, PIECE = 1024 }; /* entries */
 _Static_assert((int)FA_MOST_FOLDS <= MOST_SUMS && (int)FA_MOST_MAXIMA <= MOST_MAXIMA, "a tally is too small");
 
 /* ---- Programs ---- */
 
-/* A thread's room starts with this, and goes on with each pass's interpreter. */
+/* A thread's room starts with this, and goes on with each pass's machine. */
 typedef struct {
     bool ready;
-    char *interpreters[];
+    machine *machines[];
 } directory;
 
-INLINE ptrdiff_t interpreter_bytes(const fa_pass *p) {
-    return p->program ? fa_whole_lines(PER_TARGET(fa_interpreter_bytes)(p->program)) : 0;
-}
+INLINE ptrdiff_t bytes_for(const fa_pass *p) { return p->program ? machine_bytes(p->program) : 0; }
 
 INLINE ptrdiff_t directory_bytes(const fa_passes *all) {
-    return fa_whole_lines(sizeof(directory) + all->count * sizeof(char *));
+    return fa_whole_lines(sizeof(directory) + all->count * sizeof(machine *));
 }
 
-static char *interpreter_for(batch *b, const fa_pass *p) {
+INLINE const fa_pass *current_pass(const batch *b) { return &((const fa_passes *)b->context)->passes[b->stage]; }
+
+static void run_current_program(const batch *b) {
     const fa_passes *all = b->context;
     directory *d = (directory *)b->room;
     char *next = b->room + directory_bytes(all);
-    for (int i = 0; !d->ready && i < all->count; next += interpreter_bytes(&all->passes[i++]))
-        if (all->passes[i].program) *(d->interpreters[i] = next) = 0;
+    for (int i = 0; !d->ready && i < all->count; next += bytes_for(&all->passes[i++]))
+        if (all->passes[i].program) (d->machines[i] = (machine *)next)->ready = false;
     d->ready = true;
-    return d->interpreters[p - all->passes];
-}
-
-INLINE real *numbers_at(const batch *b, int index, int operands) {
-    if (index < operands) return (real *)b->operands[index].data;
-    return (real *)((char *)b->numbers + (index - operands) * b->number_pitch);
-}
-
-INLINE const lines *lines_of(const batch *b, fa_source s) {
-    return s.kind == FA_IN_LINE ? &b->kept_apart[s.index] : &b->operands[s.index];
-}
-
-/* Each row's number, for each of its entries. A row's last vector runs over into the next. */
-static void spread_along(loose_real *to, const real *numbers, int rows, ptrdiff_t length) {
-    if (length <= LANES)
-        for (int row = 0; row < rows; row++, to += length)
-            *(loose_vec *)to = splat(numbers[row]);
-    else
-        for (int row = 0; row < rows; row++, to += length) {
-            vec number = splat(numbers[row]);
-            for (ptrdiff_t i = 0; i < length; i += LANES)
-                *(loose_vec *)(to + i) = number;
-        }
-}
-
-static void spread_side_by_side(vec *to, const vec *numbers, int strips, ptrdiff_t entries) {
-    for (ptrdiff_t i = 0; i < entries; i++)
-        for (int strip = 0; strip < strips; strip++)
-            *to++ = numbers[strip];
-}
-
-static void run_program(batch *b, const fa_pass *p) {
-    const fa_passes *all = b->context;
-    int count = p->program->operands, operands = b->operand_count;
-    fa_span spans[count];
-    fa_program_run run = {p->program, all->constants + p->first_constant};
-    fa_tile tile = {b->rows, b->length, NATIVE, .spans = spans, .context = &run, .planes = 1};
-    tile.scratch = interpreter_for(b, p);
-
-    /* Side by side, a tile's row is a piece of whole blocks, and one piece of numbers serves all. */
-    ptrdiff_t width = b->work.vector_stride / sizeof(real), rest = 0;
-    if (p->over_rows) {
-        tile.rows = 1, tile.columns = (b->rows + BLOCK - 1) & -BLOCK;
-    } else if (b->side_by_side) {
-        ptrdiff_t piece = fa_min(fa_ceil_div(PIECE, FA_BLOCK * width) * FA_BLOCK, b->length);
-        tile.rows = b->length / piece, tile.columns = piece * width, rest = b->length % piece * width;
-    } else if (b->packed) {
-        tile.rows = 1, tile.columns = b->rows * b->length;
-    }
-
-    const lines *spare = b->kept_apart + all->lines;
-    for (int k = 0; k < count; k++) {
-        fa_source s = p->sources[k];
-        if (s.kind == FA_IN_OPERAND || s.kind == FA_IN_LINE) {
-            ptrdiff_t stride = b->side_by_side ? tile.columns * (ptrdiff_t)sizeof(real) : lines_of(b, s)->line_stride;
-            spans[k] = (fa_span){lines_of(b, s)->data, stride};
-            continue;
-        }
-        real *numbers = numbers_at(b, s.index, operands);
-        spans[k] = (fa_span){(char *)numbers, s.kind == FA_FOR_EACH_ROW ? sizeof(real) : 0};
-        if (p->over_rows && (s.kind == FA_FOR_EACH_ROW || p->program->written >> k & 1)) continue;
-        if (s.kind == FA_FOR_ALL_ROWS || !b->packed || b->most_rows == 1) {
-            tile.constants |= (uint64_t)1 << k;
-            continue;
-        }
-        spans[k] = (fa_span){spare++->data};
-        if (b->side_by_side)
-            spread_side_by_side((vec *)spans[k].data, (vec *)numbers, (int)(width / LANES), tile.columns / width);
-        else
-            spread_along((loose_real *)spans[k].data, numbers, b->rows, b->length);
-    }
-    PER_TARGET(fa_interpret_tile)(&tile);
-    if (!rest) return;
-    for (int k = 0; k < count; k++)
-        spans[k].data += tile.rows * spans[k].row_stride;
-    tile.rows = 1, tile.columns = rest;
-    PER_TARGET(fa_interpret_tile)(&tile);
+    run_program(d->machines[b->stage], b, current_pass(b));
 }
 
 /* ---- Folds ---- */
@@ -133,11 +51,48 @@ PASS(find_nan, nan_alone, .sums = 1, .rare = true)
 PASS(add_to_terms, as_a_term, .term = {TERMS})
 PASS(add_to_large_terms, as_a_large_term, .term = {TERMS}, .rare = true)
 
+/* Rows of a few whole vectors need no loop for each. The last row stands in for any that a strip
+ * lacks. */
+INLINE vec fold_strip(const char *data, ptrdiff_t stride, int rows, int vectors, bool is_maximum) {
+    vec each[LANES];
+    UNROLLED(lane, LANES) {
+        const loose_vec *row = (const loose_vec *)(data + fa_min(lane, rows - 1) * stride);
+        each[lane] = is_maximum ? vec_min(*row, splat(INF)) : (vec)*row;
+        for (int i = 1; i < vectors; i++)
+            each[lane] = is_maximum ? vec_max(vec_min(row[i], splat(INF)), each[lane]) : each[lane] + row[i];
+    }
+    return fold_each(each, LANES, is_maximum ? vec_max : vec_add);
+}
+
+INLINE void fold_few_vectors(batch *b, int vectors, bool is_maximum) {
+    const char *data = b->current->data;
+    ptrdiff_t stride = b->current->line_stride;
+    int left = b->rows;
+    EACH_STRIP(row, b) {
+        *(is_maximum ? row->found.largest : row->found.sum) =
+            left >= LANES ? fold_strip(data, stride, LANES, vectors, is_maximum)
+                          : fold_strip(data, stride, left, vectors, is_maximum);
+        data += LANES * stride, left -= LANES;
+    }
+}
+
+static void fold_current(batch *b, bool is_maximum) {
+    int vectors = b->side_by_side || b->length % LANES || b->rows < LANES / 2 || b->length > BLOCK_ENTRIES ? 0 : (int)b->length / LANES;
+    if (!vectors)
+        (is_maximum ? find_largest : add_up)(b);
+    else if (is_maximum)
+        vectors == 1 ? fold_few_vectors(b, 1, true) : fold_few_vectors(b, vectors, true);
+    else
+        vectors == 1 ? fold_few_vectors(b, 1, false) : fold_few_vectors(b, vectors, false);
+}
+
 /* A maximum has a sum too, which is NaN if the row has one. */
-static void fold_one(batch *b, const fa_fold *f) {
-    b->current = lines_of(b, f->terms);
-    if (!f->is_maximum) return (void)add_up(b);
-    find_largest(b);
+static void fold_one(batch *b, const fa_pass *p, const fa_fold *f) {
+    ptrdiff_t length = b->length;
+    lines terms = *lines_of(b, f->terms);
+    if (is_added_in_part(b, p, f)) terms = lines_of_terms_left(b, terms), b->length = terms_left(b);
+    b->current = &terms, fold_current(b, f->is_maximum), b->length = length;
+    if (!f->is_maximum) return;
     bool may_have_nan = false;
     EACH_STRIP(row, b)
         may_have_nan |= any_less(splat(LARGEST), row->found.largest[0]), row->found.sum[0] = splat(0);
@@ -147,11 +102,11 @@ static void fold_one(batch *b, const fa_fold *f) {
 /* Each fold leaves its result in the tally's first places, so the first fold comes last. The maxima
  * are the first folds. */
 static bool reducing_pass(batch *b) {
-    const fa_pass *p = &((const fa_passes *)b->context)->passes[b->stage];
-    if (p->program && b->length) run_program(b, p);
+    const fa_pass *p = current_pass(b);
+    if (p->program && b->length) run_current_program(b);
     bool only_keeps = b->keeper_count && b->stage <= b->keepers[b->keeper_count - 1].stage;
     for (int i = only_keeps ? 0 : p->fold_count; i--;) {
-        fold_one(b, &p->folds[i]);
+        fold_one(b, p, &p->folds[i]);
         if (!i) break;
         EACH_STRIP(row, b) {
             row->found.sum[i] = row->found.sum[0];
@@ -163,17 +118,18 @@ static bool reducing_pass(batch *b) {
 
 static void take_folds(batch *b, const fa_pass *p) {
     for (int i = 0; i < p->fold_count; i++) {
-        vec *numbers = (vec *)numbers_at(b, p->folds[i].target, b->operand_count);
+        vec *numbers = (vec *)numbers_at(b, p->folds[i].target);
         EACH_STRIP(row, b) {
             vec sum = row->found.sum[i];
             *numbers++ = p->folds[i].is_maximum ? keep_nan(sum, row->found.largest[i]) : sum;
         }
+        pad_numbers(b, numbers_at(b, p->folds[i].target));
     }
 }
 
 /* A compiled pass finds its operand by a fixed place, so each sum takes that in turn. */
 static bool add_to_sums(batch *b, pass *add) {
-    const fa_pass *p = &((const fa_passes *)b->context)->passes[b->stage];
+    const fa_pass *p = current_pass(b);
     for (const fa_fold *f = p->folds; f < p->folds + p->fold_count; f++) {
         lines terms = *lines_of(b, f->terms), usual = b->operands[TERMS];
         b->current = &terms, b->operands[TERMS] = b->operands[f->target];
@@ -186,8 +142,8 @@ static bool add_to_sums(batch *b, pass *add) {
 static bool add_large_to_sums(batch *b) { return add_to_sums(b, add_to_large_terms); }
 
 static bool writing_pass(batch *b) {
-    const fa_pass *p = &((const fa_passes *)b->context)->passes[b->stage];
-    if (p->program) run_program(b, p);
+    const fa_pass *p = current_pass(b);
+    if (p->program) run_current_program(b);
     bool large = false;
     for (const fa_fold *f = p->folds; f < p->folds + p->fold_count; f++)
         large |= any_at_least(b, *lines_of(b, f->terms), MODERATE);
@@ -195,23 +151,14 @@ static bool writing_pass(batch *b) {
     return large ? false : add_to_sums(b, add_to_terms);
 }
 
-/* Lanes without a row are computed too, and must not hold what would slow that. */
-static void clear_numbers(batch *b, const fa_passes *all) {
-    for (int index = 0; index < all->numbers; index++) {
-        bool is_used = index >= b->operand_count || b->row_inputs >> index & 1;
-        real *numbers = is_used ? numbers_at(b, index, b->operand_count) : NULL;
-        for (size_t i = b->strips; is_used && i < b->number_pitch / sizeof(vec); i++)
-            ((vec *)numbers)[i] = splat(1);
-    }
-}
-
 static void run_passes(batch *b) {
     const fa_passes *all = b->context;
-    if (!((directory *)b->room)->ready) clear_numbers(b, all);
+    EACH_OPERAND(k, b->row_inputs)
+        pad_numbers(b, numbers_at(b, k));
     for (int i = 0; i < all->count; i++) {
         const fa_pass *p = &all->passes[b->stage = i];
         if (p->over_rows)
-            run_program(b, p);
+            run_current_program(b);
         else if (p->writes)
             finish(b, writing_pass);
         else
@@ -226,10 +173,10 @@ bool PER_TARGET(fa_interpret_rows)(const fa_job *job) {
         int spread = 0;
         for (int k = 0; p->program && !p->over_rows && k < p->program->operands; k++)
             spread += p->sources[k].kind == FA_FOR_EACH_ROW;
-        room += interpreter_bytes(p), most_spread = fa_max(most_spread, spread);
+        room += bytes_for(p), most_spread = fa_max(most_spread, spread);
     }
     row_function function = {run_passes, sizeof(facts), all->count, (int)(all->lines + most_spread),
-                             {.block = BLOCK, .small_batches = true},
+                             {.block = BLOCK_ENTRIES},
                              .numbers = all->numbers - job->count, .room = room};
     return PER_TARGET(fa_run_rows)(job, &function, true);
 }

@@ -53,8 +53,9 @@ static bool check_steps(fa_program *program, int count) {
         usual->count++;
     bool has_two = usual->count < count;
     if (has_two) *careful = (fa_part){usual->steps + usual->count + 1, count - usual->count - 1};
-    return check_part(program, usual, has_two) &&
-           (!has_two || check_part(program, careful, false)) && !(program->read & program->written);
+    if (!check_part(program, usual, has_two)) return false;
+    program->usually_read = program->read;
+    return (!has_two || check_part(program, careful, false)) && !(program->read & program->written);
 }
 
 fa_program *fa_make_program(const fa_step *steps, int count, int operands, int constant_count,

@@ -1,7 +1,7 @@
 /* A program that has been checked. */
 #pragma once
 
-#include "../map/walk.h"
+#include "../runtime/dispatch.h"
 
 /* These words leave the running value as it is, but for the first, which takes it from any place.
  * It is saved in a temporary place, and stored in an output. If `check` finds it not finite, the
@@ -28,13 +28,7 @@ typedef struct {
 
 struct fa_program {
     int operands, constant_count, temporaries;
-    uint64_t read, written; /* a bit for each operand */
+    uint64_t read, written, usually_read; /* a bit for each operand */
     fa_part parts[FA_PARTS];
     fa_step steps[];
 };
-
-/* The interpreter, whose tiles have an `fa_program_run` for their context. */
-#ifdef FA_ISA
-fa_tile_loop PER_TARGET(fa_interpret_tile), IN_FLOAT64(fa_interpret_tile);
-ptrdiff_t PER_TARGET(fa_interpreter_bytes)(const fa_program *program); /* of scratch */
-#endif

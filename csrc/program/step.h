@@ -27,11 +27,11 @@ typedef struct step step;
 typedef struct {
     const step *step;
     ptrdiff_t index;
-} position;
+} stopping_point;
 
 /* It works on the block at `index`. */
 #define WORD_SIGNATURE(name)                                                                       \
-    IN_REGISTERS position name(const step *s, ptrdiff_t index, vec v0, vec v1, vec v2, vec v3,  \
+    IN_REGISTERS stopping_point name(const step *s, ptrdiff_t index, vec v0, vec v1, vec v2, vec v3,  \
                                   vec v4, vec v5, vec v6, vec v7)
 
 typedef WORD_SIGNATURE(word);
@@ -62,6 +62,10 @@ INLINE addresses addresses_of(const place *p, ptrdiff_t index) {
     char *first = p->data + index * p->stride;
     loose_vec *low = (loose_vec *)first, *high = (loose_vec *)(first + p->gap);
     return (addresses){{low, low + 2, high, high + 2}};
+}
+
+INLINE real number_at(const place *p, ptrdiff_t index) {
+    return *(const real *)(p->data + index * p->stride);
 }
 
 INLINE loose_vec *vector_in(addresses a, int i) { return a.pairs[i / 2] + i % 2; }
@@ -111,7 +115,7 @@ INLINE others others_of(word_shape w, unsigned uniform, const step *s, ptrdiff_t
     others o = {uniform};
     UNROLLED(k, place_count(w)) {
         o.in_memory[k] = addresses_of(&s->places[k], index);
-        if (uniform >> k & 1) o.numbers[k] = splat(*(const real *)s->places[k].data);
+        if (uniform >> k & 1) o.numbers[k] = splat(number_at(&s->places[k], index));
     }
     return o;
 }

@@ -44,7 +44,7 @@ typedef struct {
 } held;
 
 struct batch {
-    int rows, strips, most_rows, operand_count;
+    int rows, strips, operand_count;
     operand_set row_inputs;
     ptrdiff_t row_length;
     void *known;    /* the function's facts, for each strip */
@@ -74,6 +74,7 @@ struct batch {
     size_t number_pitch;
     char *room; /* its own too, for this thread alone; the first byte starts as 0 */
     bool packed; /* each operand's lines follow on from each other, but for a sum's */
+    bool down_rows; /* rows are a few whole blocks, and lie near enough for 32 bits */
 
     /* Where like batches come one after another, a pass that is busy with arithmetic can do its
      * neighbours' light work for nothing. The facts are then still the last batch's. */

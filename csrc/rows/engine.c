@@ -173,7 +173,7 @@ static void run_task(void *context, ptrdiff_t task, int seat) {
     b->resting = 0, b->periodic = p->periodic, b->period = p->period * sizeof(real);
     b->strip_pitch = p->batch_rows > PLAIN_TERMS ? p->padded_pitch * sizeof(real) : 0;
     b->numbers = (real *)(b->scratch + p->numbers), b->number_pitch = padded_rows(p) * sizeof(real);
-    b->packed = p->packed, b->most_rows = (int)p->batch_rows;
+    b->packed = p->packed, b->down_rows = p->down_rows;
     b->operand_count = p->job->count, b->row_inputs = p->row_inputs;
     for (int k = 0; k < p->job->count; k++) {
         const fa_operand *operand = &p->job->operands[k];

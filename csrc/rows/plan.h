@@ -15,7 +15,8 @@ enum {
     MOST_STREAMS = 64, /* the same with prefetching, if they do not crowd into a few cache sets */
     SET_SPAN = 1024,   /* bytes; strides of a multiple of this do */
     LONG_LINE = 256,   /* bytes; it is then worth going down any axis */
-    PACKED_BLOCKS = 4, /* in a row; from there on, it pays to take a row at a time */
+    LONG_IN_BLOCKS = 6, /* of a row; from there on, it pays to take a row at a time */
+    FARTHEST_BLOCK = 1 << 30, /* bytes from the one before */
     PLAIN_TERMS = 16,                        /* lines that are added without compensation */
 };
 
@@ -31,7 +32,7 @@ typedef struct plan {
     row_function *function;
     volatile bool failed; /* for lack of memory, in a batch that was handed over */
     fa_layout across, along;
-    bool side_by_side, packed;
+    bool side_by_side, packed, down_rows;
     fa_dtype dtype; /* of the entries, as the passes see them */
 
     /* Sets of the operands that are present, and the places of two. Operand 0 is neither. */
@@ -128,11 +129,14 @@ static void cut_batches(plan *p) {
     ptrdiff_t positions = p->across.axes[p->row_axis].length;
     ptrdiff_t entries = p->function->traits.small_batches ? BATCH_ENTRIES / 2 : BATCH_ENTRIES;
     int block = p->function->traits.block;
-    p->packed = block && (p->side_by_side || p->length < PACKED_BLOCKS * block * (p->length % block ? 2 : 1));
+    bool is_short = !p->side_by_side && p->length < LONG_IN_BLOCKS * block && positions > 1;
+    p->down_rows = is_short && p->length % block == 0, p->packed = is_short && !p->down_rows;
+    if (block) entries = SEGMENT_ENTRIES / (1 + p->function->kept_apart / 8);
     ptrdiff_t padded = p->side_by_side || p->packed ? p->length : (p->length + LANES - 1) & -LANES;
-    ptrdiff_t rows = positions == 1 ? 1 : fa_min(entries / fa_max(padded, 1), MOST_ROWS);
+    ptrdiff_t rows = positions == 1 ? 1 : fa_min(entries / fa_max(padded, 1), block ? 4 * MOST_ROWS : MOST_ROWS);
     if (rows > LANES) rows &= -LANES;
     rows = fa_max(rows, p->side_by_side ? LEAST_SIDE_BY_SIDE : 1);
+    if (block && p->side_by_side) rows = fa_max(rows & -block, block);
     if (p->abreast.length > 1) rows /= p->abreast.length;
     p->batch_positions = fa_min(fa_max(rows, 1), positions);
     p->batch_rows = p->batch_positions * p->abreast.length;
@@ -146,7 +150,7 @@ static void cut_rows(plan *p) {
     const fa_axis *axes = p->along.axes;
     p->cut_axis = 0, p->piece = axes[0].length, p->pieces = p->segments = 1;
     p->inner = fa_positions(&p->along, 1, p->along.ndim);
-    int shares = 1 + p->function->kept_apart / 4; /* of the cache */
+    int shares = 1 + p->function->kept_apart / 12; /* of the cache */
     if (p->length * p->batch_rows * shares > WHOLE_ENTRIES) {
         ptrdiff_t most = fa_max(SEGMENT_ENTRIES / shares / p->batch_rows, 1);
         while (p->inner > most)
@@ -158,16 +162,23 @@ static void cut_rows(plan *p) {
     /* A line has an odd number of vectors, or the lines would share cache sets. */
     ptrdiff_t width = p->side_by_side ? p->batch_rows : p->piece * p->inner;
     p->padded_pitch = ((width + LANES - 1) / LANES | !p->side_by_side) * LANES;
-    p->pitch = p->packed && !p->side_by_side ? width : p->padded_pitch;
+    int block = p->side_by_side ? p->function->traits.block : 0;
+    while (block && (p->padded_pitch < block ? block % p->padded_pitch : p->padded_pitch % block))
+        p->padded_pitch += LANES;
+    p->pitch = p->packed ? width : p->padded_pitch;
 }
 
 static bool can_stay(const plan *p, int k) {
     const fa_operand *operand = &p->job->operands[k];
     bool has_values = fa_is_read(operand->role) || operand->role == FA_OUTPUT;
     if (!has_values || !fa_stored_as(operand, p->dtype)) return false;
-    ptrdiff_t row_bytes = p->length * fa_size_of(p->dtype);
-    if (p->packed && (p->side_by_side || (row_stride(p, k) != row_bytes && p->batch_rows > 1)))
-        return false;
+    if (p->packed && row_stride(p, k) != p->length * (ptrdiff_t)sizeof(real)) return false;
+    if (p->down_rows && fa_abs(row_stride(p, k)) > FARTHEST_BLOCK) return false;
+    if (p->side_by_side && p->function->traits.block)
+        return row_stride(p, k) == sizeof(real) && p->abreast.length == 1 && p->along.ndim == 1 &&
+               p->batch_rows == p->pitch &&
+               (p->pitch < p->function->traits.block ? entry_stride(p, k) == p->pitch * (ptrdiff_t)sizeof(real)
+                                                     : fa_abs(entry_stride(p, k)) <= FARTHEST_BLOCK);
     if (p->side_by_side)
         return row_stride(p, k) == sizeof(real) && p->abreast.length == 1 && p->along.ndim == 1 &&
                p->length <= (entry_stride(p, k) % SET_SPAN ? MOST_STREAMS : FEW_STREAMS);
@@ -229,7 +240,8 @@ INLINE ptrdiff_t padded_rows(const plan *p) {
 }
 
 INLINE ptrdiff_t buffer_entries(const plan *p) {
-    return p->padded_pitch * (p->side_by_side ? p->piece * p->inner : p->batch_rows);
+    ptrdiff_t entries = p->padded_pitch * (p->side_by_side ? p->piece * p->inner : p->batch_rows);
+    return fa_max(entries, p->function->traits.block);
 }
 
 /* A batch is followed by its arrays, in the order of `prepare_seat`. */
@@ -239,7 +251,8 @@ INLINE size_t batch_bytes(const plan *p) {
            p->job->count * (sizeof(lines) + sizeof(char *) + sizeof(held) + sizeof(real));
 }
 
-/* Operand 0, what is kept in its place and the first output take turns in one buffer. */
+/* Operand 0, what is kept in its place and the first output take turns in one buffer, unless the
+ * function takes blocks. */
 static void lay_out_scratch(plan *p) {
     ptrdiff_t entries = buffer_entries(p), strips = (p->batch_rows + LANES - 1) / LANES;
     ptrdiff_t next = fa_whole_lines(batch_bytes(p)), spare_size = 0;
@@ -251,7 +264,7 @@ static void lay_out_scratch(plan *p) {
                                               : p->batch_rows * row_stride(p, k);
         if (k && p->feeds[k].direct && !p->side_by_side) continue;
         spare_size = fa_max(spare_size, fa_spare_size(operand, staged_type(operand)));
-        bool first_output = (p->outputs & -p->outputs) >> k & 1;
+        bool first_output = !p->function->traits.block && (p->outputs & -p->outputs) >> k & 1;
         p->feeds[k].buffer = first_output ? p->feeds[0].buffer : next;
         if (!first_output)
             next += fa_whole_lines((p->entries >> k & 1 ? entries : padded_rows(p)) *

@@ -45,6 +45,23 @@ static void describe_box(fa_box *box, const batch *b, int k, ptrdiff_t rows) {
     if (p->side_by_side) add_rows(box, p, k, rows, 1);
 }
 
+/* Side by side: whether the passes visit lanes that have no row. */
+INLINE bool lacks_rows(const batch *b) {
+    return b->plan->function->traits.block ? b->rows < b->plan->pitch : b->rows % LANES;
+}
+
+/* The first row stands in for those. */
+static void pad_side_by_side(const batch *b, lines l) {
+    int last = b->strips - 1, strips = (int)(b->plan->pitch / LANES);
+    mask present = lane_numbers() < (real)(b->rows - last * LANES);
+    for (ptrdiff_t i = 0; i < b->length; i++) {
+        vec *line = (vec *)(l.data + i * l.vector_stride), first = splat(*(real *)line);
+        line[last] = where(present, line[last], first);
+        for (int strip = last + 1; strip < strips; strip++)
+            line[strip] = first;
+    }
+}
+
 static void gather(batch *b, int k, char *user) {
     const plan *p = b->plan;
     lines *to = &b->operands[k];
@@ -70,6 +87,7 @@ static void gather(batch *b, int k, char *user) {
     fa_box box;
     describe_box(&box, b, k, rows);
     if (b->length) fa_stage(in, &box, FA_GATHER);
+    if (p->side_by_side && p->function->traits.block && lacks_rows(b)) pad_side_by_side(b, *to);
 }
 
 /* Sets up what stays the same from one batch to the next. */
@@ -106,7 +124,7 @@ INLINE void read_segment(batch *b, char *const *places) {
     const plan *p = b->plan;
     EACH_OPERAND(k, p->entries) {
         lines *l = &b->operands[k];
-        if (!p->feeds[k].direct || (p->side_by_side && b->rows % LANES)) {
+        if (!p->feeds[k].direct || (p->side_by_side && lacks_rows(b))) {
             stage_lines(b, k, places[k]);
         } else {
             l->data = places[k], l->ahead = p->feeds[k].ahead,

@@ -98,6 +98,7 @@ cdef extern from "fastact.h" nogil:
         fa_source terms
         int target
         bint is_maximum
+        bint is_only_use
 
     ctypedef struct fa_pass:
         const fa_program *program

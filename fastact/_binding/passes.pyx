@@ -115,7 +115,7 @@ cdef class Job:
         for k in range(len(sources)):
             read_source(&own_sources[k], sources[k])
         for k in range(len(folds)):
-            terms, own_folds[k].target, own_folds[k].is_maximum = folds[k]
+            terms, own_folds[k].target, own_folds[k].is_maximum, own_folds[k].is_only_use = folds[k]
             read_source(&own_folds[k].terms, terms)
         own.sources, own.folds, own.fold_count = own_sources, own_folds, len(folds)
         return 0

@@ -67,7 +67,7 @@ cdef inline void find_kind(Kind *kind, Call *call, Form form) noexcept:
                 numbers |= <uint64_t>(wide or not call.held[k]) << k
     kind.small = small_operands(call, form, elements) if large else 0
     kind.booleans, kind.integers, kind.numbers = booleans, integers, numbers
-    kind.large, kind.single, kind.in_place = large, single, call.in_place and not form.reduces
+    kind.large, kind.single, kind.in_place = large, single, call.in_place
 
 
 @cython.final

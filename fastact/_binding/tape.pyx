@@ -33,6 +33,7 @@ cdef object TRUEDIV = operator.truediv, POW = operator.pow
 cdef object SERIALS = itertools.count()
 cdef uint32_t EVERY_ARGUMENT = ~<uint32_t>0
 cdef tuple LOOKS = ("ndim", "shape", "size", "dtype", "isscalar")  # these take no value away
+cdef tuple OF_NUMBERS_TOO = ("clip", "copy", "sinc")  # so that those keep their gradients
 cdef tuple COMPARISONS = ("less", "less_equal", "equal", "not_equal", "greater", "greater_equal")
 cdef tuple PYTHONS = (operator.lt, operator.le, operator.eq, operator.ne, operator.gt, operator.ge)
 
@@ -537,7 +538,11 @@ cdef class Symbol:
         if function is WHERE and len(values) == 3:
             return innermost(values).apply("where", WHERE, values)
         spelling = self.tape.spellings.get(function)
-        if spelling is not None and (any_array_symbol(values) or any_array_symbol(keywords.values())):
+        if spelling is not None and (
+            (self.scalar and function.__name__ in OF_NUMBERS_TOO)
+            or any_array_symbol(values)
+            or any_array_symbol(keywords.values())
+        ):
             return spelling(*values, **keywords)
         if not self.known:
             refuse(unknown_word(f"{function.__module__}.{function.__name__}"), (self,))
@@ -753,7 +758,8 @@ cdef class Symbol:
     def __getattr__(self, name):
         if name.startswith("_") or not (self.known or hasattr(ndarray, name)):
             raise AttributeError(name)
-        if not self.known and (spelling := self.tape.spellings.get(f".{name}")) is not None:
+        is_traced = not self.known or (self.scalar and name in OF_NUMBERS_TOO)
+        if is_traced and (spelling := self.tape.spellings.get(f".{name}")) is not None:
             return spelling(self) if name in LOOKS else functools.partial(spelling, self)
         return no_word(f".{name}", getattr, (self, name), name not in LOOKS)
 

@@ -83,7 +83,7 @@ def _below_the_top(
         z = np.where(scale < 0, -z, z)
     z = z if where is None else np.where(where, z, -inf)
     top, as_asked = (stop_gradient(largest(z, axis, keep)) for keep in (True, keepdims))
-    below = np.where(z < inf, z - np.where(top == -inf, 0, top), 0)
+    below = apply_word("below", z, np.where(top == -inf, 0, top))
     if is_scaled:
         below, as_asked = (np.where(abs(a) < inf, a * abs(scale), a) for a in (below, as_asked))
     return below, as_asked, top != top
@@ -96,7 +96,9 @@ def _softmax(name: str, x: Any, causal: Any, **named: Any) -> list[Any]:
     powers = np.exp(below)
     whole = total(powers, named["axis"], True)
     whole = np.where(is_nan, nan, np.where(whole == 0, 1, whole))
-    result = powers * (1 / whole) if name == "softmax" else below - np.log(whole)
+    result = powers * (1 / whole)
+    if name == "log_softmax":
+        result = apply_word("with_exp", below - np.log(whole), result)
     if named["where"] is not None:
         result = np.where(named["where"], result, 0 if name == "softmax" else -inf)
     return [result]

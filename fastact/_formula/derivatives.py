@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, cast
 from .._functions.activation_words import GRAD, GRAD_TIMES_BOTH, VALUE, word_for
 from .._functions.activations import DESCRIPTIONS
 from .._functions.words import FALLBACK
-from .graph import CONSTANT, NUMBER, Formula, Graph, Node, cost_of, usual_nodes
+from .graph import CONSTANT, NUMBER, Formula, Graph, Node, cost_of, needed, usual_nodes
 from .merging import merged
 from .poles import Poles
 from .tangents import Tangent, Term
@@ -27,6 +27,7 @@ class Seed(NamedTuple):
 
     node: int
     gradient: Value
+    quick: Value | None = None  # the same gradient from quick derivatives, if that is another node
     product: str = "weighted"  # a gradient that was worked out may be a pole's, and takes "chain"
 
 
@@ -105,7 +106,7 @@ def _backwards(
     """Carries the seeds down through tame words, whose rules serve either way. What many inputs
     share is then worked out once. Gives the gradients of the nodes at which that ends."""
     gradients, beneath, nothing = dict[int, Tangent](), set[int](), Tangent(graph)
-    for k, g, _ in seeds:
+    for k, g, *_ in seeds:
         gradients[k] = gradients.get(k, nothing) + Tangent.of(graph, g)
     for k, node in reversed(list(enumerate(formula.nodes))):
         if node.declared.is_condition:
@@ -138,6 +139,7 @@ def _quick_gradients(
 ) -> list[Value]:
     """A lone g comes last, so that it cannot make a slope underflow on the way."""
     graph.is_plain, one, found = True, Words(graph).of(1), []
+    seeds = [Seed(each.node, each.quick or each.gradient) for each in seeds]
     last, seeds = (seeds[0].gradient, [Seed(seeds[0].node, one)]) if len(seeds) == 1 else (one, seeds)
     ends = _backwards(graph, formula, places, seeds)
     for by in wanted:
@@ -149,20 +151,42 @@ def _quick_gradients(
     return found
 
 
-def pulled_back(
+def quick_and_careful(
     graph: Graph, formula: Formula, places: list[int], seeds: Seeds, wanted: Sequence[int]
-) -> list[Value]:
+) -> list[tuple[Value, Value]]:
     """The gradient of each wanted input, from those of some nodes."""
     careful = []
     for by in wanted:
         tangent_of = _forwards(graph, formula, places, by)
-        terms = (_times_gradient(each, *seed[1:]) for seed in seeds if (each := tangent_of(seed.node)))
-        careful.append(_sum(graph, terms))
-    if not careful:
-        return []
-    quick = _quick_gradients(graph, formula, places, seeds, wanted)
-    either = [Words(graph).word(FALLBACK, *pair) for pair in zip(quick, careful, strict=True)]
-    return min(careful, either, key=_cost)
+        tangents = ((tangent_of(seed.node), seed) for seed in seeds)
+        careful.append(_sum(graph, (_times_gradient(t, s.gradient, s.product) for t, s in tangents if t)))
+    return list(zip(_quick_gradients(graph, formula, places, seeds, wanted), careful, strict=True))
+
+
+def _pulled_back(
+    graph: Graph, formula: Formula, places: list[int], seeds: Seeds, wanted: Sequence[int]
+) -> list[Value]:
+    """The careful ones alone, unless the quick ones save more than their checks cost."""
+    pairs = quick_and_careful(graph, formula, places, seeds, wanted)
+    either = [Words(graph).word(FALLBACK, *pair) for pair in pairs]
+    return min([careful for _, careful in pairs], either, key=_cost)
+
+
+def loosened(formula: Formula, values: int = 0) -> Formula:
+    """A derivative need not round as its formula does, but for what a branch or a pole turns on,
+    and for its first results, which are the formula's `values`."""
+    nodes, usual = formula.nodes, usual_nodes(formula.nodes)
+    turning = [*formula.results[:values], *(k for check in formula.checks for k in check.parameters)]
+    used = needed(usual, formula.results)
+    for k, node in enumerate(nodes):
+        word = node.declared
+        is_branch = word.has_ties or node.word.endswith(("_max", "share_of_maximum"))
+        turning += node.operands if is_branch or (word.jumps and k in used) else ()
+        turning += [node.operands[pole.operand] for pole in word.poles]
+    exact, graph = needed(nodes, turning), Graph(formula.arity)
+    loose = (n if k in exact else n._replace(exact=False) for k, n in enumerate(nodes))
+    places = graph.include(formula._replace(nodes=tuple(loose)), range(formula.arity))
+    return graph.formula([places[k] for k in formula.results])
 
 
 def _cost(values: Sequence[Value]) -> int:
@@ -182,8 +206,8 @@ def slope(formula: Formula) -> Formula:
     """The derivative of the one result by the first input."""
     graph = Graph(formula.arity)
     places = graph.include(formula, range(formula.arity))
-    (found,) = pulled_back(graph, formula, places, [Seed(formula.results[0], Words(graph).of(1))], [0])
-    return graph.formula([found.node])
+    (found,) = _pulled_back(graph, formula, places, [Seed(formula.results[0], Words(graph).of(1))], [0])
+    return loosened(graph.formula([found.node]))
 
 
 def curvature(formula: Formula) -> Formula:
@@ -216,8 +240,8 @@ def gradients(
     seeds = [Seed(formula.results[k], Value(graph, g)) for g, k in enumerate(given, formula.arity)]
     seeds = seeds or [Seed(k, Words(graph).of(1)) for k in formula.results]
     values = [places[k] for k in formula.results] * with_values
-    found = pulled_back(graph, formula, places, seeds, wanted)
-    return graph.formula(values + [each.node for each in found])
+    found = _pulled_back(graph, formula, places, seeds, wanted)
+    return loosened(graph.formula(values + [each.node for each in found]), len(values))
 
 
 def slope_times_both(slope: Value, a: Value, b: Value | float) -> Value:

@@ -73,6 +73,8 @@ class _Lowering:
             return values[0]
         if dtype := cast_in(ufunc):
             return self._cast(dtype, values[0])
+        if ufunc == "exp" and self.graph.nodes[nodes[0]].word == "with_exp":
+            return _Lowered(self.graph.nodes[nodes[0]].operands[1])
         if ufunc == "power":
             return _Lowered(self._power(*nodes), False, wide)
         name = _WORD_OF.get(ufunc, ufunc)

@@ -25,10 +25,11 @@ def _deciding(formula: Formula) -> set[int]:
     return needed(formula.nodes, jumps).union(formula.results)
 
 
-def _with_quicker_words(formula: Formula) -> Formula:
+def _with_quicker_words(formula: Formula, keeps_bits: bool) -> Formula:
     """Roots in place of powers, and an activation's value and slope from one word."""
     graph, places = Graph(formula.arity), list(range(formula.arity))
-    deciding, forms = _deciding(formula), {}
+    deciding = range(len(formula.nodes)) if keeps_bits else _deciding(formula)
+    forms: dict[tuple[str, tuple[int, ...]], set[str]] = {}
     for k, node in enumerate(formula.nodes):
         if node.declared.activation and not (node.declared.form == VALUE and k in deciding):
             forms.setdefault((node.declared.activation, node.operands), set()).add(node.declared.form)
@@ -49,9 +50,10 @@ def _with_quicker_words(formula: Formula) -> Formula:
     return graph.formula([places[k] for k in formula.results])
 
 
-def merged(formula: Formula) -> Formula:
-    """Of two neighbours that one step can do, the later takes over the other."""
-    formula = _with_quicker_words(formula)
+def merged(formula: Formula, keeps_bits: bool = False) -> Formula:
+    """Of two neighbours that one step can do, the later takes over the other. If it `keeps_bits`,
+    every activation has the value that it would have alone."""
+    formula = _with_quicker_words(formula, keeps_bits)
     nodes = list(formula.nodes)
     usual = usual_nodes(nodes)
     uses = Counter(k for i in needed(usual, formula.results) for k in usual[i].operands)

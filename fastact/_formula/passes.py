@@ -14,8 +14,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from .._functions.words import MOST_OPERANDS
+from .factors import with_row_factors
 from .geometry import Extent, Level
-from .graph import INPUT, Formula, Graph, Node, needed, usual_nodes
+from .graph import CONSTANT, INPUT, Formula, Node, needed, usual_nodes
 from .merging import merged
 from .plan import Listing, listing_of, part_of
 from .reductions import MAXIMA, SUMS, TAKES, depths_of, levels_of
@@ -32,6 +33,7 @@ class Fold(NamedTuple):
     terms: Source
     target: int  # one of the numbers; or in the pass that writes, an operand that is a sum
     is_maximum: bool = False
+    is_only_use: bool = False  # of a line that the pass writes
 
 
 class Pass(NamedTuple):
@@ -61,6 +63,12 @@ class Target(NamedTuple):
     role: str
 
 
+def _finds_a_maximum_again(nodes: Sequence[Node]) -> bool:
+    terms = {node.operands[0] for node in nodes if node.word in MAXIMA.values()}
+    others = [k for k, node in enumerate(nodes) if node.word == "equal" and terms & {*node.operands}]
+    return any(nodes[i].word != CONSTANT for k in others for i in {*nodes[k].operands} - terms)
+
+
 class _Scheduler:
     """One job. `given` has the array for each node that it starts from."""
 
@@ -70,8 +78,9 @@ class _Scheduler:
         levels: Sequence[Level],
         given: Mapping[int, int],
         targets: Sequence[Target],
+        in_place: bool,
     ) -> None:
-        self._levels, self._targets = levels, targets
+        self._levels, self._targets, self._in_place = levels, targets, in_place
         self._nodes = [Node(INPUT) if k in given else n for k, n in enumerate(formula.nodes)]
         self._usual = usual_nodes(self._nodes)
         self._needed = sorted(needed(self._nodes, (target.node for target in targets)))
@@ -87,6 +96,7 @@ class _Scheduler:
         self.operands += [(each.array, each.role) for each in targets]
         self.numbers, self.lines = len(self.operands), 0
         self.passes: list[Pass] = []
+        self._compares = _finds_a_maximum_again(formula.nodes)
 
     def _kind(self, k: int, for_entries: str) -> str:
         return {Level.TOTAL: "same", Level.ROW: "row"}.get(self._levels[k], for_entries)
@@ -114,27 +124,34 @@ class _Scheduler:
             own = self._usual[k].declared.cost + sum(costs.get(i, 0) for i in self._usual[k].operands)
             costs[k] = min(own, 2 * _COST_OF_KEEPING)
         compared = {n.operands[0] for n in self._nodes if n.word in MAXIMA.values()}
-        for current, own_results in enumerate(results):
-            stored, waiting, seen = {k for each in results[:current] for k in each}, [*own_results], set()
+        stored = set[int]()
+
+        def walk(nodes: Sequence[Node], current: int) -> set[int]:
+            """Gives what the pass computes itself."""
+            waiting, computed = [*results[current]], set[int]()
             while waiting:
-                if (k := waiting.pop()) in seen or k not in costs:
+                if (k := waiting.pop()) in computed or k not in costs:
                     continue
-                seen.add(k)
                 pays = costs[k] > (_COST_OF_A_LOAD if k in stored else _COST_OF_KEEPING)
-                is_worth = k in kept or pays or k in compared & stored
-                if k in made_by and is_worth:
+                if k in made_by and (pays or k in kept or (k in compared and k in stored)):
                     kept[k] = made_by[k], current
                 else:
-                    made_by[k] = current
-                    waiting += self._usual[k].operands
+                    computed.add(k)
+                    waiting += nodes[k].operands
+            return computed
+
+        for current, own_results in enumerate(results):
+            walk(self._nodes, current)  # for what the careful part would read
+            made_by |= dict.fromkeys(walk(self._usual, current), current)
+            stored.update(own_results)
         return kept
 
-    def _frontier(self, results: Iterable[int], is_inside: Iterable[int]) -> list[int]:
+    def _frontier(self, results: Iterable[int], is_inside: Iterable[int], nodes: Sequence[Node] = ()) -> list[int]:
         """The nodes that a program takes, if it computes those that are inside."""
         inside = set(is_inside)
-        cut = [n if k in inside else n._replace(operands=()) for k, n in enumerate(self._nodes)]
-        reached = needed(cut, results) - inside
-        return [k for k in sorted(reached) if k in self._sources or self._nodes[k].operands]
+        cut = [n if k in inside else n._replace(operands=()) for k, n in enumerate(nodes or self._nodes)]
+        reached = sorted(needed(cut, results) - inside, key=lambda k: (-self._levels[k], k))
+        return [k for k in reached if k in self._sources or self._nodes[k].operands]
 
     def _program(self, taken: Sequence[int], made: Sequence[tuple[int, Source]]) -> Pass:
         if not made:
@@ -142,10 +159,11 @@ class _Scheduler:
         if (count := len(taken) + len(made)) > MOST_OPERANDS:
             raise ValueError(f"a pass of the formula has more than {MOST_OPERANDS} values; split it in two")
         whole = Formula(0, tuple(self._nodes), ())
-        part = merged(part_of(whole, taken, [k for k, _ in made]))
-        # An output may lie where an input does.
-        in_place = any(kind == "operand" for _, (kind, _) in made)
-        listing = listing_of(part, range(len(taken)), range(len(taken), count), count, in_place)
+        part = merged(part_of(whole, taken, [k for k, _ in made]), self._compares)
+        in_place = self._in_place and any(kind == "operand" for _, (kind, _) in made)
+        own = Level.ROW if made[0][1][0] == "row" else Level.ENTRY
+        uniform = {i for i, k in enumerate(taken) if self._levels[k] < own}
+        listing = listing_of(part, range(len(taken)), range(len(taken), count), count, in_place, uniform)
         return Pass(listing, [*(self._sources[k] for k in taken), *(source for _, source in made)])
 
     def _new_number(self, k: int) -> int:
@@ -181,11 +199,14 @@ class _Scheduler:
             outputs = [each for each in of_entries if each.role == "output" and not group]
             made = [*written.items(), *((each.node, ("operand", self._places[each])) for each in outputs)]
 
-            taken = self._frontier((k for k, _ in made), inside)
+            usual = self._frontier((k for k, _ in made), inside, self._usual)
+            # What only the careful part needs of the rows, it works out for itself.
+            rarely = {k for k in self._needed if k not in self._sources and k not in usual}
+            taken = self._frontier((k for k, _ in made), [*inside, *rarely])
             self._over_rows(taken, () if group else of_rows)
             program, where = self._program(taken, made), self._sources | written
             folds = [
-                Fold(where[term], self._new_number(k), self._nodes[k].word in MAXIMA.values())
+                Fold(where[term], self._new_number(k), self._nodes[k].word in MAXIMA.values(), term in written and term not in kept and own_results.count(term) == 1)
                 for k, term in zip(group, own_results, strict=False)
             ]
             folds += [Fold(where[each.node], self._places[each]) for each in of_entries if each.role == "sum" and not group]
@@ -204,8 +225,9 @@ def _job(
     given: Mapping[int, int],
     targets: Sequence[Target],
     reduced_to: int | None = None,
+    in_place: bool = False,
 ) -> Job:
-    scheduler = _Scheduler(formula, levels, given, targets)
+    scheduler = _Scheduler(formula, levels, given, targets, in_place)
     scheduler.schedule()
     passes = scheduler.passes
     if len(scheduler.operands) > MOST_OPERANDS:
@@ -213,19 +235,6 @@ def _job(
     of_entries = [each for each in passes if not each.over_rows]
     cost = sum(20 * len(each.folds) + (each.listing.cost if each.listing else 0) for each in of_entries)
     return Job(scheduler.operands, passes, scheduler.lines, scheduler.numbers, cost, reduced_to)
-
-
-def _with_reciprocals(formula: Formula, inputs: Sequence[Level]) -> Formula:
-    """A quick derivative divides once for each row."""
-    graph, places = Graph(formula.arity), list(range(formula.arity))
-    levels = levels_of(formula.nodes, inputs)
-    for k, node in enumerate(formula.nodes[formula.arity :], formula.arity):
-        if node.word == "divide" and not node.exact and levels[node.operands[1]] < levels[k]:
-            a, b = (places[each] for each in node.operands)
-            places.append(graph.apply("multiply", a, graph.apply("divide", graph.constant(1), b)))
-        else:
-            places.append(graph.copy(node, places))
-    return graph.formula([places[k] for k in formula.results])
 
 
 def _sum_across_rows(source: int, target: int) -> Job:
@@ -238,11 +247,12 @@ def jobs_for(
     taken: Sequence[tuple[int, Extent | None]],
     outputs: Sequence[tuple[int, Extent | None]],
     first_temporary: int,
+    in_place: bool,
 ) -> tuple[list[Job], list[Level]]:
     """The jobs in order, and the level of each temporary. Inputs and outputs have their places; an
     output without an extent stays 0. Only the last job over the rows writes the user's arrays."""
     inputs = [(place, extent or Extent(Level.TOTAL, True)) for place, extent in taken]
-    formula = _with_reciprocals(formula, [extent.level for _, extent in inputs])
+    formula = with_row_factors(formula, [extent.level for _, extent in inputs])
     nodes, levels = formula.nodes, levels_of(formula.nodes, [extent.level for _, extent in inputs])
     fullest_first = sorted(range(formula.arity), key=lambda k: not inputs[k][1].is_full)
     given, temporaries = {k: inputs[k][0] for k in fullest_first}, list[Level]()
@@ -273,8 +283,13 @@ def jobs_for(
         own = [k for k in totals if phases[k] == phase + 1]
         terms = {k: temporary(Level.ROW) for k in dict.fromkeys(nodes[each].operands[0] for each in own)}
         targets = [Target(k, array, "row output") for k, array in terms.items()]
-        targets += of_rows if phase == last else []
-        jobs += [_job(formula, levels, given, targets)] if targets else []
+        # A later job must see the same bits, to find a maximum again.
+        beneath = needed([Node(INPUT) if k in given else n for k, n in enumerate(nodes)], terms)
+        shared = [k for k in sorted(beneath - given.keys()) if phase < last and nodes[k].word in TAKES]
+        later = [Target(k, temporary(Level.ROW), "row output") for k in shared]
+        targets += of_rows if phase == last else later
+        jobs += [_job(formula, levels, given, targets, in_place=in_place)] if targets else []
+        given |= {each.node: each.array for each in later}
 
         targets = of_totals if phase == last else [Target(k, temporary(Level.TOTAL), "row output") for k in own]
         if targets:

@@ -6,7 +6,7 @@ nodes are ordered to follow on from each other, and a value is saved only if a l
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .._functions.words import FALLBACK, NARROWED, SECOND
@@ -63,16 +63,21 @@ def _in_order(nodes: Sequence[Node], results: Sequence[int]) -> list[int]:
     return list(order)
 
 
-def _running_operand(node: Node, running: int | None) -> tuple[int, tuple[int, ...]]:
-    """Which operand a step takes as its running value, and the operands in the step's order."""
+def _running_operand(node: Node, running: int | None, uniform: Container[int]) -> tuple[int, tuple[int, ...]]:
+    """Which operand a step takes as its running value, and the operands in the step's order.
+    It is quicker to take a `uniform` one as a number."""
     word, operands = node.declared, node.operands
-    if word.commutes and operands[1] == running:
+
+    def cost(k: int) -> tuple[bool, bool]:
+        return operands[k] != running, operands[k] in uniform
+
+    if word.commutes and cost(1) < cost(0):
         operands = (operands[1], operands[0], *operands[2:])
-    return next((k for k in word.running if operands[k] == running), 0), operands
+    return min(word.running, key=cost), operands
 
 
 def _steps(
-    nodes: Sequence[Node], arity: int, stored: Mapping[int, int], in_place: bool
+    nodes: Sequence[Node], arity: int, stored: Mapping[int, int], in_place: bool, uniform: Container[int]
 ) -> list[_Step]:
     """`stored` has the node for each output. In place, all reading and checking comes first."""
     order, unstored = _in_order(nodes, list(stored.values())), dict(stored)
@@ -86,7 +91,7 @@ def _steps(
         if (node := nodes[k]).word == SECOND:
             continue
         is_check = node.word == FALLBACK and len(node.operands) == 1
-        position, taken = (0, node.operands) if is_check else _running_operand(node, running)
+        position, taken = (0, node.operands) if is_check else _running_operand(node, running, uniform)
         if taken[position] != running:
             steps.append(("load", (taken[position],), None))
         second = seconds.get(k, -1) if node.declared.gives_two else None
@@ -135,7 +140,7 @@ def _placed(
 
 
 def listing_of(
-    formula: Formula, inputs: Sequence[int], outputs: Sequence[int], operands: int, in_place: bool
+    formula: Formula, inputs: Sequence[int], outputs: Sequence[int], operands: int, in_place: bool, small: Iterable[int] = ()
 ) -> Listing:
     """`inputs` and `outputs` are places among the operands."""
     nodes, usual = formula.nodes, usual_nodes(formula.nodes)
@@ -143,10 +148,10 @@ def listing_of(
     used = sorted(needed(nodes, formula.results))
     constants = [k for k in used if nodes[k].word in (CONSTANT, NUMBER)]
     fixed = dict(enumerate(inputs)) | {k: operands + i for i, k in enumerate(constants)}
-    first = operands + len(constants)
-    listed, temporaries = _placed(_steps(usual, formula.arity, stored, in_place), fixed, first)
+    first, uniform = operands + len(constants), {*constants, *small}
+    listed, temporaries = _placed(_steps(usual, formula.arity, stored, in_place, uniform), fixed, first)
     if any(nodes[k].word == FALLBACK for k in used):
-        careful, more = _placed(_steps(nodes, formula.arity, stored, in_place), fixed, first)
+        careful, more = _placed(_steps(nodes, formula.arity, stored, in_place, uniform), fixed, first)
         listed, temporaries = [*listed, ("otherwise", ()), *careful], max(temporaries, more)
     cost = 15 * operands + cost_of(usual, formula.results)
     return Listing(listed, operands, [nodes[k].value for k in constants], temporaries, cost)
@@ -244,4 +249,4 @@ def programs_for(
     places = len(inputs) + len(outputs)
     rest = part_of(formula, [*range(formula.arity), *hoisted], results)
     every = [*inputs, *range(places, places + len(hoisted))]
-    return before, listing_of(rest, every, outputs, places + len(hoisted), in_place)
+    return before, listing_of(rest, every, outputs, places + len(hoisted), in_place, (k for k, is_so in enumerate([*small, *[True] * len(hoisted)]) if is_so))

@@ -11,7 +11,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from math import inf, nan
 
-from .derivatives import Seed, pulled_back
+from .._functions.words import FALLBACK
+from .derivatives import Seed, loosened, quick_and_careful
 from .geometry import Level, Pattern, Span
 from .graph import INPUT, Formula, Graph, Node
 from .values import Value, Words
@@ -27,6 +28,14 @@ _DESCENTS = {
     Span.THE_ROWS: (Level.ROW,),
     Span.EVERYTHING: (Level.ENTRY, Level.ROW),
 }
+
+
+_Both = tuple[Value, Value]  # a quick gradient, and the careful one
+_DEPTHS_BETWEEN_CHECKS = 4
+
+
+def _plus(a: _Both | None, b: _Both) -> _Both:
+    return b if a is None else (a[0] + b[0], a[1] + b[1])
 
 
 def levels_of(nodes: Sequence[Node], inputs: Sequence[Level]) -> list[Level]:
@@ -100,22 +109,25 @@ class _Backwards:
             has_pole = any(i in self._varying and levels[i] is Level.ENTRY for i in own)
             if levels[k] is Level.ENTRY and (has_pole or self._on_a_pole.intersection(operands)):
                 self._on_a_pole.add(k)
-        self._parts: dict[int, dict[Level, Value]] = defaultdict(dict)
+        self._parts: dict[int, dict[Level, _Both]] = defaultdict(dict)
         self._seeds: dict[tuple[int, Level], list[Seed]] = defaultdict(list)
 
     def seed(self, seed: Seed, level: Level) -> None:
         if seed.node in self._varying:
             self._seeds[self._depths[seed.node], level].append(seed)
 
-    def gradient(self, k: int) -> Value:
+    def _both(self, k: int) -> _Both:
         """Of the node's own level."""
         f, total = Words(self._graph), None
         for level in reversed(Level):
             if (part := self._parts[k].get(level)) is not None:
-                total = part if total is None else total + part
+                total = _plus(total, part)
             if total is not None and level > self._levels[k]:
-                total = f.word(SUMS[level], total)
-        return f.of(0) if total is None else total
+                total = (f.word(SUMS[level], f.word(FALLBACK, *total)),) * 2
+        return total or (f.of(0), f.of(0))
+
+    def gradient(self, k: int) -> Value:
+        return Words(self._graph).word(FALLBACK, *self._both(k))
 
     def _pull(self, depth: int, level: Level) -> None:
         """A pole must see the zeros that follow it, so the gradient does not stop above one."""
@@ -130,11 +142,10 @@ class _Backwards:
         part, order = _down_to(self._nodes, [seed.node for seed in seeds], is_input)
         seeds = [seed._replace(node=k) for seed, k in zip(seeds, part.results, strict=True)]
         wanted = [i for i in range(part.arity) if order[i] in self._varying]
-        found = pulled_back(self._graph, part, [self.places[k] for k in order], seeds, wanted)
-        for i, value in zip(wanted, found, strict=True):
-            if value.constant != 0:
-                parts = self._parts[order[i]]
-                parts[level] = parts[level] + value if level in parts else value
+        found = quick_and_careful(self._graph, part, [self.places[k] for k in order], seeds, wanted)
+        for i, both in zip(wanted, found, strict=True):
+            if both[1].constant != 0:
+                self._parts[order[i]][level] = _plus(self._parts[order[i]].get(level), both)
 
     def run(self) -> None:
         by_depth = defaultdict(list)
@@ -143,10 +154,13 @@ class _Backwards:
                 by_depth[self._depths[k] - (node.word in TAKES)].append(k)
         for depth in range(max(self._depths), -1, -1):
             for k in sorted(by_depth[depth]):
-                if self._parts[k] and (taken := TAKES.get(self._nodes[k].word)):
-                    self.seed(Seed(self._nodes[k].operands[0], self.gradient(k), "chain"), taken)
-                elif self._parts[k]:
-                    self.seed(Seed(k, self.gradient(k), "chain"), Level.ENTRY)
+                taken = TAKES.get(self._nodes[k].word)
+                # A check here spares the careful part going back to the start.
+                is_checked = taken or (depth and depth % _DEPTHS_BETWEEN_CHECKS == 0)
+                if self._parts[k]:
+                    quick, careful = (self.gradient(k),) * 2 if is_checked else self._both(k)
+                    node = self._nodes[k].operands[0] if taken else k
+                    self.seed(Seed(node, careful, quick, "chain"), taken or Level.ENTRY)
             for level in Level:
                 self._pull(depth, level)
 
@@ -170,4 +184,4 @@ def gradients(
         backwards.seed(Seed(formula.results[result], _where_present(g, level, present, 0)), level)
     backwards.run()
     values = [backwards.places[k] for k in formula.results] * with_values
-    return graph.formula(values + [backwards.gradient(k).node for k in wanted])
+    return loosened(graph.formula(values + [backwards.gradient(k).node for k in wanted]), len(values))

@@ -109,7 +109,7 @@ class Traced:
         if pattern:
             taken = list(zip(inputs, pattern.inputs, strict=True))
             made = list(zip(outputs, arrangement.extents, strict=True))
-            return first, places, *jobs_for(rest, taken, made, len(operands))
+            return first, places, *jobs_for(rest, taken, made, len(operands), bool(call["in_place"]))
         are_small = [i in small for i in range(len(inputs))]
         programs = programs_for(rest, inputs, outputs, are_small, bool(call["in_place"]), room)
         in_order = outputs + inputs == [*range(1 + len(inputs))] and not signature.together

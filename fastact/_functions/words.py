@@ -313,6 +313,9 @@ ARITHMETIC = {
         tangent=lambda f, y, a, b, c, da, db, dc: da + (dc and (dc * f.log(b)).times_steep(y)),
     ),
 
+    # a - b, where b is the row's maximum. It is 0 in place of NaN, as from two infinities.
+    "below": Word(2, "vec_min(a - b, splat(0))", slopes=_constant(1, -1), smooth=True),
+    "with_exp": Word(2, running=(), slopes=_constant(1, 0), smooth=True),  # a, and b is exp(a)
     "with_slope_of": Word(2, running=(), slopes=_constant(0, 1), sign=_as_first),
     **{
         f"{level}_{kind}": Word(1, running=(), reduces=True)

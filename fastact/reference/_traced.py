@@ -26,6 +26,7 @@ _WORDS: dict[str, Callable[..., Any]] = {
     "share_of_maximum": lambda a, b: np.select([a > b, a < b, a == b], [1, 0, 0.5], np.nan),
     "times_share": lambda a, b, c: c * _WORDS["share_of_maximum"](a, b),
     FALLBACK: lambda quick, careful: careful,
+    "below": lambda a, b: np.fmin(a - b, 0),
     "times_sign": lambda a, b: np.where(np.signbit(b), -a, a),
     "as_float32": lambda a: np.float32(a).astype(np.float64),
     "as_float16": lambda a: np.float16(a).astype(np.float64),

@@ -318,7 +318,7 @@ def test_value_and_grad_is_both_calls(api):
     a, b, g = normal((3, 5)), normal(5, seed=1), normal((3, 5), seed=2)
     for given, meant in [((g, None), (g, None)), (None, (1.0, 1.0))]:
         results, gradients = fused.value_and_grad(given, a=a, b=b)
-        assert_same_bits(results, fused(a, b))
+        np.testing.assert_allclose(results, fused(a, b), 1e-6)
         for name, each in fused.backward(meant, a=a, b=b).items():
             np.testing.assert_allclose(gradients[name], each, 1e-6)
     (_, quotient), gradients = fused.value_and_grad(a=(own := a.copy()), wrt="a", out={"a": own})

@@ -26,8 +26,8 @@ X = np.array([-1.0, 2.0])
 @pytest.fixture
 def plans(monkeypatch):
     """Gains an entry whenever a formula is planned."""
-    made, plan = [], traced.plan
-    monkeypatch.setattr(traced, "plan", lambda *given: made.append(given) or plan(*given))
+    made, plan = [], traced.prepared
+    monkeypatch.setattr(traced, "prepared", lambda *given: made.append(given) or plan(*given))
     return made
 
 
@@ -273,14 +273,14 @@ def test_a_question_that_no_symbol_can_answer_is_refused():
 
     def careful(x):
         try:
-            return x / len(x)
+            return x / x[0]
         except TypeError:
             return x
 
     for function in lambda x: x if type(x) is np.ndarray else 0, lambda x: helper(x):
         with pytest.raises(TypeError, match="use isinstance"):
             fa.activation(function)(X)
-    with pytest.raises(TypeError, match=r"len\(\)"):
+    with pytest.raises(TypeError, match="indexing"):
         fa.activation(careful)(X)
 
 

@@ -100,8 +100,6 @@ REFUSED = [
     (lambda x: np.cumsum(x), TypeError, "cumsum"),
     (lambda x: np.multiply.reduce(x), TypeError, "multiply.reduce"),
     (lambda x: x.argmax(), TypeError, ".argmax"),
-    (lambda x: x.astype(int), TypeError, "np.trunc"),
-    (lambda x: x.astype(complex), TypeError, "complex128"),
     (lambda x: x[x > 0], TypeError, "np.where"),
     (lambda x: x[x > 0] + x, TypeError, "np.where"),
     (lambda x: np.where(x > 0)[0], TypeError, "without two values"),
@@ -109,7 +107,6 @@ REFUSED = [
     (lambda x: x[0], TypeError, "indexing"),
     (lambda x: round(x), TypeError, r"round\(\)"),
     (lambda x: math.exp(x), TypeError, "math module"),
-    (lambda x: np.asfortranarray(x), TypeError, "converts its argument"),
     (lambda x: np.exp(x, out=x), TypeError, "out="),
     (lambda x: np.clip(x, 0, 1, dtype=float), TypeError, "dtype="),
     (lambda x: fa.gelu(x, out=x), TypeError, "out="),
@@ -138,6 +135,13 @@ def test_tracing_refuses_by_name(decorator, function, kind, cause):
 
 
 def test_other_refusals():
+    for function, cause in [
+        (lambda x: x.astype(int), "np.trunc"),
+        (lambda x: x.astype(complex), "complex128"),
+        (lambda x: np.asfortranarray(x), "converts its argument"),
+    ]:
+        with pytest.raises(TypeError, match=cause):
+            fa.activation(function)(X)
     with pytest.raises(ValueError, match=r"use fastact\.fuse"):
         fa.activation(lambda x: (x, x))
     with pytest.raises(ValueError, match="'g'"):

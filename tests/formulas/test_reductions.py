@@ -151,7 +151,7 @@ def test_other_dtypes_are_computed_in_a_wider_one(api, dtype):
 def test_in_place(isa, shape, other, axis):
     fused = fastact.fuse(layer_norm)
     x, y, g = (np.asarray(normal(each, seed=k)) for k, each in enumerate((shape, other, shape)))
-    value, gradients = fused.value_and_grad(g, x=x, y=y, axis=axis)
+    value, (_, gradients) = fused(x, y, axis), fused.value_and_grad(g, x=x, y=y, axis=axis)
     for target in "xg":
         given = {"x": x.copy(), "g": g.copy(), "y": y.copy()}
         out = {"x": given[target], "y": given["y"]}
