@@ -17,7 +17,7 @@ WHEEL_TAG ?= manylinux_2_28_$(shell uname -m)
 COMPILED_TARGETS ?= x86_64-linux-musl aarch64-linux-musl x86_64-macos.11.0 aarch64-macos.11.0
 
 .PHONY: demo embeddings generate gpt models build generated test bench peers sweep lint
-.PHONY: mixture sanitize manylinux clang emulated windows compiled wheel installs clean
+.PHONY: mixture hmc sanitize manylinux clang emulated windows compiled wheel installs clean
 .PRECIOUS: .venv/group-%
 .NOTPARALLEL:
 
@@ -33,8 +33,8 @@ models: .venv/built .venv/group-models
 gpt: .venv/built
 	$(BIN)/python -m examples.gpt $(ARGS)
 
-mixture: .venv/built .venv/group-demo
-	$(BIN)/python -m examples.mixture $(ARGS)
+mixture hmc: .venv/built .venv/group-demo
+	$(BIN)/python -m examples.$@ $(ARGS)
 
 build: .venv/built
 

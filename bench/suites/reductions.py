@@ -14,6 +14,7 @@ from .comparisons import Names, Tables, ours, with_first, with_peers
 from .rows import IN_CACHE
 
 _GROUPS = {"NumPy as written": ("numpy",), "JAX or torch.compile": COMPILERS}
+_NORMAL, _COLUMN = ("3 * z", "entry"), ("1 + 0.1 * z", "column")
 _OURS = {word: [f"fa.{word}({{0}})"] for word in ("sigmoid", "silu")} | {
     "log_softmax": ["fa.log_softmax({0}, {1})"]
 }
@@ -38,10 +39,11 @@ class Rows(NamedTuple):
 
     def spelled(self, text: str) -> str:
         """Of a formula whose `total`, `average` and `top` are those of each row."""
-        along, across = f"axis={self.axis}, keepdims=True", f"axis={1 - self.axis}, keepdims=True"
+        others = tuple(axis for axis in range(len(self.shape)) if axis != self.axis)
+        along, across = (f"axis={each}, keepdims=True" for each in (self.axis, others))
         words = {"total": "sum", "average": "mean", "top": "amax"}
         ways = {word: [f"{name}({{0}}, {along})"] for word, name in words.items()}
-        ways["down"] = [f"sum({{0}}, {across})" if len(self.shape) > 1 else "{0}"]
+        ways["down"] = [f"sum({{0}}, {across})" if others else "{0}"]
         ways["log_softmax"] = [f"log_softmax({{0}}, {self.axis})"]
         return next(translations(text, ways))
 
@@ -62,11 +64,13 @@ class Formula(NamedTuple):
     others: Mapping[str, tuple[str, str]] = {}  # than x: each one's values, and its kind of shape
     wrt: tuple[str, ...] = ("x",)
 
-    def inputs(self, rows: Rows, *more: str) -> dict[str, str]:
-        given = {"x": ("3 * z", "entry"), **self.others, **dict.fromkeys(more, ("z", self.result))}
+    def kinds(self, *gradients: str) -> dict[str, tuple[str, str]]:
+        return {"x": _NORMAL, **self.others, **dict.fromkeys(gradients, ("z", self.result))}
+
+    def inputs(self, rows: Rows, *gradients: str) -> dict[str, str]:
         return {
             name: drawn(values, ", ".join(map(str, rows.shapes[kind])))
-            for name, (values, kind) in given.items()
+            for name, (values, kind) in self.kinds(*gradients).items()
         }
 
     def row(self, rows: Rows, method: str, dtype: str) -> Row:
@@ -84,7 +88,6 @@ class Formula(NamedTuple):
         return Row(label, inputs, ways, texts[0], dtype, width=prod(rows.shape), setup=setup)
 
 
-_OTHER = ("3 * z", "entry")
 _FOCAL = "s = 2 * y - 1; q = sigmoid(s * x)"
 
 FORMULAS = (
@@ -104,7 +107,7 @@ FORMULAS = (
         "a = log_softmax(t); total(exp(a) * (a - log_softmax(x)))",
         "g * (exp(log_softmax(x)) - exp(log_softmax(t)))",
         "row",
-        {"t": _OTHER},
+        {"t": _NORMAL},
     ),
     Formula(  # Mamba 2
         "gated RMS norm",
@@ -112,7 +115,7 @@ FORMULAS = (
         "s = sigmoid(gate); a = gate * s; z = x * a; r = 1 / sqrt(average(z * z) + 1e-6); "
         "n = z * r; h = g * w; d = (h - n * average(h * n)) * r; "
         "d * a, d * x * (s + a * (1 - s)), down(g * n)",
-        others={"gate": _OTHER, "w": ("1 + 0.1 * z", "column")},
+        others={"gate": _NORMAL, "w": _COLUMN},
         wrt=("x", "gate", "w"),
     ),
     Formula(
@@ -121,7 +124,7 @@ FORMULAS = (
         "a = total(x * x); b = total(y * y); r = g / sqrt(a * b); c = total(x * y) * r; "
         "y * r - x * (c / a), x * r - y * (c / b)",
         "row",
-        {"y": _OTHER},
+        {"y": _NORMAL},
         ("x", "y"),
     ),
     Formula(  # Sabour et al., 2017
@@ -142,12 +145,11 @@ FORMULAS = (
         "z = (y - x) / sigma; total(-2.5 * log1p(z * z / 4) - log(sigma))",
         "z = (y - x) / sigma; d = g * 5 * z / (4 + z * z) / sigma; d, sum(d * z - g / sigma)",
         "row",
-        {"y": _OTHER, "sigma": ("1.5 + 0 * z", "all")},
+        {"y": _NORMAL, "sigma": ("1.5 + 0 * z", "all")},
         ("x", "sigma"),
     ),
 )
 
-_COLUMN = ("1 + 0.1 * z", "column")
 _LIKE_BUILT_INS = {
     "fa.softmax(x, {axis}, out=out)": Formula("softmax", "e = exp(x - top(x)); e / total(e)", ""),
     "fa.layer_norm(x, w, b, axis={axis}, out=out)": Formula(

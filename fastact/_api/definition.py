@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from types import FunctionType
@@ -86,7 +87,7 @@ def _check_arguments(header: Header, positional: int) -> None:
         )
     for k, each in enumerate(arguments):
         taken = ("wrt",) if not header.is_activation else ("x", "y", "g") if k else ()
-        if each in ("out", "where", *taken) or each.startswith("_"):
+        if each in ("out", "where", *taken) or re.fullmatch(r"_(numbers|present|\d+)", each):
             raise ValueError(f"{name} cannot have an argument called {each!r}; rename it")
 
 

@@ -233,7 +233,7 @@ cdef inline bint takes_other_form(Form form, PyObject **values) except -1:
 
 
 cdef str usage(Form form):
-    by_keyword = [name for name in form.names[form.positional:] if not name.startswith("_")]
+    by_keyword = [name for name in form.names[form.positional:] if name != vocabulary.PRESENT.name]
     by_position = ", ".join(form.names[:form.positional])
     return f"it takes {by_position}, and by keyword {', '.join(by_keyword)}"
 

@@ -60,10 +60,9 @@ class Shape(tuple):
 
 
 def unknown_word(name):
-    return TypeError(
-        f"a traced function cannot use {name}; compute that outside and pass it in, or write it "
-        "in the words that docs/formulas.md lists"
-    )
+    from .._functions.guesses import for_word
+
+    return TypeError(f"a traced function cannot use {name}; {for_word(name)}")
 
 
 cdef Tape new_tape(arguments, names, dict spellings):
@@ -185,6 +184,8 @@ cdef class Tape:
             message = f"the formula has more than {MOST_STEPS:,} steps"
             self.refuse(ValueError(message), EVERY_ARGUMENT)
         scalar &= word != "where"  # which gives a 0-d array
+        if type(word) is tuple:
+            scalar = word[0] != "view" and word[1] is None and not word[2]
         made = self.symbol(self.arity + len(self.steps) - 1, sources, scalar, known and scalar)
         made.mask = mask
         if made.known:
@@ -235,7 +236,7 @@ cdef class Tape:
                 is_plain = type(argument) is ndarray
                 given[k] = getattr(argument, aspect) if is_plain else self.spellings[aspect](argument)
         if symbol.node < self.arity:
-            return given[symbol.node]
+            return given[symbol.node] if aspect == "shape" else np.dtype(given[symbol.node])
         outside = [getattr(each, aspect) for each in self.outside or ()]
         return self.spellings[f"{aspect} of a step"](self.arity, self.steps, given, outside, symbol.node)
 
@@ -400,8 +401,8 @@ cpdef written(out, result):
         refuse(
             TypeError(
                 f"a traced function cannot change {name}, an array that its caller owns. Start "
-                f"with {name} = {name}.copy(), and to work in place call the function with "
-                f"out={name}"
+                f"with {name} = {name}.copy(), return the result, and to work in place call "
+                f"the function with out={name}"
             ),
             (out,),
         )
@@ -429,7 +430,9 @@ def stop_gradient(v, /):
 
 
 def is_array_symbol(value):
-    return isinstance(value, Symbol) and not (<Symbol>value).known
+    """One for a 0-d array is known, and yet counts."""
+    cdef Symbol symbol = value if isinstance(value, Symbol) else None
+    return symbol is not None and (not symbol.known or (symbol.scalar and symbol.owned and symbol.tape.is_open))
 
 
 def refuse_for(error, *values):
@@ -446,7 +449,7 @@ def view_of(Symbol array not None, tuple axes):
     """`axes` has the array's own, in order, and None for each new one of length 1."""
     cdef Symbol made = innermost((array,)).apply(("view", axes), None, (array,))
     array.shared = made.shared = True
-    return copy_of(made) if array.scalar else made
+    return made
 
 
 def like_shape(shape):
@@ -727,7 +730,7 @@ cdef class Symbol:
         return no_word("round()", round, (self, *digits))
 
     def __array__(self, dtype=None, copy=None):
-        name = "np.asarray, or a function that converts its argument to an array"
+        name = "a function that converts its argument to an array"
         return no_word(name, np.array, (self, dtype))
 
     def __hash__(self):
@@ -749,7 +752,8 @@ cdef class Symbol:
             refuse(
                 TypeError(
                     "a traced function runs once for all elements, so `if`, `and`, `or`, max and "
-                    "min cannot look at one; use np.where, &, |, np.maximum and np.minimum"
+                    "min cannot look at one; use np.where, &, |, np.maximum and np.minimum, and "
+                    "check the inputs where the function is called"
                 ),
                 (self,),
             )
@@ -758,7 +762,7 @@ cdef class Symbol:
     def __getattr__(self, name):
         if name.startswith("_") or not (self.known or hasattr(ndarray, name)):
             raise AttributeError(name)
-        is_traced = not self.known or (self.scalar and name in OF_NUMBERS_TOO)
+        is_traced = is_array_symbol(self) or (self.scalar and name in OF_NUMBERS_TOO)
         if is_traced and (spelling := self.tape.spellings.get(f".{name}")) is not None:
             return spelling(self) if name in LOOKS else functools.partial(spelling, self)
         return no_word(f".{name}", getattr, (self, name), name not in LOOKS)

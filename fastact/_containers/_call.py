@@ -95,10 +95,14 @@ class Call:
         shapes = {name: _known(shape_of(a), (2,) * len(shape_of(a))) for name, a in self.operands.items()}
         if len(named) > 1:
             dims = max(named.values(), key=lambda a: a.ndim).dims
+            for name, a in named.items():
+                if [d for d in dims if d in a.dims] != [d for d in a.dims if d in dims]:
+                    raise TypeError(
+                        f"{name} has the dimensions {a.dims}, so the formula's axes have two "
+                        f"meanings; transpose it to the order {dims}"
+                    )
             with suppress(TypeError, ValueError):
                 return arrange(shapes | {k: tuple(a.sizes.get(d, 1) for d in dims) for k, a in named.items()})
-            for name, a in named.items():
-                shapes[name] = tuple(a.sizes[d] for d in (*dims, *{*a.dims} - {*dims}) if d in a.dims)
         return arrange(shapes)
 
     def _span_of(self, places: tuple[int | None, ...], name: str) -> Span:

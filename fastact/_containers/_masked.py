@@ -160,10 +160,22 @@ def _check_outs(call: Call, masks: dict[str, _Mask]) -> None:
             raise ValueError(f"the arrays for {name} and {other_name} overlap")
 
 
+def _check_reductions(call: Call, masks: dict[str, _Mask]) -> None:
+    """A masked entry is left out of every reduction, but NumPy leaves it out only of its own."""
+    for name in (name for name, mask in masks.items() if name not in call.named(Role.GRADIENT) and mask.any()):
+        if any(name not in inputs for inputs in call.signature.traced.reduced_inputs):
+            raise TypeError(
+                f"{name} has masked entries, but one of the formula's reductions does not depend "
+                "on it; compute that one in another function, or pass the mask as an argument"
+            )
+
+
 def run(call: Call) -> list[Any]:
     call.check_shapes()
     masks = {name: np.ma.getmaskarray(a) for name, a in call.of_kind("masked").items()}
     _check_outs(call, masks)
+    if call.arrangement:
+        _check_reductions(call, masks)
     hidden = _hidden_entries(call, masks)
     outs = tuple(
         np.empty_like(np.ma.getdata(out), subok=False) if np.ma.isMA(out) else out

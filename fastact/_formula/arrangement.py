@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from .._functions.vocabulary import PRESENT
-from .geometry import Extent, Geometry, Level, Pattern, Places, Shape, geometry
+from .geometry import Extent, Geometry, Level, Pattern, Places, Shape, Span, geometry
 from .steps import Step
 
 
@@ -19,7 +19,7 @@ class Arrangement(NamedTuple):
 
     @property
     def has_totals(self) -> bool:
-        return any(span.value >= 2 for _, span in self.pattern.spans)
+        return any(span not in (Span.NOTHING, Span.A_ROW) for _, span in self.pattern.spans)
 
     @property
     def summed(self) -> list[bool]:

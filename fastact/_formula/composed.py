@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from .._binding.tape import apply_callee, apply_word, stop_gradient, unknown_word
+from .._binding.tape import Symbol, apply_callee, apply_word, stop_gradient, unknown_word
 from .._functions.activation_words import GRAD, VALUE, word_for
 from .._functions.activations import DESCRIPTIONS
 from .._functions.vocabulary import ARRAY_ROLES, Signature
@@ -72,30 +72,37 @@ def _sigmoid_cross_entropy(logits: Any, targets: Any, pos_weight: Any, **_: Any)
 
 
 def _below_the_top(
-    key: str, x: Any, axis: Any, scale: Any, bias: Any, where: Any, keepdims: bool = True
+    key: str, x: Any, axis: Any, scale: Any, bias: Any, where: Any, counts: Any, keepdims: bool
 ) -> tuple[Any, Any, Any]:
-    """scale * x + bias, less its maximum; that, with the axes that are asked for; and its NaNs."""
+    """scale * x + bias, less the largest that `counts`; that, with the axes that are asked for; and
+    a factor for the row's sum, which is NaN if the row has one."""
+    if where is not None and np.result_type(where).kind not in "biu":
+        raise TypeError("where must be a boolean or integer mask; pass an additive one as bias")
     is_scaled = not _is_default(scale, 1)
     z = _checked(key, x, scale) if is_scaled else x
     if bias is not None:
         z, is_scaled = np.where(bias == -inf, -inf, (z * scale if is_scaled else z) + bias), False
     elif is_scaled:  # the product could round or overflow, so it comes last
-        z = np.where(scale < 0, -z, z)
+        z, scale = (np.where(scale < 0, -each, each) for each in (z, scale))
     z = z if where is None else np.where(where, z, -inf)
-    top, as_asked = (stop_gradient(largest(z, axis, keep)) for keep in (True, keepdims))
-    below = apply_word("below", z, np.where(top == -inf, 0, top))
+    counted = z if counts is None else np.where(counts, z, -inf)
+    top, as_asked = (stop_gradient(largest(counted, axis, keep)) for keep in (True, keepdims))
+    shift = np.where(top == -inf, 0, top)
+    below = apply_word("below", z, shift)
+    below = below if counts is None else np.where(counts, below, z - shift)
+    unless_nan = np.where(as_asked == as_asked, 1, nan)
     if is_scaled:
-        below, as_asked = (np.where(abs(a) < inf, a * abs(scale), a) for a in (below, as_asked))
-    return below, as_asked, top != top
+        below, as_asked = (np.where(abs(a) < inf, a * scale, a) for a in (below, as_asked))
+    return below, as_asked, unless_nan
 
 
 def _softmax(name: str, x: Any, causal: Any, **named: Any) -> list[Any]:
     if causal:
         raise unknown_word(f"fastact.{name} with causal=")
-    below, _, is_nan = _below_the_top(name, x, **named)
+    below, _, unless_nan = _below_the_top(name, x, **named, counts=None, keepdims=True)
     powers = np.exp(below)
-    whole = total(powers, named["axis"], True)
-    whole = np.where(is_nan, nan, np.where(whole == 0, 1, whole))
+    whole = total(powers, named["axis"], True) * unless_nan
+    whole = np.where(whole == 0, 1, whole)
     result = powers * (1 / whole)
     if name == "log_softmax":
         result = apply_word("with_exp", below - np.log(whole), result)
@@ -104,16 +111,16 @@ def _softmax(name: str, x: Any, causal: Any, **named: Any) -> list[Any]:
     return [result]
 
 
-def _logsumexp(
+def logsumexp(
     x: Any, axis: Any, b: Any, scale: Any, where: Any, keepdims: Any, return_sign: Any
 ) -> list[Any]:
+    """A term whose weight is 0 is left out."""
     if return_sign:
-        raise unknown_word("fastact.logsumexp with return_sign=")
-    if b is not None:
-        where = b != 0 if where is None else np.logical_and(where, b != 0)
-    below, top, _ = _below_the_top("logsumexp", x, axis, scale, None, where, keepdims)
-    terms = np.exp(below) if b is None else np.exp(below) * b
-    return [top + np.log(total(terms, axis, keepdims)), None]
+        raise unknown_word("logsumexp with return_sign=")
+    counts = None if b is None else b != 0
+    below, top, unless_nan = _below_the_top("logsumexp", x, axis, scale, None, where, counts, keepdims)
+    terms = np.exp(below) if b is None else apply_word("weighted", b, np.exp(below))
+    return [top + np.log(total(terms, axis, keepdims) * unless_nan), None]
 
 
 def _norm(
@@ -137,7 +144,7 @@ def _norm(
         centre = np.fmin(np.fmax(total(x, axis, True) / entries, bottom), top)
         moved, top = x - stop_gradient(centre), top * 0.5 - bottom * 0.5
     size = np.maximum(top, np.sqrt(eps))
-    size = stop_gradient(np.where(size == 0, 1, size))
+    size = stop_gradient(np.select([size == 0, size == inf], [1, nan], size))
     scaled = (moved if name == "layer_norm" else x) / size
     spread = total(scaled * scaled, axis, True) / entries
     if name == "layer_norm":
@@ -153,7 +160,7 @@ _FUNCTIONS: dict[str, Callable[..., list[Any]]] = {
     **{name: partial(_softmax, name) for name in ("softmax", "log_softmax")},
     **{name: partial(_norm, name) for name in ("layer_norm", "rms_norm")},
     "logaddexp": _logaddexp,
-    "logsumexp": _logsumexp,
+    "logsumexp": logsumexp,
     "sigmoid_cross_entropy": _sigmoid_cross_entropy,
 }
 
@@ -167,8 +174,11 @@ def composition_of(owner: str, signature: Signature) -> Callable[..., list[Any]]
     arrays = [argument.name for argument in signature.arguments if argument.role in ARRAY_ROLES]
 
     def on_arrays(**named: Any) -> list[Any]:
-        """A list has Python's meanings for == and *."""
-        lists = {name: named[name] for name in arrays if isinstance(named.get(name), list | tuple)}
-        return function(**named | {name: np.where(True, a, a) for name, a in lists.items()})
+        """Every array becomes a symbol, as a list has Python's meanings for == and *."""
+        symbol = next(each for each in named.values() if issubclass(type(each), Symbol))
+        for name in arrays:
+            if isinstance(a := named.get(name), list | tuple) or type(a) is np.ndarray:
+                named[name] = apply_word("where", True, a, a, beside=symbol)
+        return function(**named)
 
     return on_arrays

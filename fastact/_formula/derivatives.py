@@ -7,7 +7,7 @@ those has been met, and it serves instead.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from math import nan
 from typing import Any, NamedTuple, cast
@@ -82,12 +82,12 @@ def _from_one_side(
 
 
 def _forwards(
-    graph: Graph, formula: Formula, places: list[int], by: int, side: int = 0, tips: bool = True
+    graph: Graph, formula: Formula, places: list[int], by: int, side: int = 0, tips: bool = True, steep: Value | None = None
 ) -> Callable[[int], Tangent]:
     """Each node's derivative by one input, given where the formula's nodes lie in the graph."""
     rule = partial(_from_one_side, side) if side else _tangent
     tangents = [Tangent.of(graph, k == by) for k in range(formula.arity)]
-    poles = None if graph.is_plain else Poles(graph, formula, places, by, tangents, _tangent, tips)
+    poles = None if graph.is_plain else Poles(graph, formula, places, by, tangents, _tangent, tips, steep)
     for k, node in enumerate(formula.nodes[formula.arity :], formula.arity):
         given = [tangents[operand] for operand in node.operands]
         if node.declared.is_condition or not any(given):
@@ -152,15 +152,22 @@ def _quick_gradients(
 
 
 def quick_and_careful(
-    graph: Graph, formula: Formula, places: list[int], seeds: Seeds, wanted: Sequence[int]
+    graph: Graph,
+    formula: Formula,
+    places: list[int],
+    seeds: Seeds,
+    wanted: Sequence[int],
+    steep: Mapping[int, Value] = {},
 ) -> list[tuple[Value, Value]]:
-    """The gradient of each wanted input, from those of some nodes."""
+    """The gradient of each wanted input, from those of some nodes. Where an input is `steep`, its
+    own slope is infinite, which no quick gradient would notice."""
     careful = []
     for by in wanted:
-        tangent_of = _forwards(graph, formula, places, by)
+        tangent_of = _forwards(graph, formula, places, by, steep=steep.get(by))
         tangents = ((tangent_of(seed.node), seed) for seed in seeds)
         careful.append(_sum(graph, (_times_gradient(t, s.gradient, s.product) for t, s in tangents if t)))
-    return list(zip(_quick_gradients(graph, formula, places, seeds, wanted), careful, strict=True))
+    pairs = zip(wanted, _quick_gradients(graph, formula, places, seeds, wanted), careful, strict=True)
+    return [(slow if by in steep else quick, slow) for by, quick, slow in pairs]
 
 
 def _pulled_back(

@@ -12,7 +12,7 @@ from enum import Enum, IntEnum
 from math import prod
 from typing import NamedTuple
 
-from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.exceptions import AxisError
 
 from .steps import Step, needed_steps, outside_nodes, taken_by
 
@@ -32,6 +32,7 @@ class Span(Enum):
     """What a reduction takes in."""
 
     NOTHING, A_ROW, THE_ROWS, EVERYTHING = range(4)
+    ANY_ROW = 4  # all rows are the same, and one number is needed
 
 
 class Extent(NamedTuple):
@@ -109,6 +110,16 @@ class _Reduction(NamedTuple):
         return _long([each for axis, each in enumerate(self.operand) if axis not in self.axes])
 
 
+def from_the_first(axis: int | tuple[int, ...], ndim: int) -> tuple[int, ...]:
+    """Each axis as a number from 0."""
+    given = axis if isinstance(axis, tuple) else (axis,)
+    for each in (each for each in given if not -ndim <= each < ndim):
+        raise AxisError(each, ndim)
+    if len({each % ndim for each in given}) < len(given):
+        raise ValueError(f"repeated axis in {axis}")
+    return tuple(each % ndim for each in given)
+
+
 def _long(axes: Sequence[_Axis | None]) -> _Axes:
     return tuple(filter(None, axes))
 
@@ -149,7 +160,7 @@ def _followed(
         else:
             (name, axis, keepdims, _), (operand,) = word, operands
             every = axis is None or (not operand and axis in (0, -1))
-            taken = normalize_axis_tuple(range(len(operand)) if every else axis, len(operand))
+            taken = from_the_first(tuple(range(len(operand))) if every else axis, len(operand))
             reductions[k] = _Reduction(name, operand, tuple(sorted(taken)))
             kept = [(d in taken, each) for d, each in enumerate(operand) if keepdims or d not in taken]
             axes[k] = tuple(None if is_taken else each for is_taken, each in kept)
@@ -192,6 +203,23 @@ def _join_rows(reductions: Sequence[_Reduction]) -> _Reduction | None:
     return of_rows[0] if of_rows else None
 
 
+def _join_what_is_left(own: _Axes, whole: _Axes) -> None:
+    """An axis that has met none of the job's may lie along any that has its length."""
+    for axis in (axis for axis in reversed(own) if axis and axis.name not in _names(whole)):
+        free = (name for name in reversed(_names(whole)) if name not in _names(own))
+        axis.join(next((name for name in free if name.length == axis.length), axis))
+
+
+def _in_single_numbers(
+    steps: Mapping[int, Step], axes: Mapping[int, _Axes], results: Sequence[int]
+) -> set[int]:
+    """The nodes from which a result follows with no axis on the way."""
+    found = {k for k in results if not _long(axes[k])}
+    for k in reversed(list(steps)):
+        found.update(i for i in taken_by(steps[k]) if k in found and not _long(axes[i]))
+    return found
+
+
 def _check_totals(steps: Mapping[int, Step], axes: Mapping[int, _Axes], totals: set[int]) -> None:
     after = set(totals)
     for k, step in steps.items():
@@ -199,8 +227,9 @@ def _check_totals(steps: Mapping[int, Step], axes: Mapping[int, _Axes], totals: 
             after.add(k)
             if _long(axes[k]):
                 raise TypeError(
-                    "a formula that reduces its rows can use a reduction over everything only in "
-                    f"a single number{_SPLIT}"
+                    "a formula that reduces along an axis cannot broadcast a reduction over "
+                    "everything, as in x - x.max(); give that the same axis, with keepdims=True, "
+                    "or compute it in another function and pass it in"
                 )
 
 
@@ -211,12 +240,14 @@ def geometry(
     axes, reductions = _followed(steps, shapes)
     first = _join_rows(list(reductions.values()))
     used = {*results, *(k for step in steps.values() for k in taken_by(step))}
+    whole = max((axes[k] for k in sorted(used)), key=lambda each: (len(_long(each)), len(each)))
+    for k in sorted(used):
+        _join_what_is_left(axes[k], whole)
     if any(len({*_names(axes[k])}) < len(_names(axes[k])) for k in used):
         raise TypeError(
             "NumPy would broadcast a value along another axis than it came from, as in "
             f"x / x.sum(axis=1); pass keepdims=True, or if that is what you mean{_SPLIT[1:]}"
         )
-    whole = max((axes[k] for k in sorted(used)), key=lambda each: (len(_long(each)), len(each)))
     place = {axis.name: d for d, axis in enumerate(whole) if axis}
 
     def places_of(k: int) -> Places:
@@ -241,12 +272,16 @@ def geometry(
         frozenset(rows): Span.A_ROW,
         frozenset(): Span.NOTHING,
     }
-    spans = {}
+    spans, single = {}, _in_single_numbers(steps, axes, results)
     for k, each in reductions.items():
         span = by_names.get(frozenset(_names(each.taken)))
         if span is None or (span is Span.THE_ROWS and each.left):
             raise _different_axes(first or each, each)
-        if each.word == "max" and 0 in _lengths(each.taken):
+        if span is Span.A_ROW and k in single and place.keys() - rows and each.word != "count":
+            if any(name.length == 0 for name in place.keys() - rows):
+                raise _different_axes(first or each, each)
+            span = Span.ANY_ROW
+        if each.word in ("max", "min") and 0 in _lengths(each.taken):
             raise ValueError("a maximum or a minimum needs at least one entry, but a row is empty")
         spans[k] = span
     totals = {k for k, span in spans.items() if span in (Span.THE_ROWS, Span.EVERYTHING)}

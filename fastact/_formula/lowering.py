@@ -116,7 +116,10 @@ class _Lowering:
             node = graph.number(counts + span.value - 1) if span.value else graph.constant(1)
             return self.leaf("number", node)
         node = graph.constant(1) if word == "count" else as_number(graph, self.narrow(terms))
-        return _Lowered(reduced("sum" if word == "count" else word, Value(graph, node), span, present).node)
+        result = reduced("sum" if word == "count" else word, Value(graph, node), span, present)
+        if word in ("sum", "count"):
+            return _Lowered(result.node, holds="integer" if terms.boolean else None)
+        return _Lowered(result.node, terms.boolean)
 
     def call(self, callee: Any, values: Sequence[_Lowered]) -> list[_Lowered]:
         """One of fastact's own functions, which takes its inputs and then its numbers."""

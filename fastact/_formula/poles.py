@@ -59,12 +59,13 @@ class Poles:
         tangents: list[Tangent],
         rule: Rule,
         tips: bool,
+        steep: Value | None,
     ) -> None:
         self._graph, self._formula, self._places, self._by = graph, formula, places, by
         self._tangents, self._rule, self._f = tangents, rule, Words(graph)
         self._signs, self._tips = _signs(formula), tips
         # By node, where its tangent is a pole's infinity; and where it is unknown.
-        self._infinite: dict[int, Value | None] = {}
+        self._infinite: dict[int, Value | None] = {by: steep}
         self._unknown: dict[int, Value | None] = {}
         self._touching: dict[int, Value | None] = {}  # where any pole lies beneath it
         self._rough: set[int] = set()  # nodes with a kink, a jump or a root beneath them

@@ -22,6 +22,7 @@ import numpy as np
 from .._binding.definition import MISSING, fetch
 from .._binding.function import Function
 from .._binding.tape import apply_word, stop_gradient
+from .conversions import stand_in_for
 from .pickles import Replay
 
 Path = tuple[Any, ...]  # as `fetch` takes it
@@ -29,8 +30,7 @@ Path = tuple[Any, ...]  # as `fetch` takes it
 _LIBRARIES = ("numpy", "scipy", "math", "operator", "functools", "fastact")
 _BUILT_INS = """abs all any bool dict divmod enumerate float int isinstance len list map max min pow
 range reversed round sorted str sum tuple zip"""
-_FROM_NUMPY = """arange array asanyarray asarray dtype empty errstate finfo full isscalar linspace
-ndarray ones zeros"""
+_FROM_NUMPY = "arange dtype errstate finfo isscalar linspace ndarray"
 _PURE = {
     id(each)
     for each in (
@@ -81,7 +81,7 @@ def _is_pure(value: Any) -> bool:
     if isinstance(value, type(np.clip)):
         return not value.__name__.startswith("save")
     from_c = isinstance(value, BuiltinFunctionType) and _package(value) in ("math", "_operator")
-    return from_c or id(value) in _PURE or isinstance(value, np.dtype | Replay)
+    return from_c or bool(stand_in_for(value)) or id(value) in _PURE or isinstance(value, np.dtype | Replay)
 
 
 def _is_plain_attribute(holder: Any, name: str) -> bool:

@@ -21,7 +21,7 @@ from . import derivatives, reductions
 from .arrangement import arranged
 from .graph import Formula
 from .lowering import Kinds, lower
-from .steps import LEAVES, Step, cast_of, needed_steps, outside_nodes, widest_cast
+from .steps import LEAVES, Step, cast_of, needed_steps, outside_nodes, reduced_inputs, widest_cast
 from .traced import Derive, activation_methods, interpreted, of_activation, owner_of
 
 # An activation's method by name; or a fused function's, and for its backward pass the names of the
@@ -76,24 +76,17 @@ class Recording:
         self.differentiable = self._named(differentiable)
         self.routes: dict[Any, Any] = {}
         self._needed = needed_steps(len(header.arguments), steps, results)
-        self._reductions = [s[0] for s in self._needed.values() if type(s[0]) is tuple and s[0][0] != "view"]
-        self.reduces = bool(self._reductions)
-        self._check_reductions()
+        of_axes = [step[0] for step in self._needed.values() if type(step[0]) is tuple]
+        self._reductions = [word for word in of_axes if word[0] != "view"]
+        self.reduces = bool(of_axes)  # or only adds an axis, which takes the same way
+        if sum(word[0] != "count" for word in self._reductions) > MOST_REDUCTIONS:
+            raise ValueError(f"the formula has more than {MOST_REDUCTIONS} reductions; split it in two")
         self._positions = [header.arguments.index(name) for name in self.operands]
         self.formula = partial(
             lower,
             *(len(header.arguments), steps, results, self._positions),
             *(None if fixed is None else [*map(float.fromhex, fixed)], self.reduces),
         )
-
-    def _check_reductions(self) -> None:
-        if not self.reduces and any(type(step[0]) is tuple for step in self._needed.values()):
-            raise TypeError(
-                f"{self.header.name} adds or drops an axis, but has no reduction; reshape the "
-                "argument where the function is called"
-            )
-        if sum(word[0] != "count" for word in self._reductions) > MOST_REDUCTIONS:
-            raise ValueError(f"the formula has more than {MOST_REDUCTIONS} reductions; split it in two")
 
     def _named(self, bits: int) -> tuple[str, ...]:
         return tuple(name for k, name in enumerate(self.header.arguments) if bits >> k & 1)
@@ -129,6 +122,10 @@ class Recording:
         if self.reduces:
             nodes = [*self._positions, *outside_nodes(len(self.header.arguments), self.steps)]
             signature.traced.habits = frozenset(h for word in self._reductions for h in word[3])
+            names = dict(zip(nodes, derived.inputs, strict=False))
+            signature.traced.reduced_inputs = [
+                {names[k] for k in each} for each in reduced_inputs(self._needed, nodes)
+            ]
             signature.traced.arrange = partial(
                 arranged, self._needed, nodes, self.results, self.header.is_activation,
                 derived.inputs, derived.given, derived.made,
@@ -162,7 +159,7 @@ class Recording:
             return _Derived(signature, inputs, derive, (0,), tuple(inputs[k] for k in wanted))
         if self.reduces and method != "__call__":
             raise TypeError(
-                f"{name} has a reduction, so each result depends on many entries and it has no "
+                f"{name} has a reduction or adds an axis, so it has no "
                 f"{method}; use {name}.backward(g, x=x)"
             )
         return _Derived(signature, *of_activation(method, [*names, *others], self.formula), (), (0,))

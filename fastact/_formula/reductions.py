@@ -9,7 +9,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import reduce
 from math import inf, nan
+from operator import or_
 
 from .._functions.words import FALLBACK
 from .derivatives import Seed, loosened, quick_and_careful
@@ -55,7 +57,11 @@ def _where_present(value: Value, level: Level, present: Value | None, otherwise:
 
 
 def reduced(word: str, terms: Value, span: Span, present: Value | None) -> Value:
-    """The sum or the maximum. Equal maxima share its gradient."""
+    """The sum, the minimum, or else the maximum. Equal extremes share its gradient."""
+    if span is Span.ANY_ROW:
+        return reduced("max", reduced(word, terms, Span.A_ROW, present), Span.THE_ROWS, present)
+    if word == "min":
+        return -reduced("max", -terms, span, present)
     f, levels = Words(terms.graph), _DESCENTS[span]
     if not levels:
         return f.number(terms)
@@ -129,6 +135,18 @@ class _Backwards:
     def gradient(self, k: int) -> Value:
         return Words(self._graph).word(FALLBACK, *self._both(k))
 
+    def _at_a_root(self, k: int) -> Value | None:
+        """Where a sum may have an infinite slope, as that of np.sqrt(x).sum() has at 0."""
+        node, f, found = self._nodes[k], Words(self._graph), list[Value]()
+        if node.word != SUMS[Level.ENTRY] or node.operands[0] not in self._on_a_pole:
+            return None
+        _, beneath = _down_to(self._nodes, node.operands, lambda i: i not in self._on_a_pole)
+        for own in (self._nodes[i] for i in beneath if i in self._on_a_pole):
+            if own.declared.ends_at_zero:
+                base, *exponent = (Value(self._graph, self.places[i]) for i in own.operands)
+                found.append((base == 0) & (exponent[0] < 1) if exponent else base == 0)
+        return f.row_sum(reduce(or_, found)) > 0 if found else None
+
     def _pull(self, depth: int, level: Level) -> None:
         """A pole must see the zeros that follow it, so the gradient does not stop above one."""
 
@@ -142,7 +160,8 @@ class _Backwards:
         part, order = _down_to(self._nodes, [seed.node for seed in seeds], is_input)
         seeds = [seed._replace(node=k) for seed, k in zip(seeds, part.results, strict=True)]
         wanted = [i for i in range(part.arity) if order[i] in self._varying]
-        found = quick_and_careful(self._graph, part, [self.places[k] for k in order], seeds, wanted)
+        steep = {i: at for i in wanted if (at := self._at_a_root(order[i]))}
+        found = quick_and_careful(self._graph, part, [self.places[k] for k in order], seeds, wanted, steep)
         for i, both in zip(wanted, found, strict=True):
             if both[1].constant != 0:
                 self._parts[order[i]][level] = _plus(self._parts[order[i]].get(level), both)

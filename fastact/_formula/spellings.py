@@ -14,7 +14,6 @@ from functools import wraps
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 
 from .._binding import tape
 from .._binding.tape import apply_word, is_array_symbol, refuse_for, unknown_word, written
@@ -107,7 +106,7 @@ def _result_type(*values: Any) -> Any:
     return np.result_type(*(each.dtype if is_array_symbol(each) else each for each in values))
 
 
-@spells(np.astype, ".astype")
+@spells(getattr(np, "astype", ".astype"), ".astype")
 def astype(a: Any, dtype: Any, copy: bool = True) -> Any:
     dtype = np.dtype(dtype)
     if not copy and a.dtype == dtype:
@@ -209,7 +208,7 @@ def _setitem(a: Any, index: Any, value: Any) -> None:
 def expand_dims(a: Any, axis: Any) -> Any:
     axis = as_axis(axis)
     ndim = a.ndim + np.size(axis)
-    new, own = normalize_axis_tuple(axis, ndim), iter(range(a.ndim))
+    new, own = geometry.from_the_first(axis, ndim), iter(range(a.ndim))
     return tape.view_of(a, tuple(None if k in new else next(own) for k in range(ndim)))
 
 
@@ -228,6 +227,16 @@ def _reshape(a: Any, shape: Any, *more: Any) -> Any:
         _refuse("reshape, except to add or drop axes of length 1", a)
     own = (k for k, n in enumerate(before) if n != 1)
     return tape.view_of(a, tuple(None if n == 1 else next(own) for n in after))
+
+
+@spells(np.ravel, ".ravel")
+def _ravel(a: Any) -> Any:
+    return _reshape(a, -1)
+
+
+@spells(".flatten")
+def _flatten(a: Any) -> Any:
+    return tape.copy_of(_reshape(a, -1))
 
 
 @spells(np.atleast_1d)
@@ -258,7 +267,7 @@ def _putmask(a: Any, mask: Any, values: Any) -> None:
 def _ufunc(
     ufunc: np.ufunc, *values: Any, out: Any = None, where: Any = True, dtype: Any = None
 ) -> Any:
-    if dtype is not None:
+    if dtype is not None and np.dtype(dtype).kind not in "biu":
         values = tuple(astype(each, dtype) if is_array_symbol(each) else each for each in values)
     result = ufunc(*values) if dtype is None else astype(ufunc(*values), dtype)
     if where is not True and out is None:
@@ -302,6 +311,9 @@ def _nan_to_num(
     if posinf is None or neginf is None:
         dtype = x.dtype if x.dtype.kind not in "biu" else np.dtype(np.float64)
         largest = float(np.nextafter(dtype.type(np.inf), dtype.type(0)))
+        if dtype == np.float64:  # yet the formula may compute in float32
+            held = np.full_like(x, largest, np.float64)
+            largest = np.where(held == np.inf, np.finfo(np.float32).max, held)
     finite = np.where(x == -np.inf, -largest if neginf is None else neginf, x)
     finite = np.where(x == np.inf, largest if posinf is None else posinf, finite)
     return _into(None if copy else x, np.where(x == x, finite, nan))

@@ -1,4 +1,4 @@
-"""NumPy's reductions on symbols, written in three: a sum, a maximum and a count.
+"""NumPy's reductions on symbols, written in a few: a sum, the extremes and a count.
 
 Each of those notes its `habits`: the ways in which other libraries' methods of the same name differ
 from NumPy's.
@@ -27,8 +27,9 @@ def total(a: Any, axis: Any, keepdims: Any, habits: _Habits = ()) -> Any:
     return _reduction("sum", a, axis, keepdims, habits)
 
 
-def largest(a: Any, axis: Any, keepdims: Any, habits: _Habits = ()) -> Any:
-    return _reduction("max", a, axis, keepdims, habits)
+def largest(a: Any, axis: Any, keepdims: Any) -> Any:
+    """A maximum that is -inf for an empty row."""
+    return _reduction("top", a, axis, keepdims, ())
 
 
 def count(a: Any, axis: Any, keepdims: Any) -> Any:
@@ -87,8 +88,19 @@ def _mean(
 
 
 @spells(np.average)
-def _average(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
-    return _mean(a, axis, keepdims=keepdims)
+def _average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = False) -> Any:
+    if weights is None:
+        return _mean(a, axis, keepdims=keepdims)
+    if np.ndim(weights) == 1 and isinstance(axis, int):
+        weights = np.reshape(weights, (-1, *[1] * (np.ndim(a) - 1 - axis % np.ndim(a))))
+    return total(np.multiply(a, weights), axis, keepdims) / total(np.zeros_like(a, float) + weights, axis, keepdims)
+
+
+@spells(np.dot, np.inner, np.vdot, ".dot")
+def _dot(a: Any, b: Any) -> Any:
+    if np.ndim(a) != 1 or np.shape(a) != np.shape(b):
+        refuse_for(unknown_word("a matrix product"), a, b)
+    return total(np.multiply(a, b), None, False)
 
 
 @spells(np.var)
@@ -100,12 +112,11 @@ def _var(
     ddof: Any = 0,
     keepdims: bool = False,
 ) -> Any:
-    """It is level in the mean, so no gradient goes that way."""
     axis, habits = _axis_and_habits(axis)
     if ddof is _NOT_GIVEN:
         ddof, habits = 0, (*habits, Habit.IS_UNBIASED)
     a = _terms(a, dtype, True)
-    mean = apply_word("stop_gradient", total(a, axis, True) / count(a, axis, True))
+    mean = total(a, axis, True) / count(a, axis, True)
     freedom = count(a, axis, keepdims)
     freedom = freedom if type(ddof) is int and not ddof else np.maximum(freedom - ddof, 0)
     return _delivered(total(np.square(a - mean), axis, keepdims, habits) / freedom, dtype, out)
@@ -136,12 +147,13 @@ SPELLINGS |= {f".{each.__name__}": _as_method(SPELLINGS[each]) for each in (np.v
 @spells(np.max, np.amax, ".max")
 def _max(a: Any, axis: Any = _NOT_GIVEN, out: Any = None, keepdims: bool = False) -> Any:
     axis, habits = _axis_and_habits(axis)
-    return _delivered(largest(a, axis, keepdims, habits), None, out)
+    return _delivered(_reduction("max", a, axis, keepdims, habits), None, out)
 
 
 @spells(np.min, np.amin, ".min")
 def _min(a: Any, axis: Any = _NOT_GIVEN, out: Any = None, keepdims: bool = False) -> Any:
-    return _delivered(-_max(-a, axis, None, keepdims), None, out)
+    axis, habits = _axis_and_habits(axis)
+    return _delivered(_reduction("min", a, axis, keepdims, habits), None, out)
 
 
 @spells(np.ptp)
@@ -173,11 +185,11 @@ def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> 
     return _vector_norm(x, axis=axis, keepdims=keepdims, ord=ord)
 
 
-@spells(np.linalg.vector_norm)
+@spells(getattr(np.linalg, "vector_norm", None))  # since NumPy 2
 def _vector_norm(x: Any, *, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> Any:
     order = float(ord)
     if order in (inf, -inf):
-        return np.sign(order) * largest(np.sign(order) * abs(x), axis, keepdims)
+        return np.where((top := largest(abs(x), axis, keepdims)) < 0, 0, top) if order > 0 else _min(abs(x), axis, None, keepdims)
     if order in (0, 1):
         return total(abs(x) if order else x != 0, axis, keepdims)
     return total(abs(x) ** order, axis, keepdims) ** (1 / order)

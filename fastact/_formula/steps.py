@@ -44,6 +44,14 @@ def outside_nodes(arity: int, steps: Sequence[Step]) -> list[int]:
     return [k for k, step in enumerate(steps, arity) if step[0] == "outside"]
 
 
+def reduced_inputs(steps: Mapping[int, Step], inputs: Iterable[int]) -> list[set[int]]:
+    """For each reduction, the nodes of the inputs that it depends on."""
+    sources = {k: {k} for k in inputs}
+    for k, step in steps.items():
+        sources.setdefault(k, set().union(*(sources[i] for i in taken_by(step))))
+    return [sources[k] for k, (word, *_) in steps.items() if type(word) is tuple and word[0] != "view"]
+
+
 def cast_in(word: Any) -> str | None:
     return word.removeprefix(CAST) if isinstance(word, str) and word.startswith(CAST) else None
 

@@ -46,6 +46,7 @@ class Traced:
 
     checked: tuple[str, Sequence[int]] | None = None  # a built-in, and its parameters
     arrange: Any = None  # if it reduces: from the operands' shapes to an `Arrangement`
+    reduced_inputs: Sequence[set[str]] = ()  # the inputs that each reduction depends on
     habits: frozenset[str] = frozenset()  # of its reductions
 
     def __init__(

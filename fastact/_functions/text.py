@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .vocabulary import REQUIRED, Argument, Declaration, Role, Signature
+from .vocabulary import PRESENT, REQUIRED, Argument, Declaration, Role, Signature
 
 _KINDS = {
     Role.PARAMETER: "number or array that broadcasts",
@@ -32,7 +32,7 @@ def public_arguments(signature: Signature) -> list[Argument]:
     return [
         argument._replace(default=None) if argument.name in unused else argument
         for argument in signature.arguments
-        if not argument.name.startswith("_")
+        if argument.name != PRESENT.name
     ]
 
 

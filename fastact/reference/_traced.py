@@ -62,7 +62,7 @@ def _reduced(word: str, terms: Array, geometry: Any) -> Any:
         shape, axes = [1 if axis in axes else n for axis, n in enumerate(shape)], None
     terms = np.broadcast_to(terms, shape)
     if word.endswith("max"):
-        return terms.max(axes, keepdims=True)
+        return terms.max(axes, keepdims=True, initial=-np.inf)
     return terms.sum(axes, np.longdouble, keepdims=True).astype(np.float64)
 
 

@@ -46,6 +46,11 @@ def test_masked_entries_take_no_part(api):
             assert gradients[name][k] == pytest.approx((above - below) / 2e-6, abs=1e-7)
 
 
+def test_a_mask_does_not_reach_another_arrays_reduction():
+    with pytest.raises(TypeError, match="does not depend on it"):
+        fa.fuse(lambda x, y: x.sum(-1) + y.sum(-1))(np.ma.masked_less(X, 0), X)
+
+
 def test_pandas(pd):
     frame = pd.DataFrame(X, list("abcdef"), list("wxyz"))
     w, v = pd.Series(W, frame.columns), pd.Series(V, frame.index)
@@ -79,8 +84,10 @@ def test_xarray(xr):
     results, gradients = FUSED.value_and_grad(x=x, w=w, v=v)
     assert_same(results, gradients)
     assert [each.dims for each in results] == [x.dims, ("row",), x.dims, ()]
-    by_name = fa.fuse(lambda x, v, y: (x * v * y).sum(-1))(x, v, x.T)
-    xr.testing.assert_allclose(by_name, (x * v * x.T).sum("unit"))
+    by_name = fa.fuse(lambda x, v, y: (x * v * y).sum(-1))(x, v, x)
+    xr.testing.assert_allclose(by_name, (x * v * x).sum("unit"))
+    with pytest.raises(TypeError, match="transpose it"):
+        fa.fuse(lambda x, y: (y * x).sum(1))(x, x.T)
 
 
 @pytest.mark.parametrize("chunks", [(6, 4), (2, 3), ((1, 5), 1)])

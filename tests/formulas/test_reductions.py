@@ -7,6 +7,8 @@ from marks import each_precision
 from numpy.testing import assert_allclose, assert_array_equal
 from probes import allocating_under
 from reducing import WELL_KNOWN, RandomReduction, layer_norm, random_shapes, softmax
+from scipy import special
+from scipy.special import logsumexp as lse
 from slopes import along
 
 import fastact
@@ -254,6 +256,34 @@ def test_an_operand_for_each_row(api, rows):
     check_gradients(api.fuse(function), function, inputs)
 
 
+OTHER_SPELLINGS = [
+    lambda x, w: (x * w).sum(-1).mean() + (w * w).sum() + w.max(),
+    lambda x, w: ((x * w).sum(-1) / w.sum(), w.var()),
+    lambda x, w: (w * w).sum() + x,
+    lambda x, w: fastact.logsumexp(x, b=w * (w > 0) + (w > 0), scale=0) * 2,
+    lambda x, w: fastact.layer_norm(np.eye(5), weight=w) * x,
+    lambda x, w: ((x > 0).max(-1) + (x < -1).min(-1)) * x.sum(-1) * w,
+    lambda x, w: x * w[:, None] + np.expand_dims(w, 1),
+    lambda x, w: special.softmax(x * w, axis=1) + special.log_softmax(x, 1),
+    lambda x, w: lse(x * w, -1, keepdims=True) + lse(x, axis=-1, b=w * w)[..., None],
+    lambda x, w: np.average(x, 0, np.exp(x * w)) + np.ptp(x, 0) + np.add.reduce(x),
+    lambda x, w: x.mean(-1, where=w > 0) + np.any(x > 1, 1) + np.all(x < 1, 1) + x.std(1, ddof=1),
+    lambda x, w: sum(np.linalg.norm(x * w, order, 1) for order in (0, 1, 3, np.inf, -np.inf)),
+]
+
+
+@pytest.mark.parametrize("function", OTHER_SPELLINGS)
+def test_other_spellings(api, function):
+    check_gradients(api.fuse(function), function, {"x": normal((5, 5), F64), "w": normal(5, F64, seed=1)})
+
+
+def test_a_dot_product_of_vectors(api):
+    def cosine(_u, v):
+        return np.dot(_u, v.ravel()) / np.sqrt(_u.dot(_u) * np.inner(v, v))
+
+    check_gradients(api.fuse(cosine), cosine, {"_u": normal(9, F64), "v": normal(9, F64, seed=1)})
+
+
 def test_a_gradient_whose_terms_are_huge(isa):
     total = fastact.fuse(lambda x, w: (x * w).sum(-1))
     gradient = total.backward(1.0, x=np.full((1000, 20), 1e38, F32), w=np.ones(20, F32), wrt="w")
@@ -297,16 +327,17 @@ REFUSED = [
     (lambda x, w: x / x.sum(axis=1), TypeError, "keepdims=True"),
     (lambda x, w: x.sum(0) + x.sum(1), TypeError, "another function"),
     (lambda x, w: (x.sum(0, keepdims=True), x.sum(1)), TypeError, "share their axes"),
-    (lambda x, w: (x - x.mean()).sum(1), TypeError, "single number"),
+    (lambda x, w: (x - x.mean()).sum(1), TypeError, "same axis"),
     (lambda x, w: (w * w).sum() + (x * w).sum(), TypeError, "share their axes"),
     (lambda x, w: (x.sum(1) * w, w * 2, (x * w).sum(1)), TypeError, "another axis"),
     (lambda x, w: ((x * w).sum(1), w * 2), TypeError, r"one has shape \(3,\)"),
-    (lambda x, w: x * w[:, None], TypeError, "no reduction"),
+    (lambda x, w: np.dot(x, w), TypeError, "matrix product"),
     (lambda x, w: x.reshape(-1).sum(), TypeError, "reshape"),
     (lambda x, w: x.sum(2), np.exceptions.AxisError, "axis 2"),
     (lambda x, w: x.sum(initial=1), TypeError, "initial="),
     (lambda x, w: x.sum(1) + np.ones(4), ValueError, "broadcast together"),
     (lambda x, w: np.linalg.norm(x, 2), TypeError, "matrix norm"),
+    (lambda x, w: fastact.softmax(x, where=x), TypeError, "boolean or integer"),
     (lambda x, w: fastact.softmax(x, causal=True), TypeError, "causal="),
     (lambda x, w: fastact.swish(x, x.sum(1, keepdims=True)), TypeError, "no reduction"),
     (lambda x, w: fastact.rms_norm(x, eps=-1), ValueError, "eps is -1"),
@@ -321,9 +352,53 @@ def test_what_cannot_be_done_writes_nothing( function, kind, cause):
     assert (x == 1).all()
 
 
-def test_a_smaller_arrays_entries_are_never_counted_twice(api):
-    with pytest.raises(TypeError, match="another function"):
-        api.fuse(lambda x, w: (w * w).sum() + x)(np.ones((4, 3)), np.arange(3.0))
+def test_arrays_that_meet_only_after_a_reduction(api):
+    inputs = {"x": normal((3, 4), F64), "y": normal((3, 4), F64, seed=1)}
+    for function in (
+        lambda x, y: (x - y.mean(0)) / y.std(0),
+        lambda x, y: x * y.max(),
+        lambda x, y: (x.sum(-1), y * 2),
+    ):
+        check_gradients(api.fuse(function), function, inputs)
+
+
+def test_single_numbers(api):
+    def function(x, a):
+        y = x.copy()
+        y[x > 0] = x.mean()
+        y[x < -1] = a
+        return y * np.asarray(a) + a.sum()
+
+    check_gradients(api.fuse(function), function, {"x": normal(9, F64), "a": np.array(2.0)})
+    assert api.fuse(lambda x: x.sum() + np.nan_to_num(x))(np.array(2.0)) == 4
+    assert api.fuse(lambda x: np.nan_to_num(np.ones(1) / x))(np.zeros(1, F32)) == np.finfo(F32).max
+
+
+def test_a_shift_changes_no_standard_deviation(fa):
+    gradient = fa.fuse(lambda x: x.std(-1)).backward(1.0, x=F32.type([1000, 1000, 1000.0001]))["x"]
+    assert abs(gradient.sum()) < 1e-6
+
+
+def test_a_pole_that_meets_a_zero_beyond_a_sum(fa):
+    x = np.array([[0.0, 0], [1, 4]])
+    _, d = fa.fuse(lambda x: np.sqrt(x).sum(-1) ** 2).value_and_grad(x=x)
+    assert_array_equal(d["x"], [[np.nan, np.nan], [3, 1.5]])
+    _, d = fa.fuse(lambda x, w: np.sqrt(x).sum(-1) * w).value_and_grad(x=x, w=np.array([0.0, 2]))
+    assert_array_equal(d["x"], [[0, 0], [1, 0.5]])
+
+
+@pytest.mark.parametrize("function", BUILT_INS[:5])
+def test_a_built_ins_nan_and_empty_rows(api, function):
+    fused = api.fuse(lambda x: function(x))
+    for bad in [np.nan, np.inf][: 1 + ("norm" in function.name)]:
+        assert np.isnan(fused.value_and_grad(x=np.array([bad, 1, 2]))[1]["x"]).all()
+    assert_array_equal(fused(np.ones((2, 0))), function(np.ones((2, 0))), strict=True)
+
+
+def test_the_gradients_of_a_scale_and_a_weight_of_zero(api):
+    fused = api.fuse(lambda x, b, scale: api.logsumexp(x, b=b, scale=scale))
+    _, d = fused.value_and_grad(x=np.array([3.0, 1, 2]), b=np.array([0.0, 1, 1]), scale=0.0)
+    assert_allclose([d["scale"], *d["b"]], [1.5, 0.5, 0.5, 0.5])
 
 
 def test_an_activation_with_a_reduction(api):

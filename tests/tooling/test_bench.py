@@ -199,6 +199,8 @@ def test_calls_in_numba(report):
         "attention",
         "fused --size 3K",
         "fused-costs",
+        "reductions --size 2K",
+        "reduction-costs --size 2K",
         "weak-spots --only boolean where= masked get",
         "norms --only 384",
         "losses --only with backward",
@@ -214,7 +216,7 @@ def test_every_fused_formula_is_spelt_rightly(peer):
     needs(peer)
     # In a worker, which keeps the peer's threads out of this process.
     with closing(Worker(LIBRARIES[peer])) as worker:
-        for row in fused.ROWS:
+        for row in fused.ROWS + fused.CHEAP_ROWS * (peer == "torch"):
             timing = worker.take_turn(replace(row, batch=3))
             assert timing.seconds and not timing.wrong, row.label
 

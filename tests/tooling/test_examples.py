@@ -302,3 +302,15 @@ def test_the_comparison_prints_shares_and_ratios(run, request, tmp_path, name, c
 def test_a_disagreement_stops_the_comparison(example, other):
     with pytest.raises(SystemExit, match="other and one disagree"):
         example("models.timing").check({"one": np.ones(1), "other": np.array([other])})
+
+
+def test_both_samplers_find_the_posterior_of_a_logistic_regression(example, run):
+    linear = pytest.importorskip("sklearn.linear_model")
+    hmc, rng = example("hmc"), np.random.default_rng(0)
+    features = rng.standard_normal((400, 3))
+    outcomes = 1.0 * (rng.logistic(size=400) < features @ [1, -0.5, 0])
+    mode = linear.LogisticRegression(fit_intercept=False).fit(features, outcomes).coef_[0]
+    plain, derived = (hmc.sample(each, features, outcomes, 8, 40)[0] for each in (hmc.by_hand, hmc.derived))
+    np.testing.assert_allclose(derived, plain, atol=1e-6)
+    np.testing.assert_allclose(derived.mean(0), mode, atol=0.05)
+    assert "differ by at most 0.0" in run("hmc", "--chains", 2, "--draws", 10)

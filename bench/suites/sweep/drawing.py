@@ -14,6 +14,7 @@ from fastact._functions import DECLARATIONS
 from fastact._functions.vocabulary import AXIS_ROLES, Extent, Role
 
 from ...harness.row import Row
+from ..reductions import FORMULAS
 from . import undeclared
 from .case import FLOATING, Case
 from .declared import row_of
@@ -189,6 +190,14 @@ def _formula(random: Random) -> Drawn:
     return Drawn(undeclared.formula_row(name, case), [function, *_traits(case)])
 
 
+def _reduction(random: Random) -> Drawn:
+    function = _pick(random, {"reduction": 3, "reduction.backward": 2})
+    case = _plain_case(random, "layer_norm", {dtype: _DTYPES[dtype] for dtype in FLOATING[:2]})
+    shape, axes = _shape_along(random, math.prod(case.shape), case)
+    case = replace(case, function=function, shape=shape, axes=axes)
+    return Drawn(undeclared.reduction_row(random.choice(FORMULAS), case), [function, *_traits(case)])
+
+
 def _container(random: Random) -> Drawn:
     kinds = [kind for kind, each in undeclared.CONTAINERS.items() if find_spec(each.package)]
     kind, size = random.choice(kinds), _size(random, 10**6)
@@ -212,5 +221,5 @@ def _in_numba(random: Random) -> Drawn:
 
 
 def draw(random: Random) -> Drawn:
-    families = {_activation: 42, _other_function: 38, _formula: 10, _container: 6, _scalar: 1}
-    return _pick(random, families | {_in_numba: 3 * bool(find_spec("numba"))})(random)
+    families = {_activation: 38, _other_function: 35, _formula: 9, _reduction: 8, _container: 6}
+    return _pick(random, families | {_scalar: 1, _in_numba: 3 * bool(find_spec("numba"))})(random)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from ...harness.row import Row, drawn
 from ...harness.source import definition, translations
 from ...libraries import NJIT
+from .. import reductions
 from ..comparisons import dimensions
 from ..rows import in_domain
 from .case import Case
@@ -72,6 +74,25 @@ def formula_row(name: str, case: Case) -> Row:
     ):
         ways["numpy"].append("g * b, row_dots(g, x)[:, None]")
     return Row(f"{name}: {case}", inputs, ways, text, case.real, *case.items, setup)
+
+
+def reduction_row(formula: reductions.Formula, case: Case) -> Row:
+    """The case's function is "reduction" or "reduction.backward"."""
+    rows, method = reductions.Rows("", case.shape, *case.axes), case.method
+    row = formula.row(rows, method, case.real)
+    names = list(formula.inputs(rows))
+    kinds = formula.kinds(*["g"] * (method == "backward"))
+    inputs = {
+        name: case.array(values, ", ".join(map(str, rows.shapes[kind]))) if kind == "entry" else row.inputs[name]
+        for name, (values, kind) in kinds.items()
+    }
+    given = ", ".join(f"{name}={name}" for name in names)
+    call = f"out = fused({given})"
+    if method == "backward":
+        call = f"out = *fused.backward(g, {given}, wrt={formula.wrt}).values(),"
+    ways = {"fastact": [call], "numpy": [row.reference], "torch": [row.reference]}
+    setup = row.setup.partition("\ninto")[0]
+    return replace(row, label=f"{formula.label}: {case}", inputs=inputs, spellings=ways, setup=setup)
 
 
 # NumPy's or SciPy's one ufunc for it, of a container c.
