@@ -42,6 +42,7 @@ build: .venv/built
 generated: .venv/built .venv/group-lint
 	$(BIN)/python -m tools.write_stubs
 	$(BIN)/python -m tools.write_guesses
+	$(BIN)/python -m tools.write_words
 	$(BIN)/python -m tools.gallery
 
 test: .venv/built .venv/group-test

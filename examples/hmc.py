@@ -98,7 +98,10 @@ def main() -> None:
     means, spreads = np.mean(posteriors, axis=1), np.std(posteriors, axis=1)
     print(f"{'The surest weights':26}{'NumPy':>14}{'fastact':>16}")
     for k in np.argsort(-abs(means[0]) / spreads[0])[:5]:
-        cells = (f"{mean:9.2f} ± {spread:.2f}" for mean, spread in zip(means[:, k], spreads[:, k], strict=True))
+        cells = (
+            f"{mean:9.2f} ± {spread:.2f}"
+            for mean, spread in zip(means[:, k], spreads[:, k], strict=True)
+        )
         print(f"{['intercept', *data.feature_names][k]:24}", *cells, sep="")
     apart = np.max(abs(means[0] - means[1]) / spreads[0])
     print(f"The two posteriors' means differ by at most {apart:.3f} standard deviations.")

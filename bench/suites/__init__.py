@@ -3,7 +3,18 @@
 A suite is a function that yields tables. Its keyword arguments are the options that it takes.
 """
 
-from . import costs, functions, fused, in_a_program, in_numba, layouts, losses, new_results, norms, reductions
+from . import (
+    costs,
+    functions,
+    fused,
+    in_a_program,
+    in_numba,
+    layouts,
+    losses,
+    new_results,
+    norms,
+    reductions,
+)
 from .sweep import sweep, weak_spots
 
 SUITES = {

@@ -177,18 +177,22 @@ def reductions(
 
 
 def reduction_costs(runner: Runner, size: int = IN_CACHE) -> Tables:
-    """softmax and layer_norm as formulas over the built-ins, and `value_and_grad` over `backward`"""
+    """Formulas over the built-ins that they spell, and `value_and_grad` over `backward`."""
     lines, kinds = {}, kinds_of_rows(size)
     for call, each in _LIKE_BUILT_INS.items():
         for rows in kinds:
             row = each.row(rows, "__call__", "float32")
             ways = {"fastact": [call.format(axis=rows.axis)]}
             lines[row.label] = [ours(Row(row.label, row.inputs, ways, width=row.width)), ours(row)]
-    yield with_first(runner, "Formulas over the built-ins, one thread", ["built-in", "formula"], lines)
+    yield with_first(
+        runner, "Formulas over the built-ins, one thread", ["built-in", "formula"], lines
+    )
 
     methods = "backward", "value_and_grad"
     lines = {
-        f"{each.label}, {kinds[1].label}": [ours(each.row(kinds[1], name, "float32")) for name in methods]
+        f"{each.label}, {kinds[1].label}": [
+            ours(each.row(kinds[1], name, "float32")) for name in methods
+        ]
         for each in FORMULAS
     }
     yield with_first(runner, "`value_and_grad` over `backward`, one thread", methods, lines)

@@ -15,8 +15,11 @@ INLINE handoff mish_value_opening(vec x) {
 INLINE vec mish_value_closing(vec given, vec x, vec e) {
     const real one = TWO_TO_THE(lift_for(LIFTED_BY_X));
     vec lead = at_most(e, one);
-    vec correction = mul_add(lead, lead + one, one * one * NUDGE) / mul_add(e, e + 2 * one, 2 * one * one);
-    return where_less(x, EXP_SATURATION / 2, where_less(TIMES_EXP_END, x, x * mul_add(-lead, correction, lead), 0) * (1 / one), x);
+    vec correction =
+        mul_add(lead, lead + one, one * one * NUDGE) / mul_add(e, e + 2 * one, 2 * one * one);
+    return where_less(
+        x, EXP_SATURATION / 2,
+        where_less(TIMES_EXP_END, x, x * mul_add(-lead, correction, lead), 0) * (1 / one), x);
 }
 WHOLE_FORMULA(mish_value)
 

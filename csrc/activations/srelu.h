@@ -37,7 +37,8 @@ INLINE vec srelu_slope(vec x, vec t_left, vec a_left, vec t_right, vec a_right) 
     return keep_nan(x, where(srelu_left(x, t_left), a_left, not_left));
 }
 
-INLINE void srelu_terms(vec *terms, vec g, vec x, vec t_left, vec a_left, vec t_right, vec a_right) {
+INLINE void srelu_terms(vec *terms, vec g, vec x, vec t_left, vec a_left, vec t_right,
+                        vec a_right) {
     mask left = srelu_left(x, t_left), right = srelu_right(x, t_left, t_right);
     vec corner = srelu_corner(x, t_left, t_right);
     vec part = where_less(magnitude(excess_over(x, corner)), INF, 1, 0.5);

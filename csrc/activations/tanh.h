@@ -34,8 +34,10 @@ INLINE vec tanh_value_and_slope(vec *slope, vec x) {
     vec r = mul_add(o.n, -LN2_PIECES[1] / 2, mul_add(o.n, -LN2_PIECES[0] / 2, a));
     tanh_parts t = {o.scale - (real)0.5, r};
     vec z = small_square(r), R = mul_add(z, polynomial(z, COTH_P), 1);
-    vec inverse = 1 / tanh_denominator(t, R), half = (R - r) * inverse * ((R + r) * o.scale * inverse);
+    vec inverse = 1 / tanh_denominator(t, R),
+        half = (R - r) * inverse * ((R + r) * o.scale * inverse);
     *slope = where_less(EXP_CEILING / 2, size, 0, half + half);
-    return times_sign(where_less(EXP_SATURATION / 2, size, 1, at_most(tanh_numerator(t, R) * inverse, 1)), x);
+    return times_sign(
+        where_less(EXP_SATURATION / 2, size, 1, at_most(tanh_numerator(t, R) * inverse, 1)), x);
 }
 INLINE vec tanh_slope_from_y(vec y) { return (1 - y) * (1 + y); }

@@ -6,7 +6,8 @@
 
 enum { LONGEST_SHORTCUT = SHORTEST_SPRINT * LANES };
 
-/* A lone number is read and written as one, since a wider access would stall behind the caller's. */
+/* A lone number is read and written as one, since a wider access would stall behind the caller's.
+ */
 INLINE bool map_shortly(map_formula f, int params, const char *x, char *out, ptrdiff_t length,
                         const double *numbers) {
     ptrdiff_t bytes = length * sizeof(real);

@@ -18,8 +18,8 @@ typedef struct {
 typedef struct {
     fa_tile tile;
     ptrdiff_t rows, columns;
-    char **places;    /* of the operands, in the user's memory */
-    char *keep;       /* a byte for each entry, if the mask keeps only some */
+    char **places; /* of the operands, in the user's memory */
+    char *keep;    /* a byte for each entry, if the mask keeps only some */
 } visit;
 
 static void locate(const walk *w, visit *v, ptrdiff_t index) {

@@ -9,12 +9,14 @@
 INLINE vec log_times_constant(vec x, real high, real low) {
     extended y = extended_log(any_around_one(x));
     vec product = y.high * high;
-    vec rest = mul_add(y.low, high, mul_add(y.high, low, product_less(y.high, splat(high), product)));
+    vec rest =
+        mul_add(y.low, high, mul_add(y.high, low, product_less(y.high, splat(high), product)));
     return with_special_logs(product + rest, x);
 }
 
 INLINE vec binary_log(vec x) {
-    return log_times_constant(x, LOG2_E, BY_PRECISION(WIDE_LOG2_E - LOG2_E, 2.0355273740931033e-17));
+    return log_times_constant(x, LOG2_E,
+                              BY_PRECISION(WIDE_LOG2_E - LOG2_E, 2.0355273740931033e-17));
 }
 
 INLINE vec decimal_log(vec x) {

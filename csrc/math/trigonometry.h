@@ -57,7 +57,8 @@ INLINE vec tangent(vec x, bool far) {
     vec s = turned_angle(magnitude(x), 0, far), c = turned_angle(magnitude(x), 1, far);
     vec r = where_less(magnitude(c), magnitude(s), c, s), z = small_square(r);
     vec t = mul_add(r, z * polynomial(z, TAN_P), r);
-    return times_sign(where_less(magnitude(c), magnitude(s), times_sign(1 / t, s), times_sign(t, c)), x);
+    return times_sign(
+        where_less(magnitude(c), magnitude(s), times_sign(1 / t, s), times_sign(t, c)), x);
 }
 
 /* Beyond 1, arctan a = pi/2 - arctan(1/a). */

@@ -97,7 +97,8 @@ static void spread_some(const feeder *f, operand_set which) {
             spread_along((loose_real *)spare_line(f, k), numbers, b->rows, b->length);
         else
             UNROLLED(i, BLOCK)
-                ((vec *)spare_line(f, k))[i] = ((const vec *)numbers)[i & (width_of(b) / LANES - 1)];
+                ((vec *)spare_line(f, k))[i] =
+                    ((const vec *)numbers)[i & (width_of(b) / LANES - 1)];
     }
 }
 
@@ -161,7 +162,8 @@ static void run_program(machine *m, const batch *b, const fa_pass *p) {
     if (w == ROW_BY_ROW) count = b->rows, entries = b->length;
     if (w == DOWN_ROWS) count = b->length / BLOCK_ENTRIES, entries = b->rows * BLOCK_ENTRIES;
     if (w == SIDE_BY_SIDE)
-        count = fa_ceil_div(b->rows, BLOCK_ENTRIES), entries = b->length * fa_min(width_of(b), BLOCK_ENTRIES);
+        count = fa_ceil_div(b->rows, BLOCK_ENTRIES),
+        entries = b->length * fa_min(width_of(b), BLOCK_ENTRIES);
 
     int operands = p->program->operands;
     feeder f = {b, p};

@@ -28,7 +28,8 @@ static void start_on(machine *m, const fa_tile *tile) {
     operand_set gapped = short_rows_with_gaps(tile, program->operands);
     feeding takes = {tile->constants & program->read, .adding = tile->adding, .ahead = ahead};
     takes.streamed = tile->stream ? program->written : 0;
-    takes.fetched = (tile->prefetch | gapped) & (program->read | program->written) & ~tile->constants;
+    takes.fetched =
+        (tile->prefetch | gapped) & (program->read | program->written) & ~tile->constants;
     EACH_OPERAND(k, takes.fetched)
         ahead[k] = gapped >> k & 1 ? (int32_t)(ROWS_AHEAD * tile->spans[k].row_stride)
                                    : BYTES_AHEAD / BLOCK_BYTES * place_in(tile, k, NULL).stride;

@@ -102,7 +102,8 @@ static linked link_part(const machine *m, const fa_part *part, operand_set fetch
         if (run || load || s->to.data) {
             place joint = {NULL};
             if (++length % LONGEST_CHAIN == 0) {
-                joint = (place){own_block(m, program->operands + program->temporaries), 0, HALF_BYTES};
+                joint =
+                    (place){own_block(m, program->operands + program->temporaries), 0, HALF_BYTES};
                 add_step(&next, move, 0)->to = joint, add_step(&next, pause_chain, 0);
             }
             s = add_step(&next, run ? run : move, places), s->from = joint;

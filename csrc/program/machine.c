@@ -49,7 +49,8 @@ INLINE stopping_point run_until(const linked *part, ptrdiff_t index, ptrdiff_t e
 /* What was stored before the check is right, and a sum must not have it twice. */
 static __attribute__((noinline)) void run_carefully(machine *m, stopping_point failed) {
     linked *usual = &m->parts[FA_USUAL], *careful = &m->parts[FA_CAREFUL];
-    if (!careful->last) *careful = link_part(m, &m->program->parts[FA_CAREFUL], 0, m->room_for_careful);
+    if (!careful->last)
+        *careful = link_part(m, &m->program->parts[FA_CAREFUL], 0, m->room_for_careful);
     operand_set stored = 0;
     for (const reference *r = usual->references; r < usual->end; r++)
         stored |= (operand_set)((const step *)r->in_step < failed.step) << r->operand;
@@ -79,7 +80,8 @@ INLINE vec first_lanes(const char *p, ptrdiff_t count, vec padding) {
 }
 
 /* The last `count` entries pass through the operands' own blocks. The first of them fills the other
- * lanes, so that those fail no check. A sum that is given totals is given these terms as they are. */
+ * lanes, so that those fail no check. A sum that is given totals is given these terms as they are.
+ */
 static __attribute__((noinline)) void run_rest(machine *m, ptrdiff_t index, ptrdiff_t count) {
     const fa_program *program = m->program;
     char *rests[program->operands];

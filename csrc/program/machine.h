@@ -1,4 +1,5 @@
-/* A program at work on one thread. Its caller points it at some blocks of each operand, and runs it.
+/* A program at work on one thread. Its caller points it at some blocks of each operand, and runs
+ * it.
  */
 #pragma once
 
@@ -41,8 +42,8 @@ typedef struct machine {
     bool ready;
     const fa_program *program;
     feeding takes;
-    char *own_blocks;       /* of the operands, then of the temporaries, and one that joins chains */
-    char *half_blocks;      /* of the constants */
+    char *own_blocks;  /* of the operands, then of the temporaries, and one that joins chains */
+    char *half_blocks; /* of the constants */
     linked parts[FA_PARTS]; /* the careful one is linked when it is first needed */
     char *room_for_careful;
 
@@ -73,4 +74,6 @@ INLINE void fill_half(char *half, real number) {
 /* Of an operand that is uniform, and not varying. */
 INLINE void set_number(machine *m, int k, real number) { fill_half(own_block(m, k), number); }
 
-INLINE place dense_place(const void *data) { return (place){(char *)data, BLOCK_BYTES, HALF_BYTES}; }
+INLINE place dense_place(const void *data) {
+    return (place){(char *)data, BLOCK_BYTES, HALF_BYTES};
+}

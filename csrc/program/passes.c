@@ -8,7 +8,8 @@ typedef struct {
 
 #include "../rows/pass.h"
 
-_Static_assert((int)FA_MOST_FOLDS <= MOST_SUMS && (int)FA_MOST_MAXIMA <= MOST_MAXIMA, "a tally is too small");
+_Static_assert((int)FA_MOST_FOLDS <= MOST_SUMS && (int)FA_MOST_MAXIMA <= MOST_MAXIMA,
+               "a tally is too small");
 
 /* ---- Programs ---- */
 
@@ -24,7 +25,9 @@ INLINE ptrdiff_t directory_bytes(const fa_passes *all) {
     return fa_whole_lines(sizeof(directory) + all->count * sizeof(machine *));
 }
 
-INLINE const fa_pass *current_pass(const batch *b) { return &((const fa_passes *)b->context)->passes[b->stage]; }
+INLINE const fa_pass *current_pass(const batch *b) {
+    return &((const fa_passes *)b->context)->passes[b->stage];
+}
 
 static void run_current_program(const batch *b) {
     const fa_passes *all = b->context;
@@ -59,7 +62,8 @@ INLINE vec fold_strip(const char *data, ptrdiff_t stride, int rows, int vectors,
         const loose_vec *row = (const loose_vec *)(data + fa_min(lane, rows - 1) * stride);
         each[lane] = is_maximum ? vec_min(*row, splat(INF)) : (vec)*row;
         for (int i = 1; i < vectors; i++)
-            each[lane] = is_maximum ? vec_max(vec_min(row[i], splat(INF)), each[lane]) : each[lane] + row[i];
+            each[lane] =
+                is_maximum ? vec_max(vec_min(row[i], splat(INF)), each[lane]) : each[lane] + row[i];
     }
     return fold_each(each, LANES, is_maximum ? vec_max : vec_add);
 }
@@ -77,7 +81,10 @@ INLINE void fold_few_vectors(batch *b, int vectors, bool is_maximum) {
 }
 
 static void fold_current(batch *b, bool is_maximum) {
-    int vectors = b->side_by_side || b->length % LANES || b->rows < LANES / 2 || b->length > BLOCK_ENTRIES ? 0 : (int)b->length / LANES;
+    int vectors =
+        b->side_by_side || b->length % LANES || b->rows < LANES / 2 || b->length > BLOCK_ENTRIES
+            ? 0
+            : (int)b->length / LANES;
     if (!vectors)
         (is_maximum ? find_largest : add_up)(b);
     else if (is_maximum)
@@ -95,7 +102,8 @@ static void fold_one(batch *b, const fa_pass *p, const fa_fold *f) {
     if (!f->is_maximum) return;
     bool may_have_nan = false;
     EACH_STRIP(row, b)
-        may_have_nan |= any_less(splat(LARGEST), row->found.largest[0]), row->found.sum[0] = splat(0);
+        may_have_nan |= any_less(splat(LARGEST), row->found.largest[0]),
+            row->found.sum[0] = splat(0);
     if (may_have_nan) find_nan(b);
 }
 
@@ -175,8 +183,12 @@ bool PER_TARGET(fa_interpret_rows)(const fa_job *job) {
             spread += p->sources[k].kind == FA_FOR_EACH_ROW;
         room += bytes_for(p), most_spread = fa_max(most_spread, spread);
     }
-    row_function function = {run_passes, sizeof(facts), all->count, (int)(all->lines + most_spread),
+    row_function function = {run_passes,
+                             sizeof(facts),
+                             all->count,
+                             (int)(all->lines + most_spread),
                              {.block = BLOCK_ENTRIES},
-                             .numbers = all->numbers - job->count, .room = room};
+                             .numbers = all->numbers - job->count,
+                             .room = room};
     return PER_TARGET(fa_run_rows)(job, &function, true);
 }

@@ -11,9 +11,9 @@
 enum { MOST_VALUES = 1 << 22, MOST_STEPS = 1 << 26, MOST_LINES = 1 << 16 };
 
 #define DESCRIBE(name, reads, writes) {#name, reads, writes},
-const fa_word fa_words[] = {
-    [FA_LOAD] = {"load", 1}, [FA_SAVE] = {"save", 0, 1}, [FA_STORE] = {"store", 0, 1},
-    [FA_CHECK] = {"check"}, [FA_OTHERWISE] = {"otherwise"}, FA_WORDS(DESCRIBE)};
+const fa_word fa_words[] = {[FA_LOAD] = {"load", 1},        [FA_SAVE] = {"save", 0, 1},
+                            [FA_STORE] = {"store", 0, 1},   [FA_CHECK] = {"check"},
+                            [FA_OTHERWISE] = {"otherwise"}, FA_WORDS(DESCRIBE)};
 
 enum { WORD_COUNT = sizeof fa_words / sizeof *fa_words };
 
@@ -102,15 +102,18 @@ static bool pass_fits(const fa_passes *all, const fa_job *job, const fa_pass *pa
         if (f->is_maximum && f >= pass->folds + FA_MOST_MAXIMA) return false;
         bool has_terms = f->terms.kind == FA_IN_OPERAND || f->terms.kind == FA_IN_LINE;
         if (!has_terms || !source_fits(all, job, pass, f->terms, false)) return false;
-        bool is_sum = (unsigned)f->target < (unsigned)job->count && job->operands[f->target].role == FA_SUM;
-        if (pass->writes ? !is_sum : f->target < job->count || f->target >= all->numbers) return false;
+        bool is_sum =
+            (unsigned)f->target < (unsigned)job->count && job->operands[f->target].role == FA_SUM;
+        if (pass->writes ? !is_sum : f->target < job->count || f->target >= all->numbers)
+            return false;
     }
     return pass->writes || pass->fold_count <= FA_MOST_FOLDS;
 }
 
 bool fa_passes_fit(const fa_passes *all, const fa_job *job) {
-    bool fits = job->count >= 2 && job->operands[0].role == FA_INPUT && all->numbers >= job->count &&
-                all->numbers <= MOST_LINES && (unsigned)all->lines <= MOST_LINES;
+    bool fits = job->count >= 2 && job->operands[0].role == FA_INPUT &&
+                all->numbers >= job->count && all->numbers <= MOST_LINES &&
+                (unsigned)all->lines <= MOST_LINES;
     for (int i = 0; fits && i < all->count; i++)
         fits = pass_fits(all, job, &all->passes[i]);
     return fits;

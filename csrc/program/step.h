@@ -31,8 +31,8 @@ typedef struct {
 
 /* It works on the block at `index`. */
 #define WORD_SIGNATURE(name)                                                                       \
-    IN_REGISTERS stopping_point name(const step *s, ptrdiff_t index, vec v0, vec v1, vec v2, vec v3,  \
-                                  vec v4, vec v5, vec v6, vec v7)
+    IN_REGISTERS stopping_point name(const step *s, ptrdiff_t index, vec v0, vec v1, vec v2,       \
+                                     vec v3, vec v4, vec v5, vec v6, vec v7)
 
 typedef WORD_SIGNATURE(word);
 
@@ -163,19 +163,21 @@ typedef struct {
 #define WORD_STEPS(name) const word_steps PER_TARGET(FA_PASTE(fa_word_, name))
 
 #define EACH_VARIANT(X, ...)                                                                       \
-    X(0, __VA_ARGS__) X(1, __VA_ARGS__) X(2, __VA_ARGS__) X(3, __VA_ARGS__) X(4, __VA_ARGS__)      \
-    X(5, __VA_ARGS__) X(6, __VA_ARGS__) X(7, __VA_ARGS__)
+    X(0, __VA_ARGS__)                                                                              \
+    X(1, __VA_ARGS__) X(2, __VA_ARGS__) X(3, __VA_ARGS__) X(4, __VA_ARGS__) X(5, __VA_ARGS__)      \
+        X(6, __VA_ARGS__) X(7, __VA_ARGS__)
 
 #define SHORT_STEP(uniform, name, ...)                                                             \
     static inline WORD_SIGNATURE(FA_PASTE(name, _##uniform)) {                                     \
         const word_shape w = {__VA_ARGS__};                                                        \
         BEGIN_STEP(v)                                                                              \
-        others o = others_of(w, uniform, s, index);                                               \
-        UNROLLED(i, BLOCK) \
-            v[i] = evaluate_at(w.formula, w, &o, v, i);                                                                   \
-        END_STEP(v, place_count(w));                                                                               \
+        others o = others_of(w, uniform, s, index);                                                \
+        UNROLLED(i, BLOCK)                                                                         \
+            v[i] = evaluate_at(w.formula, w, &o, v, i);                                            \
+        END_STEP(v, place_count(w));                                                               \
     }
-#define IF_IT_FITS_IN(uniform, name, arity) uniform >> (arity - 1) ? NULL : FA_PASTE(name, _##uniform),
+#define IF_IT_FITS_IN(uniform, name, arity)                                                        \
+    uniform >> (arity - 1) ? NULL : FA_PASTE(name, _##uniform),
 
 /* After its name, each kind of word takes the fields of its shape. */
 #define SHORT_WORD(name, formula, arity, ...)                                                      \
@@ -187,11 +189,11 @@ typedef struct {
     static inline WORD_SIGNATURE(name) {                                                           \
         const word_shape w = {__VA_ARGS__};                                                        \
         BEGIN_STEP(v)                                                                              \
-        others o = others_of(w, uniform, s, index);                                               \
+        others o = others_of(w, uniform, s, index);                                                \
         bool quick = w.risk && !is_careful;                                                        \
         if (quick && __builtin_expect(is_risky(w, &o, v), 0)) JUMP(careful, s, v);                 \
         apply_long(quick ? w.quick : w.formula, w, o, v, part);                                    \
-        END_STEP(v, place_count(w));                                                                               \
+        END_STEP(v, place_count(w));                                                               \
     }
 
 #define WORD_IN_PARTS(name, careful, part, formula, arity, ...)                                    \
@@ -203,5 +205,6 @@ typedef struct {
     WORD_STEPS(name) = {.any = arity > 1 ? FA_PASTE(name, _any) : NULL, FA_PASTE(name, _all)};
 
 #define LONG_WORD(name, ...)                                                                       \
-    WORD_IN_PARTS(name, FA_PASTE(name, _careful), (sizeof(vec) == 64 ? BLOCK : BLOCK / 2), __VA_ARGS__)
+    WORD_IN_PARTS(name, FA_PASTE(name, _careful), (sizeof(vec) == 64 ? BLOCK : BLOCK / 2),         \
+                  __VA_ARGS__)
 #define BRANCHING_WORD(name, ...) WORD_IN_PARTS(name, FA_PASTE(name, _careful), 2, __VA_ARGS__)

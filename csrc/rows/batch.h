@@ -58,7 +58,7 @@ struct batch {
     const lines *mask; /* bytes, or no data */
     const double *limits;
     real hidden;
-    fa_dtype dtype;   /* of every line: the type computed in, unless the function takes half types */
+    fa_dtype dtype; /* of every line: the type computed in, unless the function takes half types */
     uint64_t resting; /* a bit for each strip whose tally a pass that `may_rest` need not renew */
 
     /* A line that is the same all along repeats after a few vectors, in the `periodic` operands.
@@ -72,8 +72,8 @@ struct batch {
     lines *kept_apart;
     real *numbers; /* the function's own, for each row; each has `number_pitch` bytes */
     size_t number_pitch;
-    char *room; /* its own too, for this thread alone; the first byte starts as 0 */
-    bool packed; /* each operand's lines follow on from each other, but for a sum's */
+    char *room;     /* its own too, for this thread alone; the first byte starts as 0 */
+    bool packed;    /* each operand's lines follow on from each other, but for a sum's */
     bool down_rows; /* rows are a few whole blocks, and lie near enough for 32 bits */
 
     /* Where like batches come one after another, a pass that is busy with arithmetic can do its
@@ -139,9 +139,9 @@ typedef struct {
 /* A function, and the room that it needs. */
 typedef const struct row_function {
     void (*run)(batch *b);
-    size_t fact_bytes;                     /* for each strip */
-    int keepers;                           /* the most passes that keep something in one batch */
-    int kept_apart;                        /* values that they keep in lines of their own */
+    size_t fact_bytes; /* for each strip */
+    int keepers;       /* the most passes that keep something in one batch */
+    int kept_apart;    /* values that they keep in lines of their own */
     row_traits traits;
     const struct row_function *in_float64; /* the same function, if it hands over misfits */
     int numbers;                           /* for each row, besides its facts */

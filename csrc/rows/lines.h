@@ -189,11 +189,13 @@ INLINE void spread(facts *row, const facts *strip, int lane) {
         }
 }
 
-/* Rows that fill less than a vector, or less than a turn, get loops in which the compiler knows it. */
+/* Rows that fill less than a vector, or less than a turn, get loops in which the compiler knows it.
+ */
 typedef enum { NARROW, SHORT, ANY_LENGTH } row_size;
 
 /* `lanes` has room for what each row of a strip leaves, of each sum and then of each maximum. */
-INLINE void run_along(batch *b, pass_formula f, pass_shape s, row_size size, fa_dtype dtype, vec (*lanes)[LANES]) {
+INLINE void run_along(batch *b, pass_formula f, pass_shape s, row_size size, fa_dtype dtype,
+                      vec (*lanes)[LANES]) {
     line l = first_line(b);
     ptrdiff_t length = b->length;
     bool limited = !s.chained && b->limits;
@@ -212,8 +214,8 @@ INLINE void run_along(batch *b, pass_formula f, pass_shape s, row_size size, fa_
             spread(&row, known, lane);
             entry e = {&l, &row, {0}, false, 0, LANES, .dtype = dtype};
             tally t = size == ANY_LENGTH ? run_line(e, extent / LANES, extent % LANES, f, s)
-                      : size == SHORT ? run_short_line(e, extent / LANES, extent % LANES, f, s)
-                                      : run_short_line(e, 0, extent, f, s);
+                      : size == SHORT    ? run_short_line(e, extent / LANES, extent % LANES, f, s)
+                                         : run_short_line(e, 0, extent, f, s);
             UNROLLED(i, s.sums)
                 sums[i][lane] = t.sum[i];
             UNROLLED(i, s.maxima)
@@ -236,7 +238,8 @@ INLINE void run_along_plainly(batch *b, pass_formula f, pass_shape s) {
         ptrdiff_t extent = extent_of(b, i);
         if (i && !lane) next_strip(&l, b, s);
         spread(&row, known, lane);
-        entry e = {&l, &row, {0}, false, 0, LANES, .dtype = OWN_TRAITS.half_types ? b->dtype : NATIVE};
+        entry e = {
+            &l, &row, {0}, false, 0, LANES, .dtype = OWN_TRAITS.half_types ? b->dtype : NATIVE};
         tally t = run_line(e, extent / LANES, extent % LANES, f, s);
         mask from_here = lane_numbers() >= (real)lane;
         UNROLLED(k, s.sums)

@@ -46,7 +46,8 @@ bool hand_over_misfits(batch *b, int narrowed) {
         for (int d = 2; d < job.ndim; d++)
             shape[d] = p->along.axes[d - 2].length, strides[k][d] = p->along.axes[d - 2].strides[k];
     }
-    job.along = (((uint64_t)1 << p->along.ndim) - 1) << 2, operands[narrowed].precision = FA_FLOAT64;
+    job.along = (((uint64_t)1 << p->along.ndim) - 1) << 2,
+    operands[narrowed].precision = FA_FLOAT64;
     if (!has_large_misfit(&operands[narrowed], operands[narrowed].data, 0)) return false;
     if (!IN_FLOAT64(fa_run_rows)(&job, p->function->in_float64, true)) p->failed = true;
     return true;

@@ -74,16 +74,16 @@ typedef struct {
 /* Defines a pass, from its formula and its shape. */
 #define PASS(name, formula, ...)                                                                   \
     static __attribute__((unused)) bool name(batch *b) {                                           \
-        const pass_shape s = {__VA_ARGS__};  \
-        vec lanes[s.rare ? 1 : s.sums + s.maxima + !s.sums][LANES];                                                 \
-        return run_lines(b, formula, s, lanes);                                   \
+        const pass_shape s = {__VA_ARGS__};                                                        \
+        vec lanes[s.rare ? 1 : s.sums + s.maxima + !s.sums][LANES];                                \
+        return run_lines(b, formula, s, lanes);                                                    \
     }
 
 /* Makes `name`, which takes a batch, the kernel of that name. */
 #define ROW_FUNCTION(name)                                                                         \
     extern row_function IN_FLOAT64(fa_rows_##name);                                                \
     row_function PER_TARGET(fa_rows_##name) = {name, sizeof(facts), MOST_KEEPERS,                  \
-                                               .traits = {TRAITS},                \
+                                               .traits = {TRAITS},                                 \
                                                .in_float64 = &IN_FLOAT64(fa_rows_##name)};         \
     bool PER_TARGET(fa_##name)(const fa_job *job) {                                                \
         return PER_TARGET(fa_run_rows)(job, &PER_TARGET(fa_rows_##name), false);                   \

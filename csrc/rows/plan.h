@@ -11,13 +11,13 @@ enum {
     WHOLE_ENTRIES = (256 << 10) / sizeof(real), /* the most that is kept whole, in the second */
     SEGMENT_ENTRIES = (64 << 10) / sizeof(real),
     LEAST_SIDE_BY_SIDE = 128 / sizeof(real), /* rows, to take whole cache lines */
-    FEW_STREAMS = 8,   /* entries that a core can follow far apart, by itself */
-    MOST_STREAMS = 64, /* the same with prefetching, if they do not crowd into a few cache sets */
-    SET_SPAN = 1024,   /* bytes; strides of a multiple of this do */
-    LONG_LINE = 256,   /* bytes; it is then worth going down any axis */
+    FEW_STREAMS = 8,    /* entries that a core can follow far apart, by itself */
+    MOST_STREAMS = 64,  /* the same with prefetching, if they do not crowd into a few cache sets */
+    SET_SPAN = 1024,    /* bytes; strides of a multiple of this do */
+    LONG_LINE = 256,    /* bytes; it is then worth going down any axis */
     LONG_IN_BLOCKS = 6, /* of a row; from there on, it pays to take a row at a time */
     FARTHEST_BLOCK = 1 << 30, /* bytes from the one before */
-    PLAIN_TERMS = 16,                        /* lines that are added without compensation */
+    PLAIN_TERMS = 16,         /* lines that are added without compensation */
 };
 
 /* How a batch gets at one operand. */
@@ -50,10 +50,10 @@ typedef struct plan {
     /* Scratch for a line of entries, or side by side for an entry of each row. */
     ptrdiff_t pitch, padded_pitch; /* a sum's lines are never packed */
     feed *feeds;
-    int keep_in;  /* an output whose memory takes what passes keep; or 0, for scratch */
+    int keep_in; /* an output whose memory takes what passes keep; or 0, for scratch */
     operand_set periodic;
     ptrdiff_t period; /* entries */
-    bool chained; /* batches lie one after another, unmasked, and are used where they lie */
+    bool chained;     /* batches lie one after another, unmasked, and are used where they lie */
 
     /* A seat's scratch has its batch, the buffers, and then these. */
     ptrdiff_t kept_apart, spare, known, tallies, numbers, room, bytes_a_seat;
@@ -133,7 +133,8 @@ static void cut_batches(plan *p) {
     p->down_rows = is_short && p->length % block == 0, p->packed = is_short && !p->down_rows;
     if (block) entries = SEGMENT_ENTRIES / (1 + p->function->kept_apart / 8);
     ptrdiff_t padded = p->side_by_side || p->packed ? p->length : (p->length + LANES - 1) & -LANES;
-    ptrdiff_t rows = positions == 1 ? 1 : fa_min(entries / fa_max(padded, 1), block ? 4 * MOST_ROWS : MOST_ROWS);
+    ptrdiff_t rows =
+        positions == 1 ? 1 : fa_min(entries / fa_max(padded, 1), block ? 4 * MOST_ROWS : MOST_ROWS);
     if (rows > LANES) rows &= -LANES;
     rows = fa_max(rows, p->side_by_side ? LEAST_SIDE_BY_SIDE : 1);
     if (block && p->side_by_side) rows = fa_max(rows & -block, block);
@@ -177,8 +178,9 @@ static bool can_stay(const plan *p, int k) {
     if (p->side_by_side && p->function->traits.block)
         return row_stride(p, k) == sizeof(real) && p->abreast.length == 1 && p->along.ndim == 1 &&
                p->batch_rows == p->pitch &&
-               (p->pitch < p->function->traits.block ? entry_stride(p, k) == p->pitch * (ptrdiff_t)sizeof(real)
-                                                     : fa_abs(entry_stride(p, k)) <= FARTHEST_BLOCK);
+               (p->pitch < p->function->traits.block
+                    ? entry_stride(p, k) == p->pitch * (ptrdiff_t)sizeof(real)
+                    : fa_abs(entry_stride(p, k)) <= FARTHEST_BLOCK);
     if (p->side_by_side)
         return row_stride(p, k) == sizeof(real) && p->abreast.length == 1 && p->along.ndim == 1 &&
                p->length <= (entry_stride(p, k) % SET_SPAN ? MOST_STREAMS : FEW_STREAMS);
@@ -231,7 +233,9 @@ static int output_to_keep_in(const plan *p) {
     return p->feeds[out].direct ? out : 0;
 }
 
-INLINE ptrdiff_t pitch_of(const plan *p, int k) { return p->sums >> k & 1 ? p->padded_pitch : p->pitch; }
+INLINE ptrdiff_t pitch_of(const plan *p, int k) {
+    return p->sums >> k & 1 ? p->padded_pitch : p->pitch;
+}
 
 /* The numbers of a batch's rows fill whole strips, or whole blocks. */
 INLINE ptrdiff_t padded_rows(const plan *p) {
@@ -260,8 +264,8 @@ static void lay_out_scratch(plan *p) {
         const fa_operand *operand = &p->job->operands[k];
         p->feeds[k].direct = can_stay(p, k);
         p->feeds[k].ahead = operand->role == FA_OUTPUT ? 0
-                            : p->segments > 1 ? p->piece * p->inner * fa_size_of(p->dtype)
-                                              : p->batch_rows * row_stride(p, k);
+                            : p->segments > 1          ? p->piece * p->inner * fa_size_of(p->dtype)
+                                                       : p->batch_rows * row_stride(p, k);
         if (k && p->feeds[k].direct && !p->side_by_side) continue;
         spare_size = fa_max(spare_size, fa_spare_size(operand, staged_type(operand)));
         bool first_output = !p->function->traits.block && (p->outputs & -p->outputs) >> k & 1;
@@ -279,7 +283,8 @@ static void lay_out_scratch(plan *p) {
     p->spare = p->kept_apart + fa_whole_lines(p->function->kept_apart * entries * sizeof(real));
     p->known = p->spare + fa_whole_lines(entries * spare_size);
     p->tallies = p->known + strips * p->function->fact_bytes;
-    p->numbers = fa_whole_lines(p->tallies + (p->segments > 1) * p->segments * strips * sizeof(tally));
+    p->numbers =
+        fa_whole_lines(p->tallies + (p->segments > 1) * p->segments * strips * sizeof(tally));
     p->room = p->numbers + p->function->numbers * padded_rows(p) * sizeof(real);
     p->bytes_a_seat = fa_whole_lines(p->room + p->function->room);
 }

@@ -158,7 +158,8 @@ static void clear_terms(const batch *b, int k) {
         for (int row = 0; row < b->rows; row++)
             memset(terms + row * p->padded_pitch, 0, b->period);
     else
-        memset(terms, 0, (p->side_by_side ? b->length : term_lines(b, k)) * p->padded_pitch * sizeof(real));
+        memset(terms, 0,
+               (p->side_by_side ? b->length : term_lines(b, k)) * p->padded_pitch * sizeof(real));
 }
 
 /* Adds the terms that have gathered to their sums. Shared lines wait until they are full, unless

@@ -92,7 +92,8 @@ INLINE void every_other(grid to, grid from, ptrdiff_t rows, ptrdiff_t columns, i
 
 /* Rows of adjacent bytes, in pieces of a fixed size. A last piece overlaps the one before it. */
 INLINE void copy_pieces(grid to, grid from, ptrdiff_t rows, ptrdiff_t bytes, int piece) {
-    ptrdiff_t ahead = bytes * ROWS_AHEAD > BYTES_AHEAD ? fa_max(BYTES_AHEAD / bytes, 1) : ROWS_AHEAD;
+    ptrdiff_t ahead =
+        bytes * ROWS_AHEAD > BYTES_AHEAD ? fa_max(BYTES_AHEAD / bytes, 1) : ROWS_AHEAD;
     for (ptrdiff_t row = 0; row < rows; row++, to = moved(to, 1, 0), from = moved(from, 1, 0)) {
         for (ptrdiff_t i = 0; i == 0 || i < bytes - piece; i += piece) {
             if (i == 0 || piece == sizeof(vec)) {

@@ -1,4 +1,5 @@
-/* Copying only the entries that a mask keeps. The others are not written, even with what they hold. */
+/* Copying only the entries that a mask keeps. The others are not written, even with what they hold.
+ */
 #pragma once
 
 #include "../simd/simd.h"

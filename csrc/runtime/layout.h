@@ -25,7 +25,9 @@ static inline int fa_size_of(fa_dtype dtype) {
     return SIZES[dtype];
 }
 
-static inline bool fa_is_half(fa_dtype dtype) { return dtype == FA_FLOAT16 || dtype == FA_BFLOAT16; }
+static inline bool fa_is_half(fa_dtype dtype) {
+    return dtype == FA_FLOAT16 || dtype == FA_BFLOAT16;
+}
 
 static inline ptrdiff_t fa_elements(const ptrdiff_t *shape, int ndim) {
     ptrdiff_t elements = 1;

@@ -6,7 +6,8 @@
 typedef uint64_t operand_set; /* a bit for each */
 
 #define EACH_OPERAND(k, set)                                                                       \
-    for (operand_set unseen = (set), k; unseen && (k = __builtin_ctzll(unseen), true); unseen &= unseen - 1)
+    for (operand_set unseen = (set), k; unseen && (k = __builtin_ctzll(unseen), true);             \
+         unseen &= unseen - 1)
 
 /* The arrays that a function maps from and to. */
 static inline bool fa_is_data(fa_role role) { return role == FA_OUTPUT || role == FA_INPUT; }

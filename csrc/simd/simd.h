@@ -54,7 +54,8 @@ INLINE vec as_it_is(vec x) { return x; }
 #define at_most(x, high) vec_min(VEC(high), x)
 #define clip(x, low, high) at_most(at_least(x, low), high)
 
-/* Stops a compiler from reading x again at each use, which is slow where it spans two cache lines. */
+/* Stops a compiler from reading x again at each use, which is slow where it spans two cache lines.
+ */
 INLINE vec read_once(vec x) {
 #ifdef __AVX__
     __asm__("" : "+v"(x));

@@ -5,7 +5,6 @@ cimport numpy as cnp
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
-from libc.stdint cimport uint64_t
 from libc.string cimport strcpy
 
 cdef extern from "numpy/arrayobject.h":

@@ -14,6 +14,9 @@ def fetch(path: tuple[Any, ...], instance: Any) -> Any: ...
 
 @disjoint_base
 class Definition:
+    on_symbols: Callable[..., Any]
+    defaults: dict[str, Any]
+    by_name: Entrance
     is_open: bool
     matches: bool
     typed: int
@@ -39,7 +42,9 @@ class Definition:
 
 @final
 class Route:
-    def __new__(cls, function: Function, names: tuple[str, ...]) -> Self: ...
+    def __new__(
+        cls, function: Function, names: tuple[str, ...], wanted: tuple[str, ...] = ()
+    ) -> Self: ...
     @property
     def function(self) -> Function: ...
 

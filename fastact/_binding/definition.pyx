@@ -145,7 +145,8 @@ cdef class Route:
         self.function, self.form, self.wanted = function, function._form, wanted
         for k, name in enumerate(self.form.names):
             is_outside = k and self.form.arguments[k].role == Role.PARAMETER
-            self.sources[k] = names.index(name) if name in names else OUTSIDE if is_outside else ABSENT
+            unnamed = OUTSIDE if is_outside else ABSENT
+            self.sources[k] = names.index(name) if name in names else unnamed
 
 
 @cython.final

@@ -113,7 +113,8 @@ cdef class Form:
                 returned=result.returned,
             )
         self.out_names = tuple(out_names)
-        others = [r.dtype if floating_storage(r.dtype) == NOWHERE else None for r in signature.results]
+        dtypes = [result.dtype for result in signature.results]
+        others = [dtype if floating_storage(dtype) == NOWHERE else None for dtype in dtypes]
         self.conversions = tuple(others) if any(others) else None
         self.single = not (
             self.gives_dict

@@ -3,7 +3,6 @@ from typing import Any, Self
 
 from typing_extensions import disjoint_base
 
-from .definition import Found, Route
 from .form import Form
 
 @disjoint_base
@@ -29,4 +28,8 @@ class Bindable(Function):
     _binds_class: bool
     def __get__(self, instance: Any, owner: type | None = None, /) -> Self: ...
 
-def run_route(found: Found, route: Route, arguments: tuple[Any, ...]) -> Any: ...
+class Differentiable(Bindable):
+    def backward(self, g: Any, /, *, out: Any = None, wrt: Any = None, **inputs: Any) -> Any: ...
+    def value_and_grad(
+        self, g: Any = None, /, *, wrt: Any = None, out: Any = None, **inputs: Any
+    ) -> Any: ...

@@ -70,7 +70,9 @@ cdef on_a_lone_container(Function function, Form form, PyObject **values, PyObje
     cdef int lacking = NOWHERE
     if form.reduces:
         return None
-    if form.axis != NOWHERE or form.result_count > 1 or not form.single or <object>outs[0] is not None:
+    if form.axis != NOWHERE or form.result_count > 1 or not form.single:
+        return None
+    if <object>outs[0] is not None:
         return None
     for k in range(form.count):
         value = <object>values[k]
@@ -160,7 +162,8 @@ cdef with_some_gradients(Function function, Form form, instance, PyObject **valu
     cdef Found found = entrance.find(instance, values, differentiated)
     recording, method = found.recording, (wanted, (0,), False)
     if (route := recording.routes.get(method)) is None:
-        check_wanted(wanted, [name for name in recording.operands[1:] if name in recording.differentiable])
+        parameters = recording.operands[1:]
+        check_wanted(wanted, [name for name in parameters if name in recording.differentiable])
         route = Route(entrance.definition._route(recording, method), entrance.names)
         remember(recording.routes, method, route)
     return run_recording(found, route, values)
@@ -302,11 +305,12 @@ cdef differentiate(Function self, g, out, wrt, dict inputs, bint with_values):
     cdef PyObject *given[MOST_ARGUMENTS]  # the inputs, the gradients, and the outs
     cdef Py_ssize_t count = len(definition.names), received = 0
     cdef uint32_t differentiated = ~<uint32_t>0, present = 0
-    if not read_by_name(definition, inputs, given) or definition.takes_instance and self._instance is None:
+    cdef bint is_unbound = definition.takes_instance and self._instance is None
+    if not read_by_name(definition, inputs, given) or is_unbound:
         self._refuse_names("value_and_grad" if with_values else "backward", inputs)
     if not (out is None or type(out) is dict):
         if not isinstance(out, Mapping):
-            raise TypeError(f"out must be a dict of arrays by input's name, not {type(out).__name__}")
+            raise TypeError(f"out must be a dict of arrays by name, not {type(out).__name__}")
         out = dict(out)
     if wrt is not None:
         wrt, differentiated = (wrt,) if isinstance(wrt, str) else tuple(wrt), 0
@@ -326,7 +330,8 @@ cdef differentiate(Function self, g, out, wrt, dict inputs, bint with_values):
     key = wrt, present << 2 | (g is None) << 1 | with_values
     cdef Route route = found.recording.routes.get(key)
     if route is None:
-        route = remember(found.recording.routes, key, self._route(found.recording, wrt, every, with_values))
+        route = self._route(found.recording, wrt, every, with_values)
+        remember(found.recording.routes, key, route)
 
     outs = [None if out is None else (<dict>out).get(name) for name in route.wanted]
     for k in range(len(outs)):

@@ -45,9 +45,8 @@ cdef class Arranged:
         self.pattern = remember(form.patterns, made.pattern, made.pattern)
         self.counts, self.summed = made.geometry.counts, made.summed
         self.shapes = [np.empty(shape, NO_BYTES) for shape, _ in made.results]
-        by_name = made.operands | {
-            declared.name: result[1] for declared, result in zip(form.signature.results, made.results)
-        }
+        results = zip(form.signature.results, made.results)
+        by_name = made.operands | {declared.name: result[1] for declared, result in results}
         self.axes = [axes_as_bytes(by_name.get(n, ())) for n in kernel_operands(form.signature)]
 
         shape, along = made.geometry.shape, made.geometry.along

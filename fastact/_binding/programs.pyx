@@ -117,7 +117,8 @@ cdef Planned plan(Form form, Kind kind, dict exponents, Arranged arranged):
     hoisted, main, kernel = rest
     if len(hoisted) > room:
         raise ValueError("the program is malformed")
-    planned.main, planned.hoisted = Program(*main), [hoisting(form, each[0], each[1]) for each in hoisted]
+    planned.main = Program(*main)
+    planned.hoisted = [hoisting(form, each[0], each[1]) for each in hoisted]
     planned.kernel = core.find_kernel(kernel_name(kernel)) if kernel else NULL
     return planned
 
@@ -155,7 +156,10 @@ cdef Planned with_short_powers(Planned planned, Call *call, Form form, Arranged 
     if not short:
         return planned
     found = planned.by_exponents.get(short)
-    return found or remember(planned.by_exponents, short, plan(form, planned.kind, dict(short), arranged))
+    if found is None:
+        found = plan(form, planned.kind, dict(short), arranged)
+        remember(planned.by_exponents, short, found)
+    return found
 
 
 cdef int run_prelude(Program program, int results, double *numbers, Py_ssize_t count) except -1:

@@ -214,7 +214,8 @@ cdef class Tape:
         for k in range(len(self.alike), node + 1):
             step = self.steps[k - self.arity]
             if step is NUMBER or step is SINGLE or step is TRUTH:  # None counts these
-                key, self.first_of[None] = self.numbers[self.first_of[None]].hex(), self.first_of[None] + 1
+                key = self.numbers[self.first_of[None]].hex()
+                self.first_of[None] += 1
             elif step is OUTSIDE or step[0] in ("constant", "result"):
                 key = k if step is OUTSIDE else step
             else:
@@ -234,11 +235,14 @@ cdef class Tape:
                 if (argument := self.arguments[k]) is ANY_ARRAY:
                     self.refuse(Undecided(), 0)
                 is_plain = type(argument) is ndarray
-                given[k] = getattr(argument, aspect) if is_plain else self.spellings[aspect](argument)
+                given[k] = (
+                    getattr(argument, aspect) if is_plain else self.spellings[aspect](argument)
+                )
         if symbol.node < self.arity:
             return given[symbol.node] if aspect == "shape" else np.dtype(given[symbol.node])
         outside = [getattr(each, aspect) for each in self.outside or ()]
-        return self.spellings[f"{aspect} of a step"](self.arity, self.steps, given, outside, symbol.node)
+        follow = self.spellings[f"{aspect} of a step"]
+        return follow(self.arity, self.steps, given, outside, symbol.node)
 
     cdef concrete(self, Symbol symbol, bint pins):
         """A known symbol's value. If that `pins` it, its arguments can have no gradient."""
@@ -432,7 +436,9 @@ def stop_gradient(v, /):
 def is_array_symbol(value):
     """One for a 0-d array is known, and yet counts."""
     cdef Symbol symbol = value if isinstance(value, Symbol) else None
-    return symbol is not None and (not symbol.known or (symbol.scalar and symbol.owned and symbol.tape.is_open))
+    if symbol is None:
+        return False
+    return not symbol.known or (symbol.scalar and symbol.owned and symbol.tape.is_open)
 
 
 def refuse_for(error, *values):
@@ -525,8 +531,9 @@ cdef class Symbol:
             refuse(TypeError(f"{STORED}. For `y += x` on a plain ndarray, write y = y + x"), values)
         if word is not None and keywords and (out is not None or not all_known(values)):
             return self.tape.spellings[np.ufunc](ufunc, *values, out=out and out[0], **keywords)
-        if method == "reduce" and not self.known and f"{ufunc.__name__}.reduce" in self.tape.spellings:
-            return self.tape.spellings[f"{ufunc.__name__}.reduce"](*values, out=out, **keywords)
+        spelling = self.tape.spellings.get(f"{ufunc.__name__}.reduce")
+        if method == "reduce" and not self.known and spelling:
+            return spelling(*values, out=out, **keywords)
         if word is None or keywords:
             name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
             name += f" with {', '.join(keywords)}=" if word else ""

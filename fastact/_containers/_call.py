@@ -92,7 +92,9 @@ class Call:
     def _arranged(self) -> Any:
         """DataArrays line up by name, unless the formula needs one to lack an axis."""
         arrange, named = self.signature.traced.arrange, self.of_kind("xarray")
-        shapes = {name: _known(shape_of(a), (2,) * len(shape_of(a))) for name, a in self.operands.items()}
+        shapes = {
+            name: _known(shape_of(a), (2,) * len(shape_of(a))) for name, a in self.operands.items()
+        }
         if len(named) > 1:
             dims = max(named.values(), key=lambda a: a.ndim).dims
             for name, a in named.items():
@@ -102,7 +104,9 @@ class Call:
                         f"meanings; transpose it to the order {dims}"
                     )
             with suppress(TypeError, ValueError):
-                return arrange(shapes | {k: tuple(a.sizes.get(d, 1) for d in dims) for k, a in named.items()})
+                return arrange(
+                    shapes | {k: tuple(a.sizes.get(d, 1) for d in dims) for k, a in named.items()}
+                )
         return arrange(shapes)
 
     def _span_of(self, places: tuple[int | None, ...], name: str) -> Span:

@@ -162,7 +162,9 @@ def _check_outs(call: Call, masks: dict[str, _Mask]) -> None:
 
 def _check_reductions(call: Call, masks: dict[str, _Mask]) -> None:
     """A masked entry is left out of every reduction, but NumPy leaves it out only of its own."""
-    for name in (name for name, mask in masks.items() if name not in call.named(Role.GRADIENT) and mask.any()):
+    for name in (
+        name for name, mask in masks.items() if name not in call.named(Role.GRADIENT) and mask.any()
+    ):
         if any(name not in inputs for inputs in call.signature.traced.reduced_inputs):
             raise TypeError(
                 f"{name} has masked entries, but one of the formula's reductions does not depend "

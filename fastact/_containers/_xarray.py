@@ -83,7 +83,11 @@ def _described(result: xr.DataArray, sources: list[Any]) -> xr.DataArray:
 def _labelled(
     call: Call, extent: Span, data: Any, coords: xr.Dataset, dims: dict[int, Hashable]
 ) -> xr.DataArray:
-    along = [dims[axis] for axis in (dims if extent == TOTAL else call.axes) if dims.get(axis) in coords.dims]
+    along = [
+        dims[axis]
+        for axis in (dims if extent == TOTAL else call.axes)
+        if dims.get(axis) in coords.dims
+    ]
     if extent is Extent.HALF:
         coords = coords.isel({dim: slice(coords.sizes[dim] // 2) for dim in along})
     elif extent is not Extent.WHOLE:

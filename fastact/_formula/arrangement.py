@@ -58,5 +58,7 @@ def arranged(
         found.pattern._replace(inputs=tuple(map(extents.get, inputs)), is_masked=is_masked),
         operands,
         [(shapes[k], operands[k]) if isinstance(k, str) else found.results[k] for k in made],
-        tuple(extents[k] if isinstance(k, str) else found.extent_of(found.results[k][1]) for k in made),
+        tuple(
+            extents[k] if isinstance(k, str) else found.extent_of(found.results[k][1]) for k in made
+        ),
     )

@@ -35,5 +35,5 @@ def callee_of(form: Form) -> Traced | Callable[..., list[Any]]:
     if signature.traced is None and signature.as_step:
         signature = built_in(*signature.as_step)
     if callee := signature.traced or composition_of(form.owner, signature):
-        return callee  # type: ignore[no-any-return]
+        return callee
     raise unknown_word(f"fastact.{form.owner}")

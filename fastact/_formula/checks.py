@@ -31,7 +31,9 @@ class ParameterCheck:
     def __init__(self, key: str) -> None:
         parameters = [a._replace(role=Role.PARAMETER, exact=False) for a in checked_arguments(key)]
         arguments, count = (X, *parameters, OUT), 1 + len(parameters)
-        self.form = Form(key, Signature("interpret", arguments, count, (RESULT,), 0, "", Engine.PROGRAM))
+        self.form = Form(
+            key, Signature("interpret", arguments, count, (RESULT,), 0, "", Engine.PROGRAM)
+        )
         self._function = Function(self.form, {}, lambda *computed: None)
 
     def __call__(self, parameters: Sequence[Any], dtype: Any) -> None:

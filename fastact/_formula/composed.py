@@ -25,9 +25,8 @@ from .traced import built_in, checking
 class _Words:
     """As the rules in the declarations take them."""
 
-    where, maximum, expm1 = map(staticmethod, (np.where, np.maximum, np.expm1))
-
     def __init__(self, beside: Any) -> None:
+        self.where, self.maximum, self.expm1 = np.where, np.maximum, np.expm1
         self._beside = beside
 
     def __getattr__(self, word: str) -> Callable[..., Any]:
@@ -54,7 +53,14 @@ def _backward_from_y(name: str, g: Any, y: Any, **named: Any) -> list[Any]:
     y = _checked(f"{name}.backward", y + np.zeros_like(g, bool), *parameters)
     f = _Words(y)
     slope = entry.slope_from_y(f, y, *parameters) if entry.slope_from_y else None
-    return [g * (getattr(f, word_for(name, GRAD))(y, *parameters) if slope is None else np.where(y == y, slope, nan))]
+    return [
+        g
+        * (
+            getattr(f, word_for(name, GRAD))(y, *parameters)
+            if slope is None
+            else np.where(y == y, slope, nan)
+        )
+    ]
 
 
 def _logaddexp(a: Any, b: Any) -> list[Any]:
@@ -118,7 +124,9 @@ def logsumexp(
     if return_sign:
         raise unknown_word("logsumexp with return_sign=")
     counts = None if b is None else b != 0
-    below, top, unless_nan = _below_the_top("logsumexp", x, axis, scale, None, where, counts, keepdims)
+    below, top, unless_nan = _below_the_top(
+        "logsumexp", x, axis, scale, None, where, counts, keepdims
+    )
     terms = np.exp(below) if b is None else apply_word("weighted", b, np.exp(below))
     return [top + np.log(total(terms, axis, keepdims) * unless_nan), None]
 
@@ -156,7 +164,7 @@ def _norm(
     return [result if bias is None else result + bias, x]
 
 
-_FUNCTIONS: dict[str, Callable[..., list[Any]]] = {
+FUNCTIONS: dict[str, Callable[..., list[Any]]] = {
     **{name: partial(_softmax, name) for name in ("softmax", "log_softmax")},
     **{name: partial(_norm, name) for name in ("layer_norm", "rms_norm")},
     "logaddexp": _logaddexp,
@@ -166,7 +174,7 @@ _FUNCTIONS: dict[str, Callable[..., list[Any]]] = {
 
 
 def composition_of(owner: str, signature: Signature) -> Callable[..., list[Any]] | None:
-    function = _FUNCTIONS.get(owner)
+    function = FUNCTIONS.get(owner)
     if signature.kernel.endswith("_backward_from_y"):
         function = partial(_backward_from_y, owner.removesuffix(".backward"))
     if function is None:

@@ -47,33 +47,39 @@ def _softmax(real: _Real, x: Any, axis: Any = None) -> Any:
 
 
 def _logsumexp(
-    real: _Real, a: Any, axis: Any = None, b: Any = None, keepdims: bool = False, return_sign: bool = False
+    real: _Real,
+    a: Any,
+    axis: Any = None,
+    b: Any = None,
+    keepdims: bool = False,
+    return_sign: bool = False,
 ) -> Any:
     b = b if b is None else np.where(True, b, b)
     return logsumexp(a, axis, b, 1, None, keepdims, return_sign)[0]
 
 
-_STAND_INS: dict[str, dict[str, Callable[..., Any]]] = {
+STAND_INS: dict[str, dict[str, Callable[..., Any]]] = {
     "numpy": {
-        **dict.fromkeys(("array", "asarray", "asanyarray"), _array),
-        **dict.fromkeys(("zeros", "ones", "empty"), _filled),
-        "full": _full,
+        "array": _array, "asarray": _array, "asanyarray": _array,
+        "zeros": _filled, "ones": _filled, "empty": _filled, "full": _full,
     },
     "scipy": {"softmax": _softmax, "log_softmax": _softmax, "logsumexp": _logsumexp},
-}
-_NAMES = frozenset(name for library in _STAND_INS.values() for name in library)
+}  # fmt: skip
+_NAMES = frozenset(name for library in STAND_INS.values() for name in library)
 
 
 def _on_symbols(stand_in: Any, real: _Real, *values: Any, **keywords: Any) -> Any:
     first = next(iter(values), None)
-    is_ours = like_shape(first) is not None if stand_in in (_filled, _full) else is_array_symbol(first)
+    is_ours = (
+        like_shape(first) is not None if stand_in in (_filled, _full) else is_array_symbol(first)
+    )
     return stand_in(real, *values, **keywords) if is_ours else real(*values, **keywords)
 
 
 def stand_in_for(value: Any) -> Callable[..., Any] | None:
     if not isinstance(value, FunctionType | BuiltinFunctionType) or value.__name__ not in _NAMES:
         return None
-    found = _STAND_INS.get(str(value.__module__).partition(".")[0], {}).get(value.__name__)
+    found = STAND_INS.get(str(value.__module__).partition(".")[0], {}).get(value.__name__)
     return found and partial(_on_symbols, found, value)
 
 
@@ -95,7 +101,9 @@ class _Globals(dict[str, Any]):
     """Reads another function's as they are now."""
 
     def __init__(self, real: dict[str, Any]) -> None:
-        super().__init__({name: real[name] for name in ("__builtins__", "__name__") if name in real})
+        super().__init__(
+            {name: real[name] for name in ("__builtins__", "__name__") if name in real}
+        )
         self._real = real
 
     def __missing__(self, name: str) -> Any:
@@ -125,13 +133,15 @@ def _converts(function: Any, depth: int = 0) -> bool:
     values = [home[name] for name in names if name in home]
     if not names.isdisjoint(_NAMES) or any(map(stand_in_for, values)):
         return True
-    helpers = (each for each in values if isinstance(each, FunctionType) and each.__globals__ is home)
+    helpers = (
+        each for each in values if isinstance(each, FunctionType) and each.__globals__ is home
+    )
     return any(_converts(each, depth + 1) for each in helpers)
 
 
 def for_symbols(function: Any) -> Any:
     """The function, or its twin if it or a helper in its module needs one."""
-    if not _converts(function) or str(function.__module__).partition(".")[0] in _STAND_INS:
+    if not _converts(function) or str(function.__module__).partition(".")[0] in STAND_INS:
         return function
     parts = function.__code__, _Globals(function.__globals__), None, function.__defaults__
     twin = FunctionType(*parts, function.__closure__)

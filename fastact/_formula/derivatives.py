@@ -82,12 +82,22 @@ def _from_one_side(
 
 
 def _forwards(
-    graph: Graph, formula: Formula, places: list[int], by: int, side: int = 0, tips: bool = True, steep: Value | None = None
+    graph: Graph,
+    formula: Formula,
+    places: list[int],
+    by: int,
+    side: int = 0,
+    tips: bool = True,
+    steep: Value | None = None,
 ) -> Callable[[int], Tangent]:
     """Each node's derivative by one input, given where the formula's nodes lie in the graph."""
     rule = partial(_from_one_side, side) if side else _tangent
     tangents = [Tangent.of(graph, k == by) for k in range(formula.arity)]
-    poles = None if graph.is_plain else Poles(graph, formula, places, by, tangents, _tangent, tips, steep)
+    poles = (
+        None
+        if graph.is_plain
+        else Poles(graph, formula, places, by, tangents, _tangent, tips, steep)
+    )
     for k, node in enumerate(formula.nodes[formula.arity :], formula.arity):
         given = [tangents[operand] for operand in node.operands]
         if node.declared.is_condition or not any(given):
@@ -140,7 +150,9 @@ def _quick_gradients(
     """A lone g comes last, so that it cannot make a slope underflow on the way."""
     graph.is_plain, one, found = True, Words(graph).of(1), []
     seeds = [Seed(each.node, each.quick or each.gradient) for each in seeds]
-    last, seeds = (seeds[0].gradient, [Seed(seeds[0].node, one)]) if len(seeds) == 1 else (one, seeds)
+    last, seeds = (
+        (seeds[0].gradient, [Seed(seeds[0].node, one)]) if len(seeds) == 1 else (one, seeds)
+    )
     ends = _backwards(graph, formula, places, seeds)
     for by in wanted:
         tangent_of, total = _forwards(graph, formula, places, by), Tangent(graph)
@@ -165,8 +177,12 @@ def quick_and_careful(
     for by in wanted:
         tangent_of = _forwards(graph, formula, places, by, steep=steep.get(by))
         tangents = ((tangent_of(seed.node), seed) for seed in seeds)
-        careful.append(_sum(graph, (_times_gradient(t, s.gradient, s.product) for t, s in tangents if t)))
-    pairs = zip(wanted, _quick_gradients(graph, formula, places, seeds, wanted), careful, strict=True)
+        careful.append(
+            _sum(graph, (_times_gradient(t, s.gradient, s.product) for t, s in tangents if t))
+        )
+    pairs = zip(
+        wanted, _quick_gradients(graph, formula, places, seeds, wanted), careful, strict=True
+    )
     return [(slow if by in steep else quick, slow) for by, quick, slow in pairs]
 
 
@@ -183,7 +199,10 @@ def loosened(formula: Formula, values: int = 0) -> Formula:
     """A derivative need not round as its formula does, but for what a branch or a pole turns on,
     and for its first results, which are the formula's `values`."""
     nodes, usual = formula.nodes, usual_nodes(formula.nodes)
-    turning = [*formula.results[:values], *(k for check in formula.checks for k in check.parameters)]
+    turning = [
+        *formula.results[:values],
+        *(k for check in formula.checks for k in check.parameters),
+    ]
     used = needed(usual, formula.results)
     for k, node in enumerate(nodes):
         word = node.declared
@@ -213,7 +232,9 @@ def slope(formula: Formula) -> Formula:
     """The derivative of the one result by the first input."""
     graph = Graph(formula.arity)
     places = graph.include(formula, range(formula.arity))
-    (found,) = _pulled_back(graph, formula, places, [Seed(formula.results[0], Words(graph).of(1))], [0])
+    (found,) = _pulled_back(
+        graph, formula, places, [Seed(formula.results[0], Words(graph).of(1))], [0]
+    )
     return loosened(graph.formula([found.node]))
 
 
@@ -226,7 +247,9 @@ def curvature(formula: Formula) -> Formula:
         return Value(graph, graph.include(part, range(formula.arity))[part.results[0]])
 
     if any(node.declared.has_ties for node in formula.nodes):
-        right, left = (included(_careful_slope(_careful_slope(formula, side), side)) for side in (1, -1))
+        right, left = (
+            included(_careful_slope(_careful_slope(formula, side), side)) for side in (1, -1)
+        )
         second = right * 0.5 + left * 0.5
     else:
         second = included(_careful_slope(_careful_slope(formula)))

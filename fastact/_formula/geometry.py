@@ -7,7 +7,7 @@ would give one axis two places in x, is found out.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum, IntEnum
 from math import prod
 from typing import NamedTuple
@@ -66,7 +66,9 @@ class Geometry(NamedTuple):
     def places_in(self, result: tuple[Shape, Places], shape: Shape, name: str) -> Places:
         """Of an array that broadcasts to a result."""
         lengths, places = (each[len(each) - len(shape) :] for each in result)
-        if len(shape) > len(result[0]) or any(n not in (1, m) for n, m in zip(shape, lengths, strict=True)):
+        if len(shape) > len(result[0]) or any(
+            n not in (1, m) for n, m in zip(shape, lengths, strict=True)
+        ):
             raise ValueError(f"{name} has shape {shape}, which does not broadcast to {result[0]}")
         return tuple(None if n == 1 else place for n, place in zip(shape, places, strict=True))
 
@@ -162,7 +164,9 @@ def _followed(
             every = axis is None or (not operand and axis in (0, -1))
             taken = from_the_first(tuple(range(len(operand))) if every else axis, len(operand))
             reductions[k] = _Reduction(name, operand, tuple(sorted(taken)))
-            kept = [(d in taken, each) for d, each in enumerate(operand) if keepdims or d not in taken]
+            kept = [
+                (d in taken, each) for d, each in enumerate(operand) if keepdims or d not in taken
+            ]
             axes[k] = tuple(None if is_taken else each for is_taken, each in kept)
     return axes, reductions
 
@@ -233,57 +237,63 @@ def _check_totals(steps: Mapping[int, Step], axes: Mapping[int, _Axes], totals: 
                 )
 
 
+def _places(axes: Mapping[int, _Axes], whole: _Axes) -> dict[int, Places]:
+    """Where the axes of each node lie among those of the largest."""
+    for own in axes.values():
+        _join_what_is_left(own, whole)
+    if any(len({*_names(own)}) < len(_names(own)) for own in axes.values()):
+        raise TypeError(
+            "NumPy would broadcast a value along another axis than it came from, as in "
+            f"x / x.sum(axis=1); pass keepdims=True, or if that is what you mean{_SPLIT[1:]}"
+        )
+    place = {axis.name: d for d, axis in enumerate(whole) if axis}
+    for own in axes.values():
+        found = [place.get(name, -1) for name in _names(own)]
+        if -1 in found or found != sorted(found):
+            raise TypeError(
+                f"a value of shape {_lengths(own)} does not line up with the formula's largest, "
+                f"of shape {_lengths(whole)}{_SPLIT}"
+            )
+    return {k: tuple(place[a.name] if a else None for a in own) for k, own in axes.items()}
+
+
+def _along(reductions: Iterable[_Reduction], rows: set[_Axis], whole: _Axes) -> tuple[int, ...]:
+    """An axis of length 1 is among the rows' if a reduction of the whole says so."""
+    for each in reductions:
+        is_of_whole = len(each.operand) == len(whole) and _names(each.operand) == _names(whole)
+        if is_of_whole and {*_names(each.taken)} == rows:
+            return each.axes
+    return tuple(d for d, axis in enumerate(whole) if axis and axis.name in rows)
+
+
+def _span(each: _Reduction, first: _Reduction, whole: _Axes, is_single: bool) -> Span:
+    rows, every = frozenset(_names(first.taken)), frozenset(_names(whole))
+    by_names = {every: Span.EVERYTHING, every - rows: Span.THE_ROWS, rows: Span.A_ROW}
+    span = by_names.get(frozenset(_names(each.taken))) if each.taken else Span.NOTHING
+    if span is None or (span is Span.THE_ROWS and each.left):
+        raise _different_axes(first, each)
+    if span is Span.A_ROW and is_single and every - rows and each.word != "count":
+        if any(name.length == 0 for name in every - rows):
+            raise _different_axes(first, each)
+        span = Span.ANY_ROW
+    if each.word in ("max", "min") and 0 in _lengths(each.taken):
+        raise ValueError("a maximum or a minimum needs at least one entry, but a row is empty")
+    return span
+
+
 def geometry(
     steps: Mapping[int, Step], shapes: Mapping[int, Shape], results: Sequence[int]
 ) -> Geometry:
     """From the steps that the results need, and the shapes of the inputs by node."""
     axes, reductions = _followed(steps, shapes)
     first = _join_rows(list(reductions.values()))
-    used = {*results, *(k for step in steps.values() for k in taken_by(step))}
-    whole = max((axes[k] for k in sorted(used)), key=lambda each: (len(_long(each)), len(each)))
-    for k in sorted(used):
-        _join_what_is_left(axes[k], whole)
-    if any(len({*_names(axes[k])}) < len(_names(axes[k])) for k in used):
-        raise TypeError(
-            "NumPy would broadcast a value along another axis than it came from, as in "
-            f"x / x.sum(axis=1); pass keepdims=True, or if that is what you mean{_SPLIT[1:]}"
-        )
-    place = {axis.name: d for d, axis in enumerate(whole) if axis}
+    used = {k: axes[k] for k in sorted({*results}.union(*map(taken_by, steps.values())))}
+    whole = max(used.values(), key=lambda each: (len(_long(each)), len(each)))
+    places = _places(used, whole)
+    along = _along(reductions.values(), {*_names(first.taken if first else ())}, whole)
 
-    def places_of(k: int) -> Places:
-        found = [place.get(name, -1) for name in _names(axes[k])]
-        if -1 in found or found != sorted(found):
-            raise TypeError(
-                f"a value of shape {_lengths(axes[k])} does not line up with the formula's largest, "
-                f"of shape {_lengths(whole)}{_SPLIT}"
-            )
-        return tuple(axis and place[axis.name] for axis in axes[k])
-
-    places = {k: places_of(k) for k in used}
-    rows = {*_names(first.taken)} if first else set()
-    # An axis of length 1 is among the rows' if a reduction of the whole says so.
-    alike = (each for each in reductions.values() if {*_names(each.taken)} == rows)
-    along = next((each.axes for each in alike if _names(each.operand) == _names(whole) and len(each.operand) == len(whole)), None)
-    along = tuple(sorted(place[name] for name in rows)) if along is None else along
-
-    by_names = {
-        frozenset(place): Span.EVERYTHING,
-        frozenset(place.keys() - rows): Span.THE_ROWS,
-        frozenset(rows): Span.A_ROW,
-        frozenset(): Span.NOTHING,
-    }
-    spans, single = {}, _in_single_numbers(steps, axes, results)
-    for k, each in reductions.items():
-        span = by_names.get(frozenset(_names(each.taken)))
-        if span is None or (span is Span.THE_ROWS and each.left):
-            raise _different_axes(first or each, each)
-        if span is Span.A_ROW and k in single and place.keys() - rows and each.word != "count":
-            if any(name.length == 0 for name in place.keys() - rows):
-                raise _different_axes(first or each, each)
-            span = Span.ANY_ROW
-        if each.word in ("max", "min") and 0 in _lengths(each.taken):
-            raise ValueError("a maximum or a minimum needs at least one entry, but a row is empty")
-        spans[k] = span
+    single = _in_single_numbers(steps, axes, results)
+    spans = {k: _span(each, first or each, whole, k in single) for k, each in reductions.items()}
     totals = {k for k, span in spans.items() if span in (Span.THE_ROWS, Span.EVERYTHING)}
     _check_totals(steps, axes, {k for k in totals if reductions[k].word != "count"})
 
@@ -293,8 +303,8 @@ def geometry(
     for shape, own in made:
         if not found.extent_of(own).is_full:
             raise TypeError(
-                f"a result must have one number for each entry of {found.shape}, for each row or in "
-                f"all, but one has shape {shape}{_SPLIT}"
+                f"a result must have one number for each entry of {found.shape}, for each row or "
+                f"in all, but one has shape {shape}{_SPLIT}"
             )
     pattern = Pattern(
         tuple(spans.items()),

@@ -72,7 +72,11 @@ class Graph:
             operands = (*first, *operands[2:])
         if (simpler := self._simplified(word, operands, exact)) is not None:
             return simpler
-        if self.is_plain and word == "weighted" and self.nodes[operands[0]].word == "share_of_maximum":
+        if (
+            self.is_plain
+            and word == "weighted"
+            and self.nodes[operands[0]].word == "share_of_maximum"
+        ):
             return self.apply("times_share", *self.nodes[operands[0]].operands, operands[1])
         if self.is_plain and WORDS[word].plain:
             return self.apply(WORDS[word].plain, *operands)

@@ -38,7 +38,11 @@ _WORD_OF = {ufunc: name for name, word in WORDS.items() for ufunc in word.numpy 
 
 class _Lowering:
     def __init__(self, arity: int, kinds: Kinds) -> None:
-        self.graph, self._single, self._exponents = Graph(arity), kinds.single, dict(kinds.exponents)
+        self.graph, self._single, self._exponents = (
+            Graph(arity),
+            kinds.single,
+            dict(kinds.exponents),
+        )
 
     def leaf(self, word: str, node: int) -> _Lowered:
         return _Lowered(node, word == "truth", self._single and word != "single")
@@ -108,7 +112,9 @@ class _Lowering:
         short = power(self.graph, base, self.graph.constant(self._exponents[exponent]), exact=True)
         return apply(self.graph, "as_power", short, base, exponent)
 
-    def reduction(self, word: str, terms: _Lowered, span: Span, counts: int, masked: bool) -> _Lowered:
+    def reduction(
+        self, word: str, terms: _Lowered, span: Span, counts: int, masked: bool
+    ) -> _Lowered:
         """`counts` is the position of the geometry's among the call's numbers."""
         graph = self.graph
         present = Value(graph, graph.arity - 1) if masked else None
@@ -130,7 +136,9 @@ class _Lowering:
             frozenset(k for k in range(count) if values[k].boolean),
             frozenset(k for k in range(count) if values[k].wide and not wide),
             self._single and not wide,
-            tuple((k, self._exponents[nodes[k]]) for k in range(count) if nodes[k] in self._exponents),
+            tuple(
+                (k, self._exponents[nodes[k]]) for k in range(count) if nodes[k] in self._exponents
+            ),
             frozenset(k for k in range(count) if values[k].holds == "integer"),
         )
         formula = callee.formula(kinds)
@@ -158,10 +166,15 @@ def lower(
     lowering = _Lowering(len(inputs) + reduces, kinds)
     graph, numbers = lowering.graph, 0
     counts = sum(step[0] in LEAVES for step in steps) if fixed is None else 0
-    spans, masked = dict(kinds.pattern.spans if kinds.pattern else ()), bool(kinds.pattern and kinds.pattern.is_masked)
+    spans, masked = (
+        dict(kinds.pattern.spans if kinds.pattern else ()),
+        bool(kinds.pattern and kinds.pattern.is_masked),
+    )
     several: dict[int, list[_Lowered]] = {}
     values = {
-        k: _Lowered(i, i in kinds.booleans, i in kinds.numbers, "integer" if i in kinds.integers else None)
+        k: _Lowered(
+            i, i in kinds.booleans, i in kinds.numbers, "integer" if i in kinds.integers else None
+        )
         for i, k in enumerate(inputs)
     }
     for k, (word, *taken) in enumerate(steps, arity):

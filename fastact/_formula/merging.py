@@ -32,7 +32,9 @@ def _with_quicker_words(formula: Formula, keeps_bits: bool) -> Formula:
     forms: dict[tuple[str, tuple[int, ...]], set[str]] = {}
     for k, node in enumerate(formula.nodes):
         if node.declared.activation and not (node.declared.form == VALUE and k in deciding):
-            forms.setdefault((node.declared.activation, node.operands), set()).add(node.declared.form)
+            forms.setdefault((node.declared.activation, node.operands), set()).add(
+                node.declared.form
+            )
 
     def step(word: str, *operands: int) -> int:
         return graph.apply(word, *operands, exact=True)
@@ -42,7 +44,11 @@ def _with_quicker_words(formula: Formula, keeps_bits: bool) -> Formula:
         if node.word == "power" and (rule := _BY_ROOTS.get(graph.value_of(operands[1]) or 0)):
             root, size = step("root", operands[0]), step("absolute", operands[0])
             places.append(rule(step, graph.constant(1), root, size))
-        elif name and word_for(name, PAIR) in WORDS and forms.get((name, node.operands)) == {VALUE, GRAD}:
+        elif (
+            name
+            and word_for(name, PAIR) in WORDS
+            and forms.get((name, node.operands)) == {VALUE, GRAD}
+        ):
             pair = step(word_for(name, PAIR), *operands)
             places.append(pair if node.declared.form == VALUE else step(SECOND, pair))
         else:

@@ -81,7 +81,9 @@ def from_format_2(
 class Replay:
     """Stands in for a function that is gone, by taking its steps again."""
 
-    def __init__(self, recording: Recording, outside: Sequence[Any], numbers: Sequence[float] = ()) -> None:
+    def __init__(
+        self, recording: Recording, outside: Sequence[Any], numbers: Sequence[float] = ()
+    ) -> None:
         self._recording, self._outside = recording, outside
         self._numbers = numbers or [*map(float.fromhex, recording.fixed or ())]
 

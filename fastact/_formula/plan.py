@@ -63,7 +63,9 @@ def _in_order(nodes: Sequence[Node], results: Sequence[int]) -> list[int]:
     return list(order)
 
 
-def _running_operand(node: Node, running: int | None, uniform: Container[int]) -> tuple[int, tuple[int, ...]]:
+def _running_operand(
+    node: Node, running: int | None, uniform: Container[int]
+) -> tuple[int, tuple[int, ...]]:
     """Which operand a step takes as its running value, and the operands in the step's order.
     It is quicker to take a `uniform` one as a number."""
     word, operands = node.declared, node.operands
@@ -77,7 +79,11 @@ def _running_operand(node: Node, running: int | None, uniform: Container[int]) -
 
 
 def _steps(
-    nodes: Sequence[Node], arity: int, stored: Mapping[int, int], in_place: bool, uniform: Container[int]
+    nodes: Sequence[Node],
+    arity: int,
+    stored: Mapping[int, int],
+    in_place: bool,
+    uniform: Container[int],
 ) -> list[_Step]:
     """`stored` has the node for each output. In place, all reading and checking comes first."""
     order, unstored = _in_order(nodes, list(stored.values())), dict(stored)
@@ -91,7 +97,9 @@ def _steps(
         if (node := nodes[k]).word == SECOND:
             continue
         is_check = node.word == FALLBACK and len(node.operands) == 1
-        position, taken = (0, node.operands) if is_check else _running_operand(node, running, uniform)
+        position, taken = (
+            (0, node.operands) if is_check else _running_operand(node, running, uniform)
+        )
         if taken[position] != running:
             steps.append(("load", (taken[position],), None))
         second = seconds.get(k, -1) if node.declared.gives_two else None
@@ -140,7 +148,12 @@ def _placed(
 
 
 def listing_of(
-    formula: Formula, inputs: Sequence[int], outputs: Sequence[int], operands: int, in_place: bool, small: Iterable[int] = ()
+    formula: Formula,
+    inputs: Sequence[int],
+    outputs: Sequence[int],
+    operands: int,
+    in_place: bool,
+    small: Iterable[int] = (),
 ) -> Listing:
     """`inputs` and `outputs` are places among the operands."""
     nodes, usual = formula.nodes, usual_nodes(formula.nodes)
@@ -149,9 +162,13 @@ def listing_of(
     constants = [k for k in used if nodes[k].word in (CONSTANT, NUMBER)]
     fixed = dict(enumerate(inputs)) | {k: operands + i for i, k in enumerate(constants)}
     first, uniform = operands + len(constants), {*constants, *small}
-    listed, temporaries = _placed(_steps(usual, formula.arity, stored, in_place, uniform), fixed, first)
+    listed, temporaries = _placed(
+        _steps(usual, formula.arity, stored, in_place, uniform), fixed, first
+    )
     if any(nodes[k].word == FALLBACK for k in used):
-        careful, more = _placed(_steps(nodes, formula.arity, stored, in_place, uniform), fixed, first)
+        careful, more = _placed(
+            _steps(nodes, formula.arity, stored, in_place, uniform), fixed, first
+        )
         listed, temporaries = [*listed, ("otherwise", ()), *careful], max(temporaries, more)
     cost = 15 * operands + cost_of(usual, formula.results)
     return Listing(listed, operands, [nodes[k].value for k in constants], temporaries, cost)
@@ -249,4 +266,11 @@ def programs_for(
     places = len(inputs) + len(outputs)
     rest = part_of(formula, [*range(formula.arity), *hoisted], results)
     every = [*inputs, *range(places, places + len(hoisted))]
-    return before, listing_of(rest, every, outputs, places + len(hoisted), in_place, (k for k, is_so in enumerate([*small, *[True] * len(hoisted)]) if is_so))
+    return before, listing_of(
+        rest,
+        every,
+        outputs,
+        places + len(hoisted),
+        in_place,
+        (k for k, is_so in enumerate([*small, *[True] * len(hoisted)]) if is_so),
+    )

@@ -81,7 +81,12 @@ def _is_pure(value: Any) -> bool:
     if isinstance(value, type(np.clip)):
         return not value.__name__.startswith("save")
     from_c = isinstance(value, BuiltinFunctionType) and _package(value) in ("math", "_operator")
-    return from_c or bool(stand_in_for(value)) or id(value) in _PURE or isinstance(value, np.dtype | Replay)
+    return (
+        from_c
+        or bool(stand_in_for(value))
+        or id(value) in _PURE
+        or isinstance(value, np.dtype | Replay)
+    )
 
 
 def _is_plain_attribute(holder: Any, name: str) -> bool:

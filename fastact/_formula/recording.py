@@ -80,7 +80,9 @@ class Recording:
         self._reductions = [word for word in of_axes if word[0] != "view"]
         self.reduces = bool(of_axes)  # or only adds an axis, which takes the same way
         if sum(word[0] != "count" for word in self._reductions) > MOST_REDUCTIONS:
-            raise ValueError(f"the formula has more than {MOST_REDUCTIONS} reductions; split it in two")
+            raise ValueError(
+                f"the formula has more than {MOST_REDUCTIONS} reductions; split it in two"
+            )
         self._positions = [header.arguments.index(name) for name in self.operands]
         self.formula = partial(
             lower,
@@ -105,7 +107,9 @@ class Recording:
         if self.header.is_activation:
             derived = self._activation(others, method)
         else:
-            derived = self._fused(others) if isinstance(method, str) else self._backward(others, *method)
+            derived = (
+                self._fused(others) if isinstance(method, str) else self._backward(others, *method)
+            )
         signature = derived.signature._replace(
             arguments=first + derived.signature.arguments,
             checks_values=True,
@@ -117,7 +121,12 @@ class Recording:
         uncounted = (*LEAVES, "outside", "constant", "result", "written")
         size = sum(getattr(word, "size", 1) for word in words if word not in uncounted)
         signature = interpreted(
-            signature, derived.inputs, derived.derive, (self, method), size, numbers + 3 * self.reduces
+            signature,
+            derived.inputs,
+            derived.derive,
+            (self, method),
+            size,
+            numbers + 3 * self.reduces,
         )
         if self.reduces:
             nodes = [*self._positions, *outside_nodes(len(self.header.arguments), self.steps)]
@@ -136,7 +145,9 @@ class Recording:
         self, wanted: Sequence[int], given: Sequence[int], with_values: bool, kinds: Kinds
     ) -> Formula:
         if kinds.pattern:
-            return reductions.gradients(self.formula(kinds), kinds.pattern, wanted, given, with_values)
+            return reductions.gradients(
+                self.formula(kinds), kinds.pattern, wanted, given, with_values
+            )
         return derivatives.gradients(self.formula(kinds), wanted, given, with_values)
 
     def _data(self) -> list[Argument]:
@@ -155,22 +166,33 @@ class Recording:
             wanted = [0, *map(self.operands.index, learnt if method != "backward" else ())]
             results = tuple(signature.results[k] for k in wanted)
             signature = signature._replace(results=results, gives_dict=method != "backward")
-            inputs, derive = ["x", *names, *others, "g"], partial(self._gradients, wanted, [0], False)
+            inputs, derive = (
+                ["x", *names, *others, "g"],
+                partial(self._gradients, wanted, [0], False),
+            )
             return _Derived(signature, inputs, derive, (0,), tuple(inputs[k] for k in wanted))
         if self.reduces and method != "__call__":
             raise TypeError(
                 f"{name} has a reduction or adds an axis, so it has no "
                 f"{method}; use {name}.backward(g, x=x)"
             )
-        return _Derived(signature, *of_activation(method, [*names, *others], self.formula), (), (0,))
+        return _Derived(
+            signature, *of_activation(method, [*names, *others], self.formula), (), (0,)
+        )
 
     def _fused(self, others: Sequence[str]) -> _Derived:
         arguments, results = (*self._data(), OUT, WHERE_TO_WRITE), tuple(self._values(RESULT))
         signature = Signature("", arguments, 0, results, 0, together=True)
-        return _Derived(signature, [*self.operands, *others], self.formula, (), (*range(len(results)),))
+        return _Derived(
+            signature, [*self.operands, *others], self.formula, (), (*range(len(results)),)
+        )
 
     def _backward(
-        self, others: Sequence[str], wanted: Sequence[str], given: tuple[int, ...], with_values: bool
+        self,
+        others: Sequence[str],
+        wanted: Sequence[str],
+        given: tuple[int, ...],
+        with_values: bool,
     ) -> _Derived:
         """It takes the gradient of each given result, an out for each wanted one, and the data."""
         lone = "the result's g" if "g" in self.header.arguments else "g"
@@ -179,7 +201,9 @@ class Recording:
         values = self._values(Result("value")) * with_values
         results = [Result(n, out.name, gradient_of=n) for n, out in zip(wanted, outs, strict=True)]
         return _Derived(
-            Signature("", (*incoming, *outs, *self._data()), 0, (*values, *results), 0, together=True),
+            Signature(
+                "", (*incoming, *outs, *self._data()), 0, (*values, *results), 0, together=True
+            ),
             [*self.operands, *others, *(each.name for each in incoming)],
             partial(self._gradients, [*map(self.operands.index, wanted)], given, with_values),
             given,

@@ -72,7 +72,9 @@ def reduced(word: str, terms: Value, span: Span, present: Value | None) -> Value
     if word == "sum":
         return result
     share = f.where(terms == result, 1, f.where(result == result, 0, nan))
-    chosen, ties = (reduced("sum", each, span, present) for each in (f.weighted(share, terms), share))
+    chosen, ties = (
+        reduced("sum", each, span, present) for each in (f.weighted(share, terms), share)
+    )
     return f.with_slope_of(result, chosen / ties)
 
 
@@ -94,7 +96,10 @@ def _down_to(
             waiting += () if is_input(k) else nodes[k].operands
     order = sorted(found, key=lambda k: (not is_input(k), k))
     moved, arity = {old: new for new, old in enumerate(order)}, sum(map(is_input, order))
-    own = [nodes[k]._replace(operands=tuple(moved[i] for i in nodes[k].operands)) for k in order[arity:]]
+    own = [
+        nodes[k]._replace(operands=tuple(moved[i] for i in nodes[k].operands))
+        for k in order[arity:]
+    ]
     return Formula(arity, (*[Node(INPUT)] * arity, *own), tuple(moved[k] for k in roots)), order
 
 
@@ -102,10 +107,16 @@ class _Backwards:
     """The gradients of a formula's nodes, as far as they are known, by the levels that they came
     from."""
 
-    def __init__(self, formula: Formula, graph: Graph, levels: list[Level], wanted: Sequence[int]) -> None:
+    def __init__(
+        self, formula: Formula, graph: Graph, levels: list[Level], wanted: Sequence[int]
+    ) -> None:
         self._nodes, self._graph, self._levels = formula.nodes, graph, levels
         self.places = graph.include(formula, range(formula.arity))
-        self._depths, self._varying, self._on_a_pole = depths_of(formula.nodes), set(wanted), set[int]()
+        self._depths, self._varying, self._on_a_pole = (
+            depths_of(formula.nodes),
+            set(wanted),
+            set[int](),
+        )
         for k, (word, operands, *_) in enumerate(formula.nodes):
             declared = formula.nodes[k].declared
             is_level = declared.is_condition or word in (*MAXIMA.values(), "stop_gradient")
@@ -161,7 +172,9 @@ class _Backwards:
         seeds = [seed._replace(node=k) for seed, k in zip(seeds, part.results, strict=True)]
         wanted = [i for i in range(part.arity) if order[i] in self._varying]
         steep = {i: at for i in wanted if (at := self._at_a_root(order[i]))}
-        found = quick_and_careful(self._graph, part, [self.places[k] for k in order], seeds, wanted, steep)
+        found = quick_and_careful(
+            self._graph, part, [self.places[k] for k in order], seeds, wanted, steep
+        )
         for i, both in zip(wanted, found, strict=True):
             if both[1].constant != 0:
                 self._parts[order[i]][level] = _plus(self._parts[order[i]].get(level), both)
@@ -178,8 +191,8 @@ class _Backwards:
                 is_checked = taken or (depth and depth % _DEPTHS_BETWEEN_CHECKS == 0)
                 if self._parts[k]:
                     quick, careful = (self.gradient(k),) * 2 if is_checked else self._both(k)
-                    node = self._nodes[k].operands[0] if taken else k
-                    self.seed(Seed(node, careful, quick, "chain"), taken or Level.ENTRY)
+                    seeded = self._nodes[k].operands[0] if taken else k
+                    self.seed(Seed(seeded, careful, quick, "chain"), taken or Level.ENTRY)
             for level in Level:
                 self._pull(depth, level)
 
@@ -203,4 +216,6 @@ def gradients(
         backwards.seed(Seed(formula.results[result], _where_present(g, level, present, 0)), level)
     backwards.run()
     values = [backwards.places[k] for k in formula.results] * with_values
-    return loosened(graph.formula(values + [backwards.gradient(k).node for k in wanted]), len(values))
+    return loosened(
+        graph.formula(values + [backwards.gradient(k).node for k in wanted]), len(values)
+    )

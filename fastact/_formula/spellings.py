@@ -299,7 +299,9 @@ def _piecewise(x: Any, condlist: Any, funclist: Any, *arguments: Any, **keywords
         conditions.append(sum(conditions) == 0)
     result = np.zeros_like(x)
     for condition, piece in zip(conditions, funclist, strict=True):
-        result[condition] = piece(x[condition], *arguments, **keywords) if callable(piece) else piece
+        result[condition] = (
+            piece(x[condition], *arguments, **keywords) if callable(piece) else piece
+        )
     return result
 
 
@@ -307,7 +309,7 @@ def _piecewise(x: Any, condlist: Any, funclist: Any, *arguments: Any, **keywords
 def _nan_to_num(
     x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
 ) -> Any:
-    largest = 0.0
+    largest: Any = 0.0
     if posinf is None or neginf is None:
         dtype = x.dtype if x.dtype.kind not in "biu" else np.dtype(np.float64)
         largest = float(np.nextafter(dtype.type(np.inf), dtype.type(0)))

@@ -13,7 +13,8 @@ import numpy as np
 
 from .._binding.tape import apply_word, refuse_for, unknown_word, written
 from .._functions.vocabulary import Habit
-from .spellings import SPELLINGS, as_axis, astype, spells
+from .spellings import SPELLINGS as SPELLINGS  # with those that this module adds
+from .spellings import as_axis, astype, spells
 
 _NOT_GIVEN: Any = object()
 _Habits = tuple[str, ...]
@@ -93,7 +94,9 @@ def _average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = 
         return _mean(a, axis, keepdims=keepdims)
     if np.ndim(weights) == 1 and isinstance(axis, int):
         weights = np.reshape(weights, (-1, *[1] * (np.ndim(a) - 1 - axis % np.ndim(a))))
-    return total(np.multiply(a, weights), axis, keepdims) / total(np.zeros_like(a, float) + weights, axis, keepdims)
+    return total(np.multiply(a, weights), axis, keepdims) / total(
+        np.zeros_like(a, float) + weights, axis, keepdims
+    )
 
 
 @spells(np.dot, np.inner, np.vdot, ".dot")
@@ -189,7 +192,11 @@ def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> 
 def _vector_norm(x: Any, *, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> Any:
     order = float(ord)
     if order in (inf, -inf):
-        return np.where((top := largest(abs(x), axis, keepdims)) < 0, 0, top) if order > 0 else _min(abs(x), axis, None, keepdims)
+        return (
+            np.where((top := largest(abs(x), axis, keepdims)) < 0, 0, top)
+            if order > 0
+            else _min(abs(x), axis, None, keepdims)
+        )
     if order in (0, 1):
         return total(abs(x) if order else x != 0, axis, keepdims)
     return total(abs(x) ** order, axis, keepdims) ** (1 / order)

@@ -49,7 +49,9 @@ def reduced_inputs(steps: Mapping[int, Step], inputs: Iterable[int]) -> list[set
     sources = {k: {k} for k in inputs}
     for k, step in steps.items():
         sources.setdefault(k, set().union(*(sources[i] for i in taken_by(step))))
-    return [sources[k] for k, (word, *_) in steps.items() if type(word) is tuple and word[0] != "view"]
+    return [
+        sources[k] for k, (word, *_) in steps.items() if type(word) is tuple and word[0] != "view"
+    ]
 
 
 def cast_in(word: Any) -> str | None:
@@ -100,5 +102,7 @@ def dtype_of(
         elif word != "outside":
             function = getattr(np, word, None) if isinstance(word, str) else None
             with np.errstate(all="ignore"):
-                values[k] = function(*operands) if function else np.ones(1, np.result_type(*operands, 1.0))
+                values[k] = (
+                    function(*operands) if function else np.ones(1, np.result_type(*operands, 1.0))
+                )
     return np.result_type(values[node])

@@ -17,8 +17,8 @@ from . import derivatives
 from .checks import checked_arguments, parameter_check
 from .geometry import Pattern
 from .graph import CONSTANT, Formula, Graph, needed
+from .jobs import jobs_for
 from .lowering import Kinds
-from .passes import jobs_for
 from .plan import prepared, programs_for
 from .values import Value
 
@@ -98,7 +98,9 @@ class Traced:
         )
         short = tuple((inputs.index(place), value) for place, value in exponents.items())
         pattern = arrangement and arrangement.pattern
-        formula = self.formula(Kinds(booleans, numbers, bool(call["single"]), short, integers, pattern))
+        formula = self.formula(
+            Kinds(booleans, numbers, bool(call["single"]), short, integers, pattern)
+        )
         checks = formula.checks if signature.checks_values else ()
         whole = formula._replace(checks=tuple(c for c in checks if not always_passes(formula, *c)))
         if pattern:
@@ -110,7 +112,11 @@ class Traced:
         if pattern:
             taken = list(zip(inputs, pattern.inputs, strict=True))
             made = list(zip(outputs, arrangement.extents, strict=True))
-            return first, places, *jobs_for(rest, taken, made, len(operands), bool(call["in_place"]))
+            return (
+                first,
+                places,
+                *jobs_for(rest, taken, made, len(operands), bool(call["in_place"])),
+            )
         are_small = [i in small for i in range(len(inputs))]
         programs = programs_for(rest, inputs, outputs, are_small, bool(call["in_place"]), room)
         in_order = outputs + inputs == [*range(1 + len(inputs))] and not signature.together

@@ -177,12 +177,12 @@ _FOR_WORDS = {
     ".tolist": "convert the result where the function is called",
     ".item": "convert the result where the function is called",
     ".T": "give the reductions another axis instead",
-    "matmul": "compute it outside and pass it in; for each row's dot product, write (a * b).sum(-1)",
+    "matmul": "compute it outside, and for the rows' dot products, write (a * b).sum(-1)",
     "matrix product": "compute it outside and pass it in",
     "vecdot": "write (a * b).sum(-1)",
     "einsum": "write it with * and sum, or compute it outside and pass it in",
     "reshape": "reshape the argument where the function is called; a sum needs no reshape",
-    "argmax": "compare with the maximum, as in x == x.max(-1, keepdims=True), or compute it outside",
+    "argmax": "compare, as in x == x.max(-1, keepdims=True), or compute it outside",
     "indexing": "index the argument outside; to pick a class, multiply by a one-hot array and sum",
     "a loop": "write the loop's body on the whole array, and use np.sum for a total",
 }
@@ -190,5 +190,7 @@ _FOR_WORDS = {
 
 def for_word(name: str) -> str:
     """What to do about an operation that formulas lack."""
-    usual = "compute that outside and pass it in, or write it in the words that docs/formulas.md lists"
+    usual = (
+        "compute that outside and pass it in, or write it in the words that docs/formulas.md lists"
+    )
     return next((advice for key, advice in _FOR_WORDS.items() if key in name), usual)

@@ -204,5 +204,7 @@ WHERE_NEEDS_OUT = (
 )
 # For a function that takes no mask from its user. A masked array's comes this way.
 PRESENT = Argument("_present", Role.MASK, None)
-WRT = Argument("wrt", Role.WANTED, None, "The parameters whose gradients are wanted; by default all.")
+WRT = Argument(
+    "wrt", Role.WANTED, None, "The parameters whose gradients are wanted; by default all."
+)
 RESULT = Result("out", "out")

@@ -56,7 +56,7 @@ class Word(NamedTuple):
     cost: int = 10  # picoseconds per float32 element, with AVX-512
     # These operands may be in registers. With none it is no step, and its value is that of a.
     running: tuple[int, ...] = (0,)
-    # A quicker expression with the same bits, unless the risk passes the limit somewhere in a block.
+    # A quicker expression. It has the same bits, unless the risk passes the limit in a block.
     quick: str = ""
     risk: str = ""
     limit: str = ""
@@ -79,7 +79,9 @@ class Word(NamedTuple):
     is_factor: bool = False  # that rule only multiplies, after all
     times_both: str | None = None  # a word for its product with two more, if it may overflow first
     smooth: bool = False  # it has every derivative wherever it is finite
-    jumps: bool = False  # so its operands must have the bits in a derivative that they have in a value
+    jumps: bool = (
+        False  # so its operands must have the bits in a derivative that they have in a value
+    )
     has_ties: bool = False  # it has a kink where a == b, or where its one operand is 0
     poles: tuple[Pole, ...] = ()
     ends_at_zero: bool = False  # it is finite at a = 0, and may be NaN below
@@ -139,7 +141,14 @@ def _extreme(code: str, shares: Rule, **more: Any) -> Word:
         return da.weighted(shares(f, a, b)) + db.weighted(shares(f, b, a))
 
     return Word(
-        2, code, commutes=True, tangent=tangent, is_factor=True, has_ties=True, family=Family.CHOICE, **more
+        2,
+        code,
+        commutes=True,
+        tangent=tangent,
+        is_factor=True,
+        has_ties=True,
+        family=Family.CHOICE,
+        **more,
     )
 
 
@@ -159,8 +168,8 @@ def _logarithm(code: str, header: str, factor: float = 1, **more: Any) -> Word:
 
 
 def _wave(name: str, **more: Any) -> Word:
-    quick = {"quick": f"{name}(a, false)", "risk": "magnitude(a)", "limit": "NEAR_ANGLE"}
-    return _elementary(f"{name}(a, true)", "trigonometry.h", **quick, **more)
+    more |= {"quick": f"{name}(a, false)", "risk": "magnitude(a)", "limit": "NEAR_ANGLE"}
+    return _elementary(f"{name}(a, true)", "trigonometry.h", **more)
 
 
 def _times_log(code: str, logarithm: Rule, pole: float, **more: Any) -> Word:

@@ -65,7 +65,9 @@ def run(
                     summed = np.where(np.isfinite(summed) | np.isnan(mended), summed, mended)
                 result[...] = summed
             elif result is not None:
-                np.copyto(result, _rounded(value, _own(declared, dtype)), casting="unsafe", where=written)
+                np.copyto(
+                    result, _rounded(value, _own(declared, dtype)), casting="unsafe", where=written
+                )
 
 
 def _own(declared: Result, dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -78,7 +80,9 @@ def _with_reductions(
     signature: Signature, arguments: dict[str, Any], results: list[Any], dtype: np.dtype[Any]
 ) -> None:
     """Each operand is given all the formula's axes."""
-    given = {name: arguments[name] for name in signature.traced.inputs if arguments[name] is not None}
+    given = {
+        name: arguments[name] for name in signature.traced.inputs if arguments[name] is not None
+    }
     arrangement = signature.traced.arrange({name: np.shape(a) for name, a in given.items()})
     whole, real = arrangement.geometry.shape, _computed_in(dtype)
 
@@ -91,11 +95,15 @@ def _with_reductions(
         if arrangement.pattern.inputs[signature.traced.inputs.index(name)]
     }
     values = evaluate(signature, arguments, operands, real, arrangement)
-    made = zip(signature.results, arrangement.results, arrangement.extents, results, values, strict=True)
+    made = zip(
+        signature.results, arrangement.results, arrangement.extents, results, values, strict=True
+    )
     for declared, (_, places), extent, result, value in made:
         if extent is not None:
             across = [axis for axis in range(len(whole)) if axis not in arrangement.geometry.along]
-            terms = np.broadcast_to(value, with_all_axes(((), across, range(len(whole)))[extent.level]))
+            terms = np.broadcast_to(
+                value, with_all_axes(((), across, range(len(whole)))[extent.level])
+            )
             value = _summed_to(terms, with_all_axes(places)).reshape(result.shape)
             result[...] = value if declared.gradient_of else _rounded(value, _own(declared, dtype))
 

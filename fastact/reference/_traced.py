@@ -42,7 +42,17 @@ _WORDS: dict[str, Callable[..., Any]] = {
 }
 _ROUNDING = ("add", "subtract", "multiply", "divide", "square", "sqrt")
 _LOSSLESS = (
-    *("negative", "absolute", "sign", "times_sign", "maximum", "minimum", "where", "floor", "trunc"),
+    *(
+        "negative",
+        "absolute",
+        "sign",
+        "times_sign",
+        "maximum",
+        "minimum",
+        "where",
+        "floor",
+        "trunc",
+    ),
     *("rint", "as_float32", "as_float16", "as_bfloat16", "stop_gradient", "as_power"),
 )
 

@@ -26,7 +26,9 @@ EXPECTED, GRADIENTS = FUSED.value_and_grad(x=X, w=W, v=V)
 
 
 def assert_same(results, gradients):
-    for got, each in zip((*results, *gradients.values()), (*EXPECTED, *GRADIENTS.values()), strict=True):
+    for got, each in zip(
+        (*results, *gradients.values()), (*EXPECTED, *GRADIENTS.values()), strict=True
+    ):
         assert_allclose(np.asarray(got), each, 1e-12, 1e-13, strict=True)
 
 
@@ -41,7 +43,9 @@ def test_masked_entries_take_no_part(api):
     assert_array_equal(gradients["x"].mask, hidden)
     for name, value in {"w": W, "v": V}.items():
         for k, step in enumerate(np.eye(len(value)) * 1e-6):
-            sides = (every_level(**{"x": x, "w": W, "v": V, name: value + h}) for h in (step, -step))
+            sides = (
+                every_level(**{"x": x, "w": W, "v": V, name: value + h}) for h in (step, -step)
+            )
             above, below = (sum(np.sum(each) for each in side) for side in sides)
             assert gradients[name][k] == pytest.approx((above - below) / 2e-6, abs=1e-7)
 
@@ -117,4 +121,6 @@ def test_a_subclass_and_a_list():
 def test_a_lambda_pickles_as_its_steps(api):
     made = api.fuse(lambda x, w: fa.logsumexp(fa.layer_norm(x, w)).mean() + x.var(-1).max())
     assert pickled(made)(X, W) == made(X, W)
-    assert_array_equal(pickled(made).backward(1.0, x=X, w=W)["w"], made.backward(1.0, x=X, w=W)["w"])
+    assert_array_equal(
+        pickled(made).backward(1.0, x=X, w=W)["w"], made.backward(1.0, x=X, w=W)["w"]
+    )

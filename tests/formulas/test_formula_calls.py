@@ -316,8 +316,8 @@ def test_masked_entries_take_no_part(g):
 def test_value_and_grad_is_both_calls(api):
     fused = api.fuse(lambda a, b=2.0: (a * np.tanh(b), a / b))
     a, b, g = normal((3, 5)), normal(5, seed=1), normal((3, 5), seed=2)
-    for given, meant in [((g, None), (g, None)), (None, (1.0, 1.0))]:
-        results, gradients = fused.value_and_grad(given, a=a, b=b)
+    for passed, meant in [((g, None), (g, None)), (None, (1.0, 1.0))]:
+        results, gradients = fused.value_and_grad(passed, a=a, b=b)
         np.testing.assert_allclose(results, fused(a, b), 1e-6)
         for name, each in fused.backward(meant, a=a, b=b).items():
             np.testing.assert_allclose(gradients[name], each, 1e-6)

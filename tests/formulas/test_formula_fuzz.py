@@ -8,6 +8,7 @@ import pytest
 from formulas import DIFFERENTIABLE, WORDS, RandomFormula
 from layouts import contiguous, surroundings
 from numpy.testing import assert_allclose, assert_array_equal
+from reducing import RandomReduction, random_shapes
 
 import fastact as fa
 from fastact._binding.core import Program
@@ -42,6 +43,23 @@ def test_any_formula_runs_and_gives_the_same_in_place(isa):
         fused(a, b, c, out=(b, a))
         assert_same_bits([b, a], expected)
         assert surroundings(a) == before
+
+
+def test_any_reduction_runs_and_gives_the_same_in_place(isa, set_threads):
+    set_threads(3)
+    for seed in range(40):
+        rng, fused = random.Random(seed), fa.fuse(RandomReduction(seed).function)
+        shape, other, axis = random_shapes(np.random.default_rng(seed))
+        if seed % 8 == 0:
+            shape, other, axis = *rng.choice([((2, 40_001), ()), ((9001, 7), (7,))]), seed // 8 % 2
+        dtype, axis = rng.choice(FULL + HALF), axis if isinstance(axis, int) else None
+        x, y = awkward(rng, shape, dtype), awkward(rng, other, dtype)
+        inputs, before = {"x": x, "y": y, "s": 0.7, "axis": axis}, surroundings(x)
+        fused(**inputs)
+        expected = fused.value_and_grad(**inputs)[1]["x"]
+        fused.value_and_grad(**inputs, out={"x": x})
+        assert_same_bits(x, expected)
+        assert surroundings(x) == before
 
 
 def test_thousands_of_values_waiting_at_once(isa):

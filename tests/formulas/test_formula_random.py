@@ -26,7 +26,9 @@ def decorated_and_plain(random, decorator, method):
 def test_arithmetic_has_numpys_bits(isa, dtype, method):
     for seed in range(COUNT):
         exact = seed % 4 != 3  # which zero a tie of zeros gives differs between NumPy's builds
-        random = RandomFunction(seed, EXACT + STEPPING * (seed % 2) if exact else EXACT + CHOICES * 3, method=method)
+        random = RandomFunction(
+            seed, EXACT + STEPPING * (seed % 2) if exact else EXACT + CHOICES * 3, method=method
+        )
         decorated, plain = decorated_and_plain(random, (fa.fuse, fa.activation)[seed % 2], method)
         rng = np.random.default_rng(seed)
         for size in (70, 70, 2100):

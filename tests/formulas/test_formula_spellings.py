@@ -1,19 +1,21 @@
 """The ways in which people make, choose, round and cast values, against the plain function."""
 
 import pickle
+import runpy
 
 import numpy as np
 import pytest
 from marks import each_precision
 from numpy import asarray
 from numpy.testing import assert_allclose, assert_array_equal
+from pages import DOCS, ROOT, read
 from probes import pickled
 from scipy import special
 from slopes import differences
 
 import fastact
 from fastact._functions.activations import DESCRIPTIONS
-from validation.bounds import assert_same_bits
+from validation.bounds import assert_same_bits, on_samples
 from validation.samples import BF16, F32, F64, normal
 
 SIZES = [0, 0.4, 0.5, 1, 1.5, 2.5, 3.14159, 1e-40, 2**23 + 1, 1e30, np.inf, np.nan]
@@ -134,7 +136,9 @@ def test_its_steps_pickle(function):
 @each_precision
 def test_scipys_special_values(fa, ufunc, dtype):
     x = VALUES.astype(dtype)
-    assert_allclose(fa.activation(ufunc)(x), ufunc(x), 4 * np.finfo(dtype).eps, np.finfo(dtype).tiny)
+    assert_allclose(
+        fa.activation(ufunc)(x), ufunc(x), 4 * np.finfo(dtype).eps, np.finfo(dtype).tiny
+    )
 
 
 @pytest.mark.parametrize("exponent", [2, 0.5, -1, 3, -0.5, 1.5, 2.2])
@@ -143,7 +147,9 @@ def test_an_exponent_that_is_an_argument(fa, exponent):
     with np.errstate(all="ignore"):
         assert_allclose(power(x, exponent), x**exponent, 0 if exponent in (2, 0.5, -1) else 1e-15)
     gradients = power.backward(1.0, x=7.0, k=exponent)
-    assert_allclose([*gradients.values()], [exponent * 7 ** (exponent - 1), 7**exponent * np.log(7)])
+    assert_allclose(
+        [*gradients.values()], [exponent * 7 ** (exponent - 1), 7**exponent * np.log(7)]
+    )
 
 
 def test_a_ufunc_of_two_can_be_decorated(api):
@@ -274,3 +280,21 @@ def test_the_binary_loss_is_checked_and_keeps_its_tails(fa):
     assert_allclose(loss.backward(1.0, z=z, t=t)["z"], slopes, 1e-14)
     with pytest.raises(ValueError, match="from 0 to 1"):
         loss(z, t + 1)
+
+
+@each_precision
+@pytest.mark.parametrize("name", [name for name, each in DESCRIPTIONS.items() if each.paired])
+def test_a_value_and_a_slope_from_one_step_keep_their_bounds(isa, name, dtype):
+    x, bounds = on_samples(name, dtype, {})
+    function = fastact.get(name)
+    value, gradients = fastact.fuse(lambda x: -function(x)).value_and_grad(x=x)
+    bounds["value"].check(-value, x)
+    bounds["grad"].check(-gradients["x"], x)
+
+
+@pytest.mark.skipif(not DOCS.is_dir(), reason="the manual is not here")
+@pytest.mark.skipif(np.__version__ < "2", reason="the tables name functions of NumPy 2")
+def test_the_tables_of_words_are_current():
+    for path, page in runpy.run_path(str(ROOT / "tools/write_words.py"))["pages"]().items():
+        assert "`logsumexp`" in page or "`arcsinh`" in page
+        assert read(path) == page, "run make generated"

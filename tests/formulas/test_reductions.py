@@ -61,7 +61,10 @@ def check_gradients(fused, function, inputs, note="", tolerance=2e-6):
         terms = np.concatenate([np.ravel(g * each) for g, each in zip(gs, moved, strict=True)])
         size = np.abs(terms).sum() + sum(np.abs(each).sum() for each in results) * 1e-2 + 1e-2
         assert np.shape(gradients[name]) == direction.shape
-        assert abs(np.sum(gradients[name] * direction) - terms.sum()) < tolerance * size, (name, note)
+        assert abs(np.sum(gradients[name] * direction) - terms.sum()) < tolerance * size, (
+            name,
+            note,
+        )
 
 
 @each_precision
@@ -69,7 +72,10 @@ def check_gradients(fused, function, inputs, note="", tolerance=2e-6):
 def test_values(fa, function, dtype):
     fused = fa.fuse(function)
     for shape, other, axis in SHAPES:
-        x, y = contiguous(normal(shape, dtype, seed=1)), contiguous(np.asarray(normal(other, dtype, seed=2)))
+        x, y = (
+            contiguous(normal(shape, dtype, seed=1)),
+            contiguous(np.asarray(normal(other, dtype, seed=2))),
+        )
         expected = several(function(x.astype(F64), y.astype(F64), axis))
         for got, each in zip(several(fused(x, y, axis)), expected, strict=True):
             assert got.dtype == dtype
@@ -89,7 +95,10 @@ def test_float32_gradients_are_near_float64s(isa, function):
     fused = fastact.fuse(function)
     for shape, other, axis in SHAPES:
         x, y = normal(shape, F32, seed=1), np.asarray(normal(other, F32, seed=2))
-        gs = tuple(np.asarray(normal(np.shape(each), F32, seed=3)) for each in several(function(x, y, axis)))
+        gs = tuple(
+            np.asarray(normal(np.shape(each), F32, seed=3))
+            for each in several(function(x, y, axis))
+        )
         narrow, wide = (
             fused.backward(gs if len(gs) > 1 else gs[0], x=x.astype(dtype), y=y, axis=axis)
             for dtype in (F32, F64)
@@ -119,7 +128,9 @@ def test_random_functions_of_nothing(api, shape, axis):
         if "softmax" not in random.source:
             arguments = {"x": np.ones(shape), "y": 2.0, "s": 0.5, "axis": axis}
             values, gradients = api.fuse(random.function).value_and_grad(**arguments)
-            for got, each in zip(several(values), several(random.function(**arguments)), strict=True):
+            for got, each in zip(
+                several(values), several(random.function(**arguments)), strict=True
+            ):
                 assert_allclose(got, each, strict=True, err_msg=random.source)
             assert gradients["x"].shape == shape
 
@@ -136,13 +147,18 @@ def test_any_layout(function, layout):
         (values, d), (expected, e) = (
             fused.value_and_grad(x=each(x), y=each(y), axis=axis) for each in (arrange, np.array)
         )
-        for got, each in zip((*several(values), *d.values()), (*several(expected), *e.values()), strict=True):
+        for got, each in zip(
+            (*several(values), *d.values()), (*several(expected), *e.values()), strict=True
+        ):
             assert_close(got, each, 1e-11, (shape, axis))
 
 
 @pytest.mark.parametrize("dtype", [np.float16, BF16, np.int16, bool])
 def test_other_dtypes_are_computed_in_a_wider_one(api, dtype):
-    fused, x = api.fuse(lambda x: (x / (1 + x.mean(-1, keepdims=True)), x.sum(-1).mean())), normal((70, 300))
+    fused, x = (
+        api.fuse(lambda x: (x / (1 + x.mean(-1, keepdims=True)), x.sum(-1).mean())),
+        normal((70, 300)),
+    )
     x = abs(x).astype(dtype)
     wide = F32 if np.dtype(dtype).kind not in "ib" else F64
     for got, expected in zip(fused(x), fused(x.astype(wide)), strict=True):
@@ -220,7 +236,9 @@ def test_the_gradient_at_the_tip_of_a_norm_is_zero(fa):
 
 
 def test_a_branch_that_is_left_out_and_a_g_of_zero_give_nothing(fa):
-    entropy = fa.fuse(lambda p: np.where(p > 0, p * np.log(p) / p.sum(-1, keepdims=True), 0).sum(-1))
+    entropy = fa.fuse(
+        lambda p: np.where(p > 0, p * np.log(p) / p.sum(-1, keepdims=True), 0).sum(-1)
+    )
     d = entropy.backward(np.array([1.0, 0]), p=np.array([[0.0, 1], [np.inf, 1]]))["p"]
     assert_allclose(d, [[0, 1], [0, 0]])
 
@@ -252,7 +270,11 @@ def test_an_operand_for_each_row(api, rows):
     def function(x, w, v):
         return (x.sum(-1) * w).sum(), x * w[:, None] * v.reshape(1, -1), x.max(-1).reshape(-1, 1)
 
-    inputs = {"x": normal((rows, 5), F64), "w": normal(rows, F64, seed=1), "v": normal(5, F64, seed=2)}
+    inputs = {
+        "x": normal((rows, 5), F64),
+        "w": normal(rows, F64, seed=1),
+        "v": normal(5, F64, seed=2),
+    }
     check_gradients(api.fuse(function), function, inputs)
 
 
@@ -274,7 +296,9 @@ OTHER_SPELLINGS = [
 
 @pytest.mark.parametrize("function", OTHER_SPELLINGS)
 def test_other_spellings(api, function):
-    check_gradients(api.fuse(function), function, {"x": normal((5, 5), F64), "w": normal(5, F64, seed=1)})
+    check_gradients(
+        api.fuse(function), function, {"x": normal((5, 5), F64), "w": normal(5, F64, seed=1)}
+    )
 
 
 def test_a_dot_product_of_vectors(api):
@@ -293,15 +317,24 @@ def test_a_gradient_whose_terms_are_huge(isa):
     assert_allclose(d["w"], 1e41, 1e-6)
 
 
-ROWS = F32.type([[1, np.inf, np.inf], [-np.inf] * 3, [1, np.nan, 2], [0, -np.inf, 1], [7, 7, 7], [0, 0, 0],
-                 [3e25, -3e25, 0], [65536, 65538, 65540], [1e-30, 3e-30, 0]])  # fmt: skip
+ROWS = F32.type([[1, np.inf, np.inf], [-np.inf] * 3, [1, np.nan, 2], [0, -np.inf, 1], [7, 7, 7],
+                 [0, 0, 0], [3e25, -3e25, 0], [65536, 65538, 65540],
+                 [1e-30, 3e-30, 0]])  # fmt: skip
 KEEP = np.array([True, False, True])
 BUILT_INS = [
-    *(fastact.softmax, fastact.log_softmax, fastact.logsumexp, fastact.layer_norm, fastact.rms_norm),
+    *(
+        fastact.softmax,
+        fastact.log_softmax,
+        fastact.logsumexp,
+        fastact.layer_norm,
+        fastact.rms_norm,
+    ),
     lambda x: fastact.softmax(x, scale=0, where=KEEP) + fastact.softmax(x, scale=-1e20),
     lambda x: fastact.log_softmax(x, scale=2, bias=[0, -np.inf, 1]),
     lambda x: fastact.logsumexp(x, b=[0, 2, 0.5], scale=-0.5, keepdims=True),
-    lambda x: fastact.layer_norm(x, [1, 2, 3], 0.5, eps=0) + fastact.rms_norm(x, 2, eps=0, residual=x),
+    lambda x: (
+        fastact.layer_norm(x, [1, 2, 3], 0.5, eps=0) + fastact.rms_norm(x, 2, eps=0, residual=x)
+    ),
 ]
 
 
@@ -345,7 +378,7 @@ REFUSED = [
 
 
 @pytest.mark.parametrize(("function", "kind", "cause"), REFUSED)
-def test_what_cannot_be_done_writes_nothing( function, kind, cause):
+def test_what_cannot_be_done_writes_nothing(function, kind, cause):
     x = np.ones((3, 3))
     with pytest.raises(kind, match=cause):
         fastact.fuse(function).value_and_grad(x=x, w=np.ones(3), out={"x": x})
@@ -432,7 +465,9 @@ def test_the_limit_on_reductions():
 def test_more_reductions_than_a_pass_holds(isa):
     def function(x):
         powers = [np.exp(x * (k / 9)) for k in range(9)]
-        return sum(each / each.sum(-1, keepdims=True) + each.max(-1, keepdims=True) for each in powers)
+        return sum(
+            each / each.sum(-1, keepdims=True) + each.max(-1, keepdims=True) for each in powers
+        )
 
     for shape in (5, 30), (1, 40_000):
         check_gradients(fastact.fuse(function), function, {"x": normal(shape, F64) / 3})

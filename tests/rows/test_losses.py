@@ -40,6 +40,14 @@ def test_binary_traps(fa):
     assert_array_equal(both, [[600], [-3]])
 
 
+def test_binary_loss_in_place(api):
+    x, t = normal(50).copy(), np.arange(50) % 2
+    loss, gradient = with_gradient(api.sigmoid_cross_entropy, x, t)
+    out = np.empty_like(x)
+    assert api.sigmoid_cross_entropy(x, t, out=out, grad_out=x) is out
+    assert_same_bits([out, x], [loss, gradient])
+
+
 def test_binary_zero_weights_hide_any_logit(fa):
     logits, loss = np.float32([-inf, nan, inf, -5]), fa.sigmoid_cross_entropy
     assert_array_equal(with_gradient(loss, logits, [1] * 4, pos_weight=0), np.zeros((2, 4)))

@@ -16,6 +16,7 @@ import pytest
 from calls import ELEMENTWISE, ROWS
 from formulas import long_chain, rotate, snake
 from isolation import isolated, linux_only, needs_threads
+from reducing import divergence, layer_norm
 from test_cgroups import Machine
 from test_threads import (
     PATIENCE,
@@ -242,6 +243,7 @@ def test_a_process_that_is_refused_threads_makes_do_and_tries_again():
 
 # ---- The smallest stack ----
 
+FUSED_REDUCTIONS = [fa.fuse(layer_norm), fa.fuse(divergence)]
 SIGNAL_FRAME = 4096  # bytes; a signal may come at the deepest point of a call
 
 
@@ -314,6 +316,12 @@ def traced(x):
     yield from rotate.backward((x, x), a=x, b=x[0], angle=0.5).values()
 
 
+def reducing(x):
+    for function, axis in itertools.product(FUSED_REDUCTIONS, (0, 1)):
+        value, gradients = function.value_and_grad(x=x, y=x[0], axis=axis)
+        yield from (value, *gradients.values())
+
+
 def beyond_range(x):
     """Parts of these are computed again, from within the call."""
     huge = np.full(x.shape, 3e38, np.float32)
@@ -326,7 +334,7 @@ def beyond_range(x):
 
 FAMILIES = {
     family.__name__: family
-    for family in (elementwise, parameter_sums, gated, rows, traced, beyond_range)
+    for family in (elementwise, parameter_sums, gated, rows, traced, reducing, beyond_range)
 }
 SHAPES = {"small": (5, 7), "large": (130, 515), "long": (2, 70_001), "tall": (9001, 17)}
 
@@ -341,7 +349,9 @@ def test_every_call_fits_the_smallest_stack(family, isa):
         for x in inputs:
             yield [hash(np.asarray(result).tobytes()) for result in FAMILIES[family](x)]
 
-    shapes = SHAPES.values() if family == "rows" else [SHAPES["small"], SHAPES["large"]]
+    shapes = (
+        SHAPES.values() if family in ("rows", "reducing") else [SHAPES["small"], SHAPES["large"]]
+    )
     arrays = [abs(noise(shape, dtype)) / 4 for shape in shapes for dtype in FULL + HALF]
     inputs = [view for x in arrays for view in layouts_of(x)]
     _core.use_isa(isa)

@@ -19,12 +19,28 @@ EXACT = (
 )
 STEPPING = (
     *(f"np.{name}({{a}})" for name in ("floor", "ceil", "trunc", "rint", "round", "nan_to_num")),
-    *("np.round({a}, 1)", "np.copysign({a}, {a} + 0.3)", "np.heaviside({a}, {v})", "masked({a}, {c}, {a})"),
-    *("np.select([{c}, {c}], [{a}, {a}], {a})", "({a} + np.ones_like({a}))", "np.full_like({a}, {n})"),
+    *(
+        "np.round({a}, 1)",
+        "np.copysign({a}, {a} + 0.3)",
+        "np.heaviside({a}, {v})",
+        "masked({a}, {c}, {a})",
+    ),
+    *(
+        "np.select([{c}, {c}], [{a}, {a}], {a})",
+        "({a} + np.ones_like({a}))",
+        "np.full_like({a}, {n})",
+    ),
     *("({a} * {c}.astype(x.dtype))", "({a} * np.isfinite({a}) + np.isnan({a}) + np.isinf({a}))"),
 )
 CHOICES = ("np.maximum({a}, {v})", "np.minimum({v}, {a})", "np.clip({a}, {n}, {v})")
-SMOOTH = ("np.tanh({a})", "np.exp(-{a} * {a})", "np.sin({a})", "np.log1p({a} * {a})", "np.arcsinh({a})", "np.hypot({a}, 1.5)")
+SMOOTH = (
+    "np.tanh({a})",
+    "np.exp(-{a} * {a})",
+    "np.sin({a})",
+    "np.log1p({a} * {a})",
+    "np.arcsinh({a})",
+    "np.hypot({a}, 1.5)",
+)
 CONDITIONS = (
     *(f"({{a}} {op} {{v}})" for op in ("<", "<=", ">", ">=", "==", "!=")),
     *("mask", "other", "(~{c})", "({c} & {c})", "({c} | {c})", "({c} + {c})", "({c} * {c})"),

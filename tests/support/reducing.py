@@ -67,7 +67,15 @@ _ROWS = (
     *(f"{{e}}.{name}(axis, keepdims=True)" for name in ("mean", "min")),
     *("np.linalg.norm({e} + 9, axis=axis, keepdims=True)", "np.sin({r})", "({r} * {r} + s)"),
 )
-_RESULTS = ("{e}", "{e}", "{r}", "{e}.mean(axis)", "{r}.mean()", "np.tanh({e}.mean()) * s", "{r}.max()")
+_RESULTS = (
+    "{e}",
+    "{e}",
+    "{r}",
+    "{e}.mean(axis)",
+    "{r}.mean()",
+    "np.tanh({e}.mean()) * s",
+    "{r}.max()",
+)
 
 
 class RandomReduction:
@@ -84,7 +92,9 @@ class RandomReduction:
         chosen = self._rng.choices(_RESULTS[: -1 if sums_only else None], k=self._rng.randint(1, 3))
         results = [self._fill(each, 2) for each in chosen]
         results[0] += f" + {self._names['r'][-1]}.mean()" if "mean()" in chosen[0] else ""
-        self.source = "\n    ".join(["def function(x, y, s, axis):", *lines, "return " + ", ".join(results)])
+        self.source = "\n    ".join(
+            ["def function(x, y, s, axis):", *lines, "return " + ", ".join(results)]
+        )
         names = {"np": np, "fa": fa, "__name__": __name__}
         exec(self.source, names)
         self.function = names["function"]

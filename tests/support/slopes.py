@@ -13,6 +13,8 @@ def differences(function, x, step=1e-4):
 
 def along(function, inputs, name, direction, step=1e-6):
     """The derivative of each result, as one input moves in a direction."""
-    above, below = (function(**inputs | {name: inputs[name] + h * direction}) for h in (step, -step))
+    above, below = (
+        function(**inputs | {name: inputs[name] + h * direction}) for h in (step, -step)
+    )
     pairs = zip(above, below, strict=True) if isinstance(above, tuple) else [(above, below)]
     return [(np.asarray(a) - b) / (2 * step) for a, b in pairs]

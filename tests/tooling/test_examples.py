@@ -310,7 +310,9 @@ def test_both_samplers_find_the_posterior_of_a_logistic_regression(example, run)
     features = rng.standard_normal((400, 3))
     outcomes = 1.0 * (rng.logistic(size=400) < features @ [1, -0.5, 0])
     mode = linear.LogisticRegression(fit_intercept=False).fit(features, outcomes).coef_[0]
-    plain, derived = (hmc.sample(each, features, outcomes, 8, 40)[0] for each in (hmc.by_hand, hmc.derived))
+    plain, derived = (
+        hmc.sample(each, features, outcomes, 8, 40)[0] for each in (hmc.by_hand, hmc.derived)
+    )
     np.testing.assert_allclose(derived, plain, atol=1e-6)
     np.testing.assert_allclose(derived.mean(0), mode, atol=0.05)
     assert "differ by at most 0.0" in run("hmc", "--chains", 2, "--draws", 10)

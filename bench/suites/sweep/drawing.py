@@ -195,7 +195,9 @@ def _reduction(random: Random) -> Drawn:
     case = _plain_case(random, "layer_norm", {dtype: _DTYPES[dtype] for dtype in FLOATING[:2]})
     shape, axes = _shape_along(random, math.prod(case.shape), case)
     case = replace(case, function=function, shape=shape, axes=axes)
-    return Drawn(undeclared.reduction_row(random.choice(FORMULAS), case), [function, *_traits(case)])
+    return Drawn(
+        undeclared.reduction_row(random.choice(FORMULAS), case), [function, *_traits(case)]
+    )
 
 
 def _container(random: Random) -> Drawn:

@@ -83,7 +83,9 @@ def reduction_row(formula: reductions.Formula, case: Case) -> Row:
     names = list(formula.inputs(rows))
     kinds = formula.kinds(*["g"] * (method == "backward"))
     inputs = {
-        name: case.array(values, ", ".join(map(str, rows.shapes[kind]))) if kind == "entry" else row.inputs[name]
+        name: case.array(values, ", ".join(map(str, rows.shapes[kind])))
+        if kind == "entry"
+        else row.inputs[name]
         for name, (values, kind) in kinds.items()
     }
     given = ", ".join(f"{name}={name}" for name in names)
@@ -92,7 +94,9 @@ def reduction_row(formula: reductions.Formula, case: Case) -> Row:
         call = f"out = *fused.backward(g, {given}, wrt={formula.wrt}).values(),"
     ways = {"fastact": [call], "numpy": [row.reference], "torch": [row.reference]}
     setup = row.setup.partition("\ninto")[0]
-    return replace(row, label=f"{formula.label}: {case}", inputs=inputs, spellings=ways, setup=setup)
+    return replace(
+        row, label=f"{formula.label}: {case}", inputs=inputs, spellings=ways, setup=setup
+    )
 
 
 # NumPy's or SciPy's one ufunc for it, of a container c.

@@ -94,7 +94,8 @@ static bool write_with_large_terms(batch *b) {
 }
 
 static bool write_gradients_and_terms(batch *b) {
-    return any_at_least(b, b->operands[G], MODERATE) ? write_with_large_terms(b) : write_gradients(b);
+    return any_at_least(b, b->operands[G], MODERATE) ? write_with_large_terms(b)
+                                                     : write_gradients(b);
 }
 
 RARE void finish_extreme_rows(batch *b, bool centred) {
