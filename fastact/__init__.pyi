@@ -86,9 +86,10 @@ def stop_gradient(v: _Results, /) -> _Results:
     """v itself. In a formula its slope is 0, as in x + stop_gradient(np.round(x) - x)."""
 
 def fuse(function: Callable[..., _Results], /) -> _Fused[_Results]:
-    """Makes a formula of several arrays, with one result or a tuple of them, a single pass.
+    """Makes a formula of several arrays, with one result or a tuple of them, a single call.
 
-    The arguments broadcast together and promote as in NumPy. The result has `backward`.
+    The arguments broadcast together and promote as in NumPy, and it may reduce along axes.
+    The result has `backward` and `value_and_grad`.
 
     Examples
     --------

@@ -27,17 +27,16 @@ INLINE vec tanh_value(vec x) {
 }
 INLINE vec tanh_slope(vec x) { return times_sigmoid_slope(4, x + x, BARELY_LIFTED); }
 
-/* 1 - tanh^2 is (R - r) 2^n (R + r) over the denominator's square, and magnifies an error in r. */
+/* 1 - tanh^2 is (R - r) 2^n (R + r) over the denominator's square, and magnifies an error in r.
+ * The fraction is halved above and below, to last until the second derivative is subnormal too. */
 INLINE vec tanh_value_and_slope(vec *slope, vec x) {
-    vec size = magnitude(x), a = if_normal(x, where_less(EXP_CEILING / 2, size, 0, size));
-    octave o = nearest_octave(a, splat(2 * LOG2_E), -1);
+    const real end = (EXP_CEILING + 1.25 * LN2) / 2;
+    vec size = magnitude(x), a = if_normal(x, where_less(end, size, 0, size));
+    octave o = nearest_octave(a, splat(2 * LOG2_E), -2);
     vec r = mul_add(o.n, -LN2_PIECES[1] / 2, mul_add(o.n, -LN2_PIECES[0] / 2, a));
-    tanh_parts t = {o.scale - (real)0.5, r};
-    vec z = small_square(r), R = mul_add(z, polynomial(z, COTH_P), 1);
-    vec inverse = 1 / tanh_denominator(t, R),
-        half = (R - r) * inverse * ((R + r) * o.scale * inverse);
-    *slope = where_less(EXP_CEILING / 2, size, 0, half + half);
-    return times_sign(
-        where_less(EXP_SATURATION / 2, size, 1, at_most(tanh_numerator(t, R) * inverse, 1)), x);
+    vec z = small_square(r), R = mul_add(z, polynomial(z, COTH_P), 1), h = o.scale - (real)0.25;
+    vec inverse = 1 / mul_add(h, R + r, R / 2), value = mul_add(h, R + r, r / 2) * inverse;
+    *slope = where_less(end, size, 0, (R - r) * inverse * ((R + r) * o.scale * inverse));
+    return times_sign(where_less(EXP_SATURATION / 2, size, 1, at_most(value, 1)), x);
 }
 INLINE vec tanh_slope_from_y(vec y) { return (1 - y) * (1 + y); }

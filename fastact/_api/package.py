@@ -91,9 +91,10 @@ def build(module: str, runner: Runner | None = None) -> dict[str, Any]:
         return made
 
     def fuse(function: Callable[..., Any], /) -> Any:
-        """Makes a formula of several arrays, with one result or a tuple of them, a single pass.
+        """Makes a formula of several arrays, with one result or a tuple of them, a single call.
 
-        The arguments broadcast together and promote as in NumPy. The result has `backward`.
+        The arguments broadcast together and promote as in NumPy, and it may reduce along axes.
+        The result has `backward` and `value_and_grad`.
 
         Examples
         --------

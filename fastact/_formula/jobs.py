@@ -18,13 +18,13 @@ from .reductions import SUMS, TAKES, levels_of
 Placed = Sequence[tuple[int, Extent | None]]  # arrays, by their places among the call's operands
 
 
-class _Temporaries(list[Level]):
+class _Temporaries:
     def __init__(self, first_place: int) -> None:
-        self._first_place = first_place
+        self._first_place, self.levels = first_place, list[Level]()
 
     def target(self, node: int, level: Level) -> Target:
-        self.append(level)
-        return Target(node, self._first_place + len(self) - 1, "row output")
+        self.levels.append(level)
+        return Target(node, self._first_place + len(self.levels) - 1, "row output")
 
 
 def _arrays(targets: Sequence[Target]) -> dict[int, int]:
@@ -125,4 +125,4 @@ def jobs_for(
         if targets:
             jobs.append(_job_for_totals(nodes, totals, _arrays(of_terms), given, targets))
         given |= _arrays(targets)
-    return jobs + afterwards, temporaries
+    return jobs + afterwards, temporaries.levels

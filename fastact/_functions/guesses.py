@@ -59,7 +59,7 @@ NAMES = (
         _LOGITS_FIRST,
     ),
     Name("grad", "fa.gelu.grad(x)", "Each activation has its own."),
-    Name("jit compile", "fa.fuse(formula)", "It takes an elementwise formula."),
+    Name("jit compile", "fa.fuse(formula)", "It takes a formula without matrix products."),
 )
 
 IN_PLACE = Keyword("inplace", "True", "out=x", note="The result must have the input's shape.")

@@ -109,6 +109,7 @@ def test_numpy_allocates_little(mix, arrangement):
     with pytest.raises(AssertionError, match="allocated"), allocating_under(size):
         fa.relu(names["x"])  # the measure is not blind
     for label, call in CALLS.items():
+        exec(call, names)  # a formula's first call also plans it
         with allocating_under(size / 8, label):
             exec(call, names)
 

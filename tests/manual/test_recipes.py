@@ -23,6 +23,10 @@ def rng():
 
 # Each forward pass, and its backward pass from g, x and y.
 PASSES = {
+    "dropout": (
+        lambda x: recipes.dropout(x, rng(), 0.3)[0],
+        lambda g, x, y: recipes.dropout_backward(g, x, recipes.dropout(x, rng(), 0.3)[1], 0.3),
+    ),
     "rrelu": (
         lambda x: recipes.rrelu(x, rng())[0],
         lambda g, x, y: recipes.rrelu_backward(g, y, recipes.rrelu(x, rng())[1]),
@@ -54,6 +58,19 @@ def test_float32_is_kept_and_the_input_is_untouched(name):
     x.flags.writeable = False
     y = forward(x)
     assert y.dtype == backward(np.ones_like(y), x, y).dtype == np.float32
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    y, kept = recipes.dropout(np.ones(100_000), rng(), 0.3)
+    assert_array_equal(y != 0, kept)
+    assert_allclose([kept.mean(), y.mean()], [0.7, fa.gelu(1.0)], 0.01)
+
+
+def test_sampling_follows_the_softmax_of_the_likely_classes():
+    logits = np.float32([1, 0, -1, -9, 2])
+    drawn = recipes.sample(np.tile(logits, (100_000, 1)), rng(), temperature=2, min_p=0.25)
+    shares, is_likely = np.bincount(drawn) / len(drawn), logits >= 0
+    assert_allclose(shares, fa.softmax(logits, scale=0.5, where=is_likely), 0.03)
 
 
 def test_rrelu_draws_slopes_between_its_bounds():
