@@ -46,11 +46,19 @@ def _by_its_ufunc_method(x: Any, function: Function) -> Any:
     return x.__array_ufunc__(_AsUfunc(function), "__call__", x)
 
 
-def _of_table(x: Any, function: Function) -> Any:
+def _of_series(x: Any, function: Function) -> Any:
+    """An Index's name can be set in place, so the result has a view of it."""
+    values = x.values
+    if way_for(type(values)) is None and not isinstance(x.dtype, np.dtype):
+        return None
+    return type(x)(function(values), x.index.view(), copy=False).__finalize__(x)
+
+
+def _of_data_frame(x: Any, function: Function) -> Any:
     """pandas hands over each block of like columns, and knows how to put them together."""
     result = _by_its_ufunc_method(x, function) if x.size else None
-    for name in ("index", "columns")[: x.ndim * (result is not None)]:
-        if getattr(result, name) is getattr(x, name):  # an Index's name can be set in place
+    for name in () if result is None else ("index", "columns"):
+        if getattr(result, name) is getattr(x, name):
             setattr(result, name, getattr(x, name).view())
     return result
 
@@ -72,8 +80,8 @@ def _of_polars_series(x: Any, function: Function) -> Any:
 _WAYS = {
     ("torch", "Tensor"): _of_tensor,
     ("numpy.ma", "MaskedArray"): _of_masked_array,
-    ("pandas", "Series"): _of_table,
-    ("pandas", "DataFrame"): _of_table,
+    ("pandas", "Series"): _of_series,
+    ("pandas", "DataFrame"): _of_data_frame,
     ("pandas.arrays", "FloatingArray"): _by_its_ufunc_method,
     ("pandas.arrays", "IntegerArray"): _by_its_ufunc_method,
     ("xarray", "DataArray"): _of_data_array,
