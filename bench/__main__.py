@@ -37,11 +37,11 @@ def _count(text: str) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    suites = [f"  {name:<13}{suite.__doc__}" for name, suite in SUITES.items()]
+    suites = [f"  {name:<17}{suite.__doc__}" for name, suite in SUITES.items()]
     parser = argparse.ArgumentParser(
         prog="python -m bench",
         description=__doc__,
-        epilog="\n".join(["suites:", *suites, f"  {'all':<13}each of these in turn"]),
+        epilog="\n".join(["suites:", *suites, f"  {'all':<17}each of these in turn"]),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument

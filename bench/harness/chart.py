@@ -47,8 +47,8 @@ def save_chart(tables: Sequence[Table], footer: str, path: Path) -> None:
     for axes, table in zip(panels, tables, strict=True):
         _draw(axes, table)
     *marks, bars = zip(*panels[0].get_legend_handles_labels(), strict=True)
-    figure.legend(
-        *zip(bars, *marks, strict=True), loc="outside upper center", ncols=10, frameon=False
-    )
+    legend = zip(bars, *marks, strict=True)
+    columns = 10 if len(tables) > 2 else 5  # that fit the width
+    figure.legend(*legend, loc="outside upper center", ncols=columns, frameon=False)
     figure.supxlabel(footer, fontsize=7.5, color="#555555", wrap=True)
     figure.savefig(path, dpi=150)

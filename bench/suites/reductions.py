@@ -177,7 +177,7 @@ def reductions(
 
 
 def reduction_costs(runner: Runner, size: int = IN_CACHE) -> Tables:
-    """Formulas over the built-ins that they spell, and `value_and_grad` over `backward`."""
+    """formulas over the built-ins that they spell, and `value_and_grad` over `backward`"""
     lines, kinds = {}, kinds_of_rows(size)
     for call, each in _LIKE_BUILT_INS.items():
         for rows in kinds:

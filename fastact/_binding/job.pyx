@@ -205,22 +205,27 @@ def _copy_out(out, result, where):
         np.copyto(out, result.reshape(out.shape), casting="unsafe", where=where != 0)
 
 
-cdef inline delivered(Call *call, Form form, int k, out):
-    cdef c.fa_operand *operand = &call.operands[form.results[k].place]
-    cdef PyObject *held = call.held[form.results[k].place]
-    if not operand.data and not held:
-        return None
-    result = <object>held if held else arrays.new_scalar(operand.data, operand.dtype)
-    if out is not None:
-        if cnp.PyArray_BYTES(<ndarray>result) != cnp.PyArray_BYTES(<ndarray>out):
-            where = where_of(call, form)
-            _copy_out(out, result, <object>where if where else True)
-        return out
+cdef as_declared(Call *call, Form form, int k, result):
     if form.conversions is not None and form.conversions[k]:
         return result.astype(form.conversions[k])[()]
     if form.results[k].extent == Extent.ROW and (kept := kept_shape(call, form)):
         return result.reshape(kept)
-    return result[()] if held and not (<ndarray>held).ndim else result
+    return result[()] if type(result) is ndarray and not (<ndarray>result).ndim else result
+
+
+cdef inline delivered(Call *call, Form form, int k, out):
+    cdef c.fa_operand *operand = &call.operands[form.results[k].place]
+    cdef PyObject *held = call.held[form.results[k].place]
+    if not held:
+        if not operand.data:
+            return None
+        return as_declared(call, form, k, arrays.new_scalar(operand.data, operand.dtype))
+    if out is None:
+        return as_declared(call, form, k, <object>held)
+    if cnp.PyArray_BYTES(<ndarray>held) != cnp.PyArray_BYTES(<ndarray>out):
+        where = where_of(call, form)
+        _copy_out(out, <object>held, <object>where if where else True)
+    return out
 
 
 # ---- The job ----

@@ -131,33 +131,40 @@ cdef inline bint same_kind(Kind *a, Kind *b) noexcept:
     )
 
 
+cdef Planned remembered(Form form, const Kind *kind, Arranged arranged):
+    key = None if arranged is None else arranged.pattern, tuple((<dict>kind[0]).values())
+    planned = form.plans.get(key) or remember(form.plans, key, plan(form, kind[0], {}, arranged))
+    with cython.critical_section(form):
+        form.last_plan = planned
+    return planned
+
+
 cdef inline Planned planned_for(Call *call, Form form, Arranged arranged):
     cdef Kind kind
     cdef Planned planned
     find_kind(&kind, call, form)
-    pattern = None if arranged is None else arranged.pattern
     with cython.critical_section(form):
         planned = <Planned>form.last_plan
-    if planned is None or not same_kind(&planned.kind, &kind) or planned.pattern is not pattern:
-        key = pattern, tuple((<dict>kind).values())
-        planned = form.plans.get(key) or remember(form.plans, key, plan(form, kind, {}, arranged))
-        with cython.critical_section(form):
-            form.last_plan = planned
+    if planned is None or not same_kind(&planned.kind, &kind):
+        planned = remembered(form, &kind, arranged)
+    elif arranged is not None and planned.pattern is not arranged.pattern:
+        planned = remembered(form, &kind, arranged)
     return with_short_powers(planned, call, form, arranged) if planned.exponents else planned
 
 
 cdef Planned with_short_powers(Planned planned, Call *call, Form form, Arranged arranged):
     """NumPy too takes another way for these exponents, and its results have other bits."""
-    short = tuple([
-        (place, float(<object>call.values[<int>k]))
-        for place, k in planned.exponents
-        if not call.operands[<int>place].ndim and float(<object>call.values[<int>k]) in SHORT_POWERS
-    ])
+    cdef tuple short = ()
+    for place, k in planned.exponents:
+        if not call.operands[<int>place].ndim:
+            exponent = float(<object>call.values[<int>k])
+            short += (k, exponent) if exponent in SHORT_POWERS else ()
     if not short:
         return planned
     found = planned.by_exponents.get(short)
     if found is None:
-        found = plan(form, planned.kind, dict(short), arranged)
+        places = [form.arguments[<int>k].place for k in short[::2]]
+        found = plan(form, planned.kind, dict(zip(places, short[1::2])), arranged)
         remember(planned.by_exponents, short, found)
     return found
 
