@@ -519,7 +519,8 @@ def test_a_later_format_is_refused():
 
 
 SCRIPT = """
-import dask.array as da, distributed, numpy as np, fastact as fa
+import dask.array as da, numpy as np, fastact as fa
+from cluster import local_client
 
 weights = np.arange(10.0)
 
@@ -536,12 +537,7 @@ class Layer:
 
 x, layer = np.linspace(-3, 3, 40).reshape(4, 10), Layer()
 lazy = da.from_array(x, (2, 5))
-with (
-    distributed.LocalCluster(
-        n_workers=1, host="127.0.0.1", dashboard_address="127.0.0.1:0", local_directory={folder!r}
-    ) as cluster,
-    distributed.Client(cluster) as client,
-):
+with local_client({folder!r}) as client:
     for call in (fa.get(flagged, double=True), layer, layer.__call__.grad):
         np.testing.assert_array_equal(call(lazy).compute(), call(x))
         np.testing.assert_array_equal(client.submit(call, x).result(), call(x))

@@ -261,7 +261,8 @@ def test_a_scripts_function_is_not_mistaken_for_its_successor(monkeypatch):
 
 SCRIPT = """
 import sys
-import dask.array as da, distributed, numpy as np, fastact as fa
+import dask.array as da, numpy as np, fastact as fa
+from cluster import local_client
 
 @fa.activation
 def snake(x, alpha=1.0):
@@ -273,12 +274,7 @@ def pair(a, b):
 
 x = np.linspace(-3, 3, 40).reshape(4, 10)
 lazy = da.from_array(x, (2, 5))
-with (
-    distributed.LocalCluster(
-        n_workers=1, host="127.0.0.1", dashboard_address="127.0.0.1:0", local_directory={folder!r}
-    ) as cluster,
-    distributed.Client(cluster) as client,
-):
+with local_client({folder!r}) as client:
     assert not client.submit(lambda: hasattr(sys.modules["__main__"], "snake")).result()
     for call in (
         fa.get(snake, alpha=2),
