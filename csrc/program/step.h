@@ -162,10 +162,11 @@ typedef struct {
 
 #define WORD_STEPS(name) const word_steps PER_TARGET(FA_PASTE(fa_word_, name))
 
+// clang-format off
 #define EACH_VARIANT(X, ...)                                                                       \
-    X(0, __VA_ARGS__)                                                                              \
-    X(1, __VA_ARGS__) X(2, __VA_ARGS__) X(3, __VA_ARGS__) X(4, __VA_ARGS__) X(5, __VA_ARGS__)      \
-        X(6, __VA_ARGS__) X(7, __VA_ARGS__)
+    X(0, __VA_ARGS__) X(1, __VA_ARGS__) X(2, __VA_ARGS__) X(3, __VA_ARGS__)                        \
+    X(4, __VA_ARGS__) X(5, __VA_ARGS__) X(6, __VA_ARGS__) X(7, __VA_ARGS__)
+// clang-format on
 
 #define SHORT_STEP(uniform, name, ...)                                                             \
     static inline WORD_SIGNATURE(FA_PASTE(name, _##uniform)) {                                     \

@@ -39,6 +39,11 @@ def _containers() -> Any:
     return _containers
 
 
+@cached
+def _way_for(cls: type) -> Any:
+    return _containers().way_for(cls)
+
+
 class _Callable(Function):
     @cached_property
     def _unbound(self) -> _Callable:
@@ -48,10 +53,7 @@ class _Callable(Function):
     def _call_on_others(self, form: Form, arguments: dict[str, Any], outs: tuple[Any, ...]) -> Any:
         return form.pack(_containers().run(self._unbound, form, arguments, outs))
 
-    @staticmethod
-    @cached
-    def _way_for(cls: type) -> Any:
-        return _containers().way_for(cls)
+    _way_for = staticmethod(_way_for)
 
     def _as_callee(self, form: Form) -> Any:
         from .._formula.callees import callee_of

@@ -50,6 +50,7 @@ cdef inline bint any_foreign(Form form, PyObject **values, PyObject **outs) exce
 
 
 @cython.final
+@cython.internal
 cdef class Remainder:
     """A call that lacks only one operand."""
 

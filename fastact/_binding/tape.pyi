@@ -1,10 +1,14 @@
 from typing import Any, NoReturn, final
 
+from typing_extensions import disjoint_base
+
 STORED: str
 PICKED: str
 ANY_ARRAY: Any
 
 class Undecided(Exception): ...
+
+@disjoint_base
 class Shape(tuple[int, ...]): ...
 
 @final
