@@ -39,11 +39,6 @@ def _containers() -> Any:
     return _containers
 
 
-@cached
-def _way_for(cls: type) -> Any:
-    return _containers().way_for(cls)
-
-
 class _Callable(Function):
     @cached_property
     def _unbound(self) -> _Callable:
@@ -53,7 +48,10 @@ class _Callable(Function):
     def _call_on_others(self, form: Form, arguments: dict[str, Any], outs: tuple[Any, ...]) -> Any:
         return form.pack(_containers().run(self._unbound, form, arguments, outs))
 
-    _way_for = staticmethod(_way_for)
+    @staticmethod
+    @cached
+    def _way_for(cls: type) -> Any:
+        return _containers().way_for(cls)
 
     def _as_callee(self, form: Form) -> Any:
         from .._formula.callees import callee_of
