@@ -25,3 +25,20 @@ INLINE vec times_both(vec factor, vec a, vec b) {
     mask overflowed = magnitude(part) == INF;
     return __builtin_expect(any(overflowed), 0) ? where(overflowed, a * b * factor, whole) : whole;
 }
+
+/* A gradient by a tiny or a huge value may be out of range where the final one is not, as the 1/s
+ * of log(s) is. So it is held times this: 1 if the value's cube is in range, and otherwise a normal
+ * power of two that follows the value. */
+INLINE vec gradient_scale(vec value) {
+    const real root = BY_PRECISION(0x1p40, 0x1p340), lift = TWO_TO_THE(FRACTION_BITS + 1);
+    vec size = where_less(magnitude(value), INF, magnitude(value), 0);
+    vec scale = where_less(size, 1 / root, size * lift, where_less(root, size, size / lift, 1));
+    return where_less(0, size, (vec)((bits)scale & (bits)splat(INF)), 1);
+}
+
+INLINE vec one_unless_scaled(vec value) { return nan_where(gradient_scale(value) != 1, splat(1)); }
+
+/* a b / scale, but 0 where a or b is. */
+INLINE vec unscaled_product(vec a, vec b, vec scale) {
+    return or_zero((a != 0) & (b != 0), times_both(1 / scale, a, b));
+}

@@ -29,6 +29,7 @@ class Seed(NamedTuple):
     gradient: Value
     quick: Value | None = None  # the same gradient from quick derivatives, if that is another node
     product: str = "weighted"  # a gradient that was worked out may be a pole's, and takes "chain"
+    scale: Value | None = None  # that the gradient has been multiplied by, but not the quick one
 
 
 Seeds = Sequence[Seed]
@@ -89,10 +90,12 @@ def _forwards(
     side: int = 0,
     tips: bool = True,
     steep: Value | None = None,
+    scale: Value | float = 1,
 ) -> Callable[[int], Tangent]:
-    """Each node's derivative by one input, given where the formula's nodes lie in the graph."""
+    """Each node's derivative by one input, times `scale`, given where the formula's nodes lie in
+    the graph."""
     rule = partial(_from_one_side, side) if side else _tangent
-    tangents = [Tangent.of(graph, k == by) for k in range(formula.arity)]
+    tangents = [Tangent.of(graph, scale if k == by else 0) for k in range(formula.arity)]
     poles = (
         None
         if graph.is_plain
@@ -137,11 +140,15 @@ def _sum(graph: Graph, terms: Iterable[Term]) -> Value:
     return Tangent(graph, sorted(terms, key=lambda term: -term.number)).total()
 
 
-def _times_gradient(tangent: Tangent, g: Value, product: str = "weighted") -> Term:
+def _times_gradient(
+    tangent: Tangent, g: Value, product: str = "weighted", scale: Value | None = None
+) -> Term:
     """A minus sign stays outside, where subtracting the term makes it free."""
     sign = -1.0 if all(term.number == -1 for term in tangent.terms) else 1.0
-    total = (tangent * sign).total()
-    return Term(sign, total if g.constant == 1 else Words(g.graph).word(product, g, total))
+    total, f = (tangent * sign).total(), Words(g.graph)
+    if scale is not None:
+        return Term(sign, f.unscaled_product(g, total, scale))
+    return Term(sign, total if g.constant == 1 else f.word(product, g, total))
 
 
 def _quick_gradients(
@@ -170,16 +177,19 @@ def quick_and_careful(
     seeds: Seeds,
     wanted: Sequence[int],
     steep: Mapping[int, Value] = {},
+    scales: Mapping[int, Value] = {},
 ) -> list[tuple[Value, Value]]:
     """The gradient of each wanted input, from those of some nodes. Where an input is `steep`, its
-    own slope is infinite, which no quick gradient would notice."""
+    own slope is infinite, which no quick gradient would notice. A careful one is multiplied by its
+    input's scale, if that has one."""
     careful = []
     for by in wanted:
-        tangent_of = _forwards(graph, formula, places, by, steep=steep.get(by))
-        tangents = ((tangent_of(seed.node), seed) for seed in seeds)
-        careful.append(
-            _sum(graph, (_times_gradient(t, s.gradient, s.product) for t, s in tangents if t))
+        tangent_of = _forwards(
+            graph, formula, places, by, steep=steep.get(by), scale=scales.get(by, 1)
         )
+        tangents = ((tangent_of(seed.node), seed) for seed in seeds)
+        terms = (_times_gradient(t, s.gradient, s.product, s.scale) for t, s in tangents if t)
+        careful.append(_sum(graph, terms))
     pairs = zip(
         wanted, _quick_gradients(graph, formula, places, seeds, wanted), careful, strict=True
     )

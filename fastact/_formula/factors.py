@@ -14,7 +14,7 @@ from .reductions import levels_of
 
 
 def with_row_factors(formula: Formula, inputs: Sequence[Level]) -> Formula:
-    """Only a quick derivative takes a factor past an entry, since that could overflow."""
+    """Only in a quick derivative, since a reciprocal or a gathered factor may overflow."""
     nodes, levels = formula.nodes, levels_of(formula.nodes, inputs)
     careful = [n._replace(operands=n.operands[1:]) if n.word == FALLBACK else n for n in nodes]
     relied_on = needed(careful, formula.results)
@@ -35,5 +35,6 @@ def with_row_factors(formula: Formula, inputs: Sequence[Level]) -> Formula:
             word = "divide" if node.word == "divide" else "multiply"
             if word == "multiply" or a != one:
                 apart[k] = apply(word, a, b), apply(word, r, s)
-        places.append(apply("multiply", *apart[k]) if k in apart else graph.copy(node, places))
+        is_whole = k in relied_on or k not in apart
+        places.append(graph.copy(node, places) if is_whole else apply("multiply", *apart[k]))
     return graph.formula([places[k] for k in formula.results])

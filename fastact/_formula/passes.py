@@ -217,9 +217,13 @@ class _Scheduler:
 
         inside = [k for k in self._needed if self._is_computed_for_entries(k) and k not in lines]
         usual = self._frontier((k for k, _ in made), inside, self._usual)
-        # What only the careful part needs of the rows, it works out for itself.
-        rarely = {k for k in self._needed if k not in self._sources and k not in usual}
-        taken = self._frontier((k for k, _ in made), [*inside, *rarely])
+        # What only the careful part needs of the rows, it works out for itself. So does the usual
+        # part, if it would otherwise take too many values.
+        for beforehand in usual, []:
+            own = {k for k in self._needed if k not in self._sources and k not in beforehand}
+            taken = self._frontier((k for k, _ in made), [*inside, *own])
+            if len(taken) + len(made) <= MOST_OPERANDS:
+                break
         self._over_rows(taken, [each for each in targets if each.role == "row output"])
         return self._program(taken, made)._replace(keeps=bool(to_keep)), written
 

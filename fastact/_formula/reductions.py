@@ -3,11 +3,14 @@
 A node's *depth* is the number of reductions that must end before it can start. The nodes of one
 depth are an elementwise formula, with the usual derivatives. From depth to depth the gradient goes
 backwards: that of a sum goes to each of its terms, and that of a broadcast value is a sum.
+
+Beneath a pole, a gradient may be out of range on its way: that of log(s) is 1 / s. So a careful one
+is held times a *scale*, which is 1 unless its node's value is tiny or huge.
 """
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import reduce
 from math import inf, nan
@@ -16,7 +19,7 @@ from operator import or_
 from .._functions.words import FALLBACK
 from .derivatives import Seed, loosened, quick_and_careful
 from .geometry import Level, Pattern, Span
-from .graph import INPUT, Formula, Graph, Node
+from .graph import INPUT, Formula, Graph, Node, needed
 from .values import Value, Words
 
 # The words that take a value down from a level to the next.
@@ -103,6 +106,31 @@ def _down_to(
     return Formula(arity, (*[Node(INPUT)] * arity, *own), tuple(moved[k] for k in roots)), order
 
 
+def _is_checked(node: Node, depth: int) -> bool:
+    """Whether its two gradients become one. The careful part can then start there."""
+    return node.word in TAKES or (depth > 0 and depth % _DEPTHS_BETWEEN_CHECKS == 0)
+
+
+def _sources_of_scales(nodes: Sequence[Node], varying: set[int]) -> dict[int, int]:
+    """For each node with a scale, the node whose value sets it."""
+    depths, uses = depths_of(nodes), Counter(k for node in nodes for k in node.operands)
+    with_poles = (
+        k
+        for k, node in enumerate(nodes)
+        if any(node.operands[pole.operand] in varying for pole in node.declared.poles)
+    )
+    sources: dict[int, int] = {}
+    for k in sorted(needed(nodes, with_poles), reverse=True):
+        word, operands, *_ = nodes[k]
+        if word in TAKES or (operands and not _is_checked(nodes[k], depths[k])):
+            sources.setdefault(k, k)
+        if word == "with_slope_of":  # the sum of the ties need not be computed
+            sources[nodes[operands[1]].operands[0]] = operands[0]
+        if word == SUMS[Level.ROW] and uses[operands[0]] == 1:
+            sources[operands[0]] = sources[k]
+    return sources
+
+
 class _Backwards:
     """The gradients of a formula's nodes, as far as they are known, by the levels that they came
     from."""
@@ -126,12 +154,23 @@ class _Backwards:
             has_pole = any(i in self._varying and levels[i] is Level.ENTRY for i in own)
             if levels[k] is Level.ENTRY and (has_pole or self._on_a_pole.intersection(operands)):
                 self._on_a_pole.add(k)
+        self._scaled_by = _sources_of_scales(formula.nodes, self._varying)
         self._parts: dict[int, dict[Level, _Both]] = defaultdict(dict)
         self._seeds: dict[tuple[int, Level], list[Seed]] = defaultdict(list)
 
     def seed(self, seed: Seed, level: Level) -> None:
         if seed.node in self._varying:
             self._seeds[self._depths[seed.node], level].append(seed)
+
+    def _scale(self, k: int, word: str = "gradient_scale") -> Value | None:
+        if k not in self._scaled_by:
+            return None
+        return Words(self._graph).word(word, Value(self._graph, self.places[self._scaled_by[k]]))
+
+    def _unless_scaled(self, k: int, quick: Value) -> Value:
+        """A sum's quick gradient knows of no scale, so it is NaN wherever there is one."""
+        one = self._scale(k, "one_unless_scaled") if self._nodes[k].word in TAKES else None
+        return quick if one is None else quick * one
 
     def _both(self, k: int) -> _Both:
         """Of the node's own level."""
@@ -172,12 +211,14 @@ class _Backwards:
         seeds = [seed._replace(node=k) for seed, k in zip(seeds, part.results, strict=True)]
         wanted = [i for i in range(part.arity) if order[i] in self._varying]
         steep = {i: at for i in wanted if (at := self._at_a_root(order[i]))}
+        scales = {i: scale for i in wanted if (scale := self._scale(order[i]))}
         found = quick_and_careful(
-            self._graph, part, [self.places[k] for k in order], seeds, wanted, steep
+            self._graph, part, [self.places[k] for k in order], seeds, wanted, steep, scales
         )
-        for i, both in zip(wanted, found, strict=True):
-            if both[1].constant != 0:
-                self._parts[order[i]][level] = _plus(self._parts[order[i]].get(level), both)
+        for k, (quick, careful) in zip((order[i] for i in wanted), found, strict=True):
+            if careful.constant != 0:
+                both = self._unless_scaled(k, quick), careful
+                self._parts[k][level] = _plus(self._parts[k].get(level), both)
 
     def run(self) -> None:
         by_depth = defaultdict(list)
@@ -187,12 +228,14 @@ class _Backwards:
         for depth in range(max(self._depths), -1, -1):
             for k in sorted(by_depth[depth]):
                 taken = TAKES.get(self._nodes[k].word)
-                # A check here spares the careful part going back to the start.
-                is_checked = taken or (depth and depth % _DEPTHS_BETWEEN_CHECKS == 0)
                 if self._parts[k]:
+                    is_checked = _is_checked(self._nodes[k], depth)
                     quick, careful = (self.gradient(k),) * 2 if is_checked else self._both(k)
                     seeded = self._nodes[k].operands[0] if taken else k
-                    self.seed(Seed(seeded, careful, quick, "chain"), taken or Level.ENTRY)
+                    seed = Seed(
+                        seeded, careful, self._unless_scaled(k, quick), "chain", self._scale(k)
+                    )
+                    self.seed(seed, taken or Level.ENTRY)
             for level in Level:
                 self._pull(depth, level)
 

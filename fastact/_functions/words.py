@@ -309,6 +309,9 @@ ARITHMETIC = {
             lambda f, y, a, b, c: b * c, lambda f, y, a, b, c: a * c, lambda f, y, a, b, c: a * b,
         ),
     ),
+    "gradient_scale": Word(1, "gradient_scale(a)", cost=50),
+    "one_unless_scaled": Word(1, "one_unless_scaled(a)", cost=60),
+    "unscaled_product": Word(3, "unscaled_product(a, b, c)", cost=130, commutes=True),
     FALLBACK: Word(
         2, "vec_where_less(magnitude(a), splat(INF), a, b)", running=(0, 1), slopes=_constant(0, 1),
     ),

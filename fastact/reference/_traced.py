@@ -18,6 +18,17 @@ from .._functions.words import FALLBACK, NARROWED
 from ._formulas import KERNELS
 from ._math import Array, normal_cdf
 
+
+def _gradient_scale(a: Array) -> Array:
+    exponent = np.frexp(np.where(np.isfinite(a), a, 0))[1]
+    return np.ldexp(1.0, np.where(abs(exponent) > 340, exponent - 54 * np.sign(exponent), 0))
+
+
+def _unscaled_product(*operands: Array) -> Array:
+    (a, i), (b, j), (scale, k) = map(np.frexp, operands)
+    return np.where((a == 0) | (b == 0), 0.0, np.ldexp(a * b / scale, i + j - k))
+
+
 # The others are NumPy's own, or the activations'.
 _WORDS: dict[str, Callable[..., Any]] = {
     "chain": lambda a, b: np.where((a == 0) | (b == 0), 0.0, a * b),
@@ -34,6 +45,9 @@ _WORDS: dict[str, Callable[..., Any]] = {
     "xlogy": lambda a, b: np.where((a == 0) & (b == b), 0.0, a * np.log(b)),
     "xlog1py": lambda a, b: np.where((a == 0) & (b == b), 0.0, a * np.log1p(b)),
     "times_both": lambda a, b, c: a * b * c,
+    "gradient_scale": _gradient_scale,
+    "one_unless_scaled": lambda a: np.where(_gradient_scale(a) == 1, 1.0, np.nan),
+    "unscaled_product": _unscaled_product,
     "both": np.logical_and,
     "either": np.logical_or,
     "erf": np.vectorize(math.erf, otypes=[np.float64]),

@@ -1,5 +1,7 @@
 """Formulas with reductions against the plain function, and their gradients against differences."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from layouts import REARRANGEMENTS, contiguous
@@ -315,6 +317,42 @@ def test_a_gradient_whose_terms_are_huge(isa):
     scaled = fastact.activation(lambda x, w: x * w - x.max(-1, keepdims=True))
     _, d = scaled.backward_with_params(1.0, x=np.full((1000, 20), 1e38, F32), w=np.ones(20))
     assert_allclose(d["w"], 1e41, 1e-6)
+
+
+# Functions of e = exp(x) and its sum s; sizes of s, as powers of the largest number; and gradients
+# from g, s and p = e / s.
+EXTREME_SUMS = [
+    (lambda e, s: np.log(s), (-1.03, -0.6, 0.6, 0.99), lambda g, s, p: g * p),
+    (lambda e, s: 1 / s, (-0.7, -0.52, 0.52, 0.6), lambda g, s, p: -g * p / s),
+    (lambda e, s: s**-2, (-0.35, 0.3), lambda g, s, p: -2 * g * p / s / s),
+    (lambda e, s: s / (1 + s), (-0.7, -0.5), lambda g, s, p: g * p * (s / (1 + s)) / (1 + s)),
+    (lambda e, s: e / s, (-1.03, -0.6, 0.6, 0.99), None),
+]
+
+
+@each_precision
+@pytest.mark.parametrize("axis", [0, 1, None])
+@pytest.mark.parametrize(("function", "powers", "by_hand"), EXTREME_SUMS)
+def test_a_sums_gradient_may_be_out_of_range(fa, dtype, axis, function, powers, by_hand):
+    fused = fa.fuse(lambda x: function(np.exp(x), np.exp(x).sum(axis, keepdims=True)))
+    for power, size_of_g in product(powers, (1e-6, 1e3)):
+        x = normal((5, 7), F64) * 0.1
+        x += power * np.log(np.finfo(dtype).max) - lse(x, axis, keepdims=True)
+        e = np.exp(x := x.astype(dtype), dtype=F64)
+        s = e.sum(axis, keepdims=True)
+        g, p = (normal(np.shape(fused(x)), F64, seed=1) * size_of_g).astype(dtype), e / s
+        expected = by_hand(g, s, p) if by_hand else p * (g - (g * p).sum(axis, keepdims=True))
+        tolerance = 1e-3 if power < -1 else 50 * np.finfo(dtype).eps  # subnormals lack digits
+        got = fused.backward(g, x=x)["x"]
+        assert_allclose(got, expected, 0, tolerance * np.abs(expected).max(), err_msg=str(power))
+
+
+@pytest.mark.parametrize("axis", [1, None])
+def test_a_maximum_may_be_subnormal(fa, axis):
+    gradient = fa.fuse(lambda x: np.log(np.exp(x).max(axis))).backward(
+        1.0, x=F32.type([[-93, -91]])
+    )
+    assert_allclose(gradient["x"], [[0, 1]], 1e-6)
 
 
 ROWS = F32.type([[1, np.inf, np.inf], [-np.inf] * 3, [1, np.nan, 2], [0, -np.inf, 1], [7, 7, 7],
