@@ -48,8 +48,8 @@ fa_thread_limits fa_threads_limits(void) {
 
 int fa_threads_for(ptrdiff_t elements, int picoseconds) {
     double work = (double)elements * picoseconds * fa_slowness;
-    ptrdiff_t worth = (ptrdiff_t)(work * (1 / PICOSECONDS_A_THREAD));
-    if (worth < 2 || requested == 1) return 1;
+    if (work < 2 * PICOSECONDS_A_THREAD || requested == 1) return 1;
+    ptrdiff_t worth = (ptrdiff_t)(work / PICOSECONDS_A_THREAD);
     fa_thread_limits limits = fa_threads_limits();
     return (int)fa_min(fa_min(worth, limits.requested), fa_min(limits.affinity, limits.runtime));
 }

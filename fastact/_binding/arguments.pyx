@@ -35,6 +35,11 @@ cdef inline ndarray numbers_in(value, name):
     return arrays.as_numbers(value, name)
 
 
+cdef inline bint is_left_out(Call *call, Argument *argument, int k) noexcept:
+    """It takes no reference to None, whose count every step of a short call would wait for."""
+    return argument.optional and call.values[k] == <PyObject *>None
+
+
 # ---- The dtype and the shapes ----
 
 cdef inline c.fa_dtype real_for(int dtype, Form form) noexcept:
@@ -46,9 +51,10 @@ cdef inline int read_data(Call *call, Form form) except -1:
     cdef int storage
     call.dtype = NOWHERE
     for k in range(form.count):
-        argument, value = &form.arguments[k], <object>call.values[k]
-        if not argument.is_data or (value is None and argument.optional):
+        argument = &form.arguments[k]
+        if not argument.is_data or is_left_out(call, argument, k):
             continue
+        value = <object>call.values[k]
         if arrays.is_float64_scalar(value):
             call.dtype = c.FA_FLOAT64
         elif not is_python_number(value):
@@ -60,18 +66,21 @@ cdef inline int read_data(Call *call, Form form) except -1:
     call.job.real = real_for(call.dtype, form)
     cdef c.fa_operand *first = &call.operands[form.arguments[form.first].place]
     call.shapes[<int>Extent.WHOLE] = Shape(first.ndim, first.shape)
-    call.like = call.held[form.arguments[form.first].place]
+    call.like = call.held[form.arguments[form.first].place] or <PyObject *>None
     return 0
 
 
 cdef int read_data_together(Call *call, Form form) except -1:
     """As in NumPy, all broadcast together, and an integer type widens only what cannot hold it."""
     cdef int ndim = 0, integer_bits = 0
+    cdef bint narrow
     cdef c.fa_operand *operand
-    call.dtype, call.like = NOWHERE, NULL
+    call.dtype, call.like = NOWHERE, <PyObject *>None
     for k in range(form.count):
-        argument, value = &form.arguments[k], <object>call.values[k]
-        if not (argument.is_data or argument.role == Role.PARAMETER) or is_python_number(value):
+        argument = &form.arguments[k]
+        if not (argument.is_data or argument.role == Role.PARAMETER):
+            continue
+        if is_python_number(value := <object>call.values[k]):
             continue
         hold(call, argument.place, numbers_in(value, form.names[k]), c.FA_INPUT)
         operand = &call.operands[argument.place]
@@ -499,14 +508,17 @@ cdef int read(Call *call, Form form) except -1:
     if form.axis != NOWHERE:
         read_axes(call, form)
     for k in range(form.count):
-        argument, value = &form.arguments[k], <object>call.values[k]
-        role = argument.role
-        if value is None and argument.optional:
+        argument, role = &form.arguments[k], form.arguments[k].role
+        if is_left_out(call, argument, k):
             if not isnan(argument.neutral):
                 hold_number(call, argument.place, argument.neutral, c.FA_PARAMETER)
             continue
+        if argument.place == NOWHERE:
+            continue
+        value = <object>call.values[k]
         if form.checks_values and (argument.is_data or role == Role.PARAMETER):
-            is_of_floats(value) or check_integers(call, form, k, value)
+            if not is_of_floats(value):
+                check_integers(call, form, k, value)
         if argument.is_data:
             place_data(call, form, k, value)
         elif role in (Role.PARAMETER, Role.TARGET):

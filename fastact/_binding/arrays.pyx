@@ -14,8 +14,18 @@ cdef extern from "numpy/arrayobject.h":
         NPY_HALF
         NPY_USERDEF
     ndarray PyArray_NewLikeArray(ndarray like, cnp.NPY_ORDER order, cnp.dtype dtype, int subclass)
-    ndarray PyArray_Empty(int ndim, const cnp.npy_intp *shape, cnp.dtype dtype, int fortran)
+    PyTypeObject PyArray_Type
+    ndarray PyArray_NewFromDescr(
+        PyTypeObject *cls, cnp.dtype dtype, int ndim, const cnp.npy_intp *shape,
+        const cnp.npy_intp *strides, void *data, int flags, void *like,
+    )
     object PyArray_Scalar(void *data, cnp.dtype dtype, void *base)
+
+cdef extern from "numpy/arrayscalars.h":
+    ctypedef struct PyDoubleScalarObject:
+        double obval
+
+    object PyType_GenericAlloc(PyTypeObject *cls, Py_ssize_t items)
 
 cnp.import_array()
 
@@ -156,7 +166,13 @@ cdef inline ndarray allocated(Shape shape, cnp.dtype dtype, ndarray like):
     cdef size_t size = dtype.itemsize
     for d in range(shape.ndim):
         size *= shape.lengths[d]
-    handler = core.switch_to_kept_memory() if size >= c.FA_LEAST_KEPT else None
+    if size < c.FA_LEAST_KEPT:
+        return empty(shape, dtype, like)
+    return in_kept_memory(shape, dtype, like)
+
+
+cdef ndarray in_kept_memory(Shape shape, cnp.dtype dtype, ndarray like):
+    handler = core.switch_to_kept_memory()
     try:
         return empty(shape, dtype, like)
     except MemoryError:
@@ -168,9 +184,10 @@ cdef inline ndarray allocated(Shape shape, cnp.dtype dtype, ndarray like):
 
 
 cdef inline ndarray empty(Shape shape, cnp.dtype dtype, ndarray like):
+    cdef const cnp.npy_intp *lengths = <const cnp.npy_intp *>shape.lengths
     if like is None or like.ndim != shape.ndim or cnp.PyArray_IS_C_CONTIGUOUS(like):
         Py_INCREF(dtype)  # the call takes this reference
-        return PyArray_Empty(shape.ndim, <const cnp.npy_intp *>shape.lengths, dtype, 0)
+        return PyArray_NewFromDescr(&PyArray_Type, dtype, shape.ndim, lengths, NULL, NULL, 0, NULL)
     if not fits(shape_of(like), shape, True):
         return np.empty_like(like, dtype, shape=as_tuple(shape))
     Py_INCREF(dtype)
@@ -178,7 +195,11 @@ cdef inline ndarray empty(Shape shape, cnp.dtype dtype, ndarray like):
 
 
 cdef new_scalar(void *data, int storage):
-    return PyArray_Scalar(data, <cnp.dtype>FLOATING[storage], NULL)
+    if storage != c.FA_FLOAT64:
+        return PyArray_Scalar(data, <cnp.dtype>FLOATING[storage], NULL)
+    scalar = PyType_GenericAlloc(&PyDoubleArrType_Type, 0)
+    (<PyDoubleScalarObject *>scalar).obval = (<double *>data)[0]
+    return scalar
 
 
 cdef ndarray compact(ndarray a):

@@ -28,7 +28,7 @@ cdef struct Call:
     int dtype  # of the results
     bint has_misfit  # some operand is too large or small for float32, so it runs in float64
     bint in_place  # some output is an input
-    PyObject *like  # an array of the whole shape, whose memory order new results take
+    PyObject *like  # None, or an array of the whole shape, whose memory order new results take
     bint in_python  # the reference computes it
     Shape shapes[3]  # by extent
     Lengths lengths

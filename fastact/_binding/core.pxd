@@ -1,11 +1,21 @@
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.stddef cimport ptrdiff_t
 
 from . cimport c
 
 
 cdef const c.fa_kernel *find_kernel(str name) except NULL
 cdef int run(const c.fa_kernel *kernel, const c.fa_job *job) except -1
+cdef const c.fa_shortcut *find_shortcut(str kernel) except? NULL
+cdef bint take_shortcut(
+    const void *x,
+    void *out,
+    ptrdiff_t length,
+    const double *numbers,
+    const c.fa_shortcut *shortcut,
+    c.fa_dtype real,
+) noexcept
 cdef int run_passes(const c.fa_job *job) except -1
 cdef switch_to_kept_memory()
 cdef int switch_back(handler) except -1

@@ -55,6 +55,21 @@ cdef int run(const c.fa_kernel *kernel, const c.fa_job *job) except -1:
     return 0
 
 
+cdef const c.fa_shortcut *find_shortcut(str kernel) except? NULL:
+    return c.fa_find_shortcut(kernel)
+
+
+cdef bint take_shortcut(
+    const void *x,
+    void *out,
+    ptrdiff_t length,
+    const double *numbers,
+    const c.fa_shortcut *shortcut,
+    c.fa_dtype real,
+) noexcept:
+    return c.fa_in_standard_mode() and c.fa_take_shortcut(x, out, length, numbers, shortcut, real)
+
+
 cdef const c.fa_kernel *INTERPRET = find_kernel("interpret")
 cdef const c.fa_kernel *INTERPRET_ROWS = find_kernel("interpret_rows")
 

@@ -217,7 +217,7 @@ cdef class Entrance:
         cdef Kind kinds[32]
         cdef uint64_t key = 0
         cdef int count = len(definition.names), first = -1
-        cdef bint has_arrays = False, has_objects = False
+        cdef bint has_arrays = False, has_objects = False, has_sequences = False, as_it_is
         for k in range(count):
             kinds[k] = kind_of(<object>given[self.positions[k]])
             has_arrays |= kinds[k] == ARRAY or kinds[k] == POINT
@@ -243,7 +243,6 @@ cdef class Entrance:
         if first < 0 and type(<object>given[self.positions[0]]) in (bool, BOOL):
             first = 0
         first = 0 if definition.is_activation else -1 if has_arrays else first
-        has_sequences = False
         for k in range(count):
             has_sequences |= kinds[k] == SEQUENCE
         if first >= 0 and kinds[first] != POINT:

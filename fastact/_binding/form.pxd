@@ -46,6 +46,7 @@ cdef class Form:
     cdef tuple names, out_names
     cdef readonly Form instead
     cdef const c.fa_kernel *kernel
+    cdef const c.fa_shortcut *shortcut  # or NULL
     cdef int count, positional, result_count, places, first, axis, wanted, instead_if, parts, cost
     cdef bint rows, halves, single, together, checks_values, gives_dict, refuses
     cdef bint reduces  # it is a formula with reductions
@@ -68,7 +69,7 @@ cdef class Form:
         tuple defaults,
         PyObject *const *args,
         Py_ssize_t count,
-        tuple keywords,
+        PyObject *keywords,
     )
     cdef int find_outs(self, PyObject **values, PyObject **outs) except -1
     cpdef pack(self, list results)

@@ -6,7 +6,7 @@ from libc.math cimport NAN
 from numpy cimport ndarray
 
 from .arrays cimport is_floating, storage_of
-from .core cimport find_kernel
+from .core cimport find_kernel, find_shortcut
 
 import sys
 
@@ -55,6 +55,7 @@ cdef class Form:
         self.cost, self.hidden = signature.cost, signature.hidden
         if not self.refuses and self.entrance is None:
             self.kernel = find_kernel(kernel_name(signature))
+            self.shortcut = find_shortcut(signature.kernel) if signature.has_shortcut else NULL
         if signature.instead:
             self.instead_if = self.names.index(signature.instead[0])
             self.instead = Form(owner, signature.instead[1])
@@ -132,7 +133,7 @@ cdef class Form:
         tuple defaults,
         PyObject *const *args,
         Py_ssize_t count,
-        tuple keywords,
+        PyObject *keywords,
     ):
         """Gives each argument its value, and returns the form that holds for them."""
         cdef int k
@@ -140,16 +141,17 @@ cdef class Form:
             raise too_many(self)
         for k in range(self.count):
             values[k] = args[k] if k < count else <PyObject *>defaults[k]
-        for i in range(0 if keywords is None else len(keywords)):
+        for i in range(len(<tuple>keywords) if keywords else 0):
+            name = (<tuple>keywords)[i]
             for k in range(self.count):
-                if <PyObject *>self.names[k] == <PyObject *>keywords[i]:
+                if <PyObject *>self.names[k] == <PyObject *>name:
                     break
             else:
-                k = self.first if keywords[i] == self.alias else index_in(self.names, keywords[i])
+                k = self.first if name == self.alias else index_in(self.names, name)
             if k == NOWHERE:
-                raise unknown(self, keywords[i])
+                raise unknown(self, name)
             if k < count:
-                raise TypeError(f"{self.owner} got multiple values for {keywords[i]!r}")
+                raise TypeError(f"{self.owner} got multiple values for {name!r}")
             values[k] = args[count + i]
 
         cdef Form form = self

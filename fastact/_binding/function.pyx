@@ -4,18 +4,21 @@ cimport cython
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.object cimport PyObject
 from libc.stdint cimport uint32_t
-from numpy cimport ndarray
+from numpy cimport import_array, ndarray
 
 from .arrays cimport is_plain, is_python_number
 from .definition cimport Definition, Entrance, Found, Route, remember
 from .form cimport MOST_ARGUMENTS, MOST_RESULTS, NOWHERE, Form, Role
 from .job cimport compute
+from .shortcut cimport by_shortcut
 from .tape cimport Symbol, innermost, written
 
 from collections.abc import Mapping
 
 from .._functions import vocabulary
 from .tape import unknown_word
+
+import_array()
 
 cdef object REQUIRED = vocabulary.REQUIRED
 
@@ -119,6 +122,9 @@ cdef on_symbols(Function function, Form form, PyObject **values, PyObject **outs
 
 cdef inline run(Function function, Form form, PyObject **values):
     cdef PyObject *outs[MOST_RESULTS]
+    if form.shortcut and function._runner is None:
+        if (result := by_shortcut(form, values)) is not None:
+            return result
     form.find_outs(values, outs)
     if not any_foreign(form, values, outs):
         return compute(form, values, outs, function._runner, True)
@@ -175,26 +181,35 @@ cdef check_wanted(tuple wanted, list possible):
         raise ValueError(f"wrt is {wanted}, but must name some of {tuple(possible)}")
 
 
-cdef call(callable, PyObject *const *args, size_t flagged_count, PyObject *keywords):
-    """Python calls this with no tuple and no dict, which would take a third of a short call."""
-    cdef Function self = <Function>callable
+cdef call_formula(Function function, PyObject *const *args, Py_ssize_t count, PyObject *keywords):
     cdef PyObject *values[MOST_ARGUMENTS]
-    cdef Py_ssize_t count = PyVectorcall_NARGS(flagged_count)
-    cdef Entrance entrance = <Entrance>self._form.entrance
-    instance = self._instance
-    if entrance is not None and instance is None and entrance.definition.takes_instance:
+    cdef Entrance entrance = <Entrance>function._form.entrance
+    instance = function._instance
+    if instance is None and entrance.definition.takes_instance:
         if not count:
-            raise TypeError(f"{self._form.owner} is a method, and needs its object")
+            raise TypeError(f"{function._form.owner} is a method, and needs its object")
         instance, args, count = <object>args[0], args + 1, count - 1
-    cdef Form form = self._form.match(
-        values, self._defaults, args, count, <tuple>keywords if keywords else None
-    )
+    cdef Form form = function._form.match(values, function._defaults, args, count, keywords)
     if form.wanted != NOWHERE and values[form.wanted] != <PyObject *>None:
-        return with_some_gradients(self, form, instance, values)
-    if entrance is None:
-        return run(self, form, values)
+        return with_some_gradients(function, form, instance, values)
     cdef Found found = entrance.find(instance, values, entrance.differentiated)
     return run_recording(found, found.route, values)
+
+
+cdef call_built_in(Function function, PyObject *const *args, Py_ssize_t count, PyObject *keywords):
+    cdef PyObject *values[MOST_ARGUMENTS]
+    cdef Form form = function._form.match(values, function._defaults, args, count, keywords)
+    if form.wanted != NOWHERE and values[form.wanted] != <PyObject *>None:
+        return with_some_gradients(function, form, None, values)
+    return run(function, form, values)
+
+
+cdef call(function, PyObject *const *args, size_t flagged_count, PyObject *keywords):
+    """Python calls this with no tuple and no dict, which would take a third of a short call."""
+    cdef Py_ssize_t count = PyVectorcall_NARGS(flagged_count)
+    if (<Function>function)._form.entrance is None:
+        return call_built_in(<Function>function, args, count, keywords)
+    return call_formula(<Function>function, args, count, keywords)
 
 
 cdef class Function:

@@ -102,32 +102,35 @@ cdef int make_gradient(Call *call, Form form, int k, out, Arranged arranged) exc
     return 0
 
 
-cdef inline int make_result(Call *call, Form form, int k, out, Arranged arranged) except -1:
+cdef ndarray as_receiver(Call *call, Form form, int k, out, Shape shape):
+    """None if `out` must be filled from a temporary array."""
+    direct = arrays.can_receive(out, form.out_names[k])
+    if form.results[k].extent == Extent.ROW and (kept := kept_shape(call, form)) is not None:
+        check_out(out, kept, form.out_names[k])
+        return without_kept_axes(call, <ndarray>out) if direct else None
+    if not fits(shape_of(<ndarray>out), shape, True):
+        check_out(out, as_tuple(shape), form.out_names[k])
+    return <ndarray>out if direct else None
+
+
+cdef inline int make_result(Call *call, Form form, int k, PyObject *out, Arranged arranged) except -1:
     cdef Result *result = &form.results[k]
     cdef Shape shape = call.shapes[<int>result.extent]
+    if result.gradient_of != NOWHERE:
+        return make_gradient(call, form, k, <object>out, arranged)
     if arranged is not None:
         shape = shape_of(<ndarray>arranged.shapes[k])
-    cdef ndarray array = None
-    cdef tuple kept = None
-    if result.gradient_of != NOWHERE:
-        return make_gradient(call, form, k, out, arranged)
-    if out is not None:
-        direct = arrays.can_receive(out, form.out_names[k])
-        array = <ndarray>out
-        if result.extent == Extent.ROW:
-            kept = kept_shape(call, form)
-        if kept is not None or not fits(shape_of(array), shape, True):
-            check_out(out, kept or as_tuple(shape), form.out_names[k])
-        array = None if not direct else array if kept is None else without_kept_axes(call, array)
     cdef c.fa_role role = c.FA_ROW_OUTPUT if result.extent == Extent.ROW else c.FA_OUTPUT
     cdef int storage = call.dtype if result.storage == NOWHERE else result.storage
     if result.storage == NOWHERE and form.together:
         storage = promoted(form.widest, storage)
-    if out is None and not shape.ndim and storage == <int>call.job.real and not call.in_python:
+    cdef bint is_new = out == <PyObject *>None
+    if is_new and not shape.ndim and storage == <int>call.job.real and not call.in_python:
         hold_number(call, result.place, 0, role)  # it becomes a scalar, with no array on the way
         return 0
-    if array is None:
-        array = arrays.new_array(shape, storage, <ndarray>call.like if call.like else None)
+    cdef ndarray array
+    if is_new or (array := as_receiver(call, form, k, <object>out, shape)) is None:
+        array = arrays.new_array(shape, storage, <ndarray>call.like)
         call.job.fresh_output |= not core.has_used_memory(array)
     hold(call, result.place, array, role)
     call.operands[result.place].precision = <c.fa_dtype>storage
@@ -170,6 +173,7 @@ cdef bint lies_on(Call *call, Form form, int place, int target) except -1:
 cdef inline int protect_inputs(Call *call, Form form, PyObject **outs, Arranged arranged) except -1:
     """Copies each input that an output could change before it is read."""
     cdef int place, target
+    cdef bint is_aligned
     for k in range(form.result_count):
         if outs[k] == <PyObject *>None:
             continue
@@ -205,7 +209,7 @@ def _copy_out(out, result, where):
         np.copyto(out, result.reshape(out.shape), casting="unsafe", where=where != 0)
 
 
-cdef as_declared(Call *call, Form form, int k, result):
+cdef inline as_declared(Call *call, Form form, int k, result):
     if form.conversions is not None and form.conversions[k]:
         return result.astype(form.conversions[k])[()]
     if form.results[k].extent == Extent.ROW and (kept := kept_shape(call, form)):
@@ -213,19 +217,19 @@ cdef as_declared(Call *call, Form form, int k, result):
     return result[()] if type(result) is ndarray and not (<ndarray>result).ndim else result
 
 
-cdef inline delivered(Call *call, Form form, int k, out):
+cdef inline delivered(Call *call, Form form, int k, PyObject *out):
     cdef c.fa_operand *operand = &call.operands[form.results[k].place]
     cdef PyObject *held = call.held[form.results[k].place]
     if not held:
         if not operand.data:
             return None
         return as_declared(call, form, k, arrays.new_scalar(operand.data, operand.dtype))
-    if out is None:
+    if out == <PyObject *>None:
         return as_declared(call, form, k, <object>held)
     if cnp.PyArray_BYTES(<ndarray>held) != cnp.PyArray_BYTES(<ndarray>out):
         where = where_of(call, form)
-        _copy_out(out, <object>held, <object>where if where else True)
-    return out
+        _copy_out(<object>out, <object>held, <object>where if where else True)
+    return <object>out
 
 
 # ---- The job ----
@@ -290,7 +294,7 @@ cdef compute(Form form, PyObject **values, PyObject **outs, runner, bint packed)
             arranged = arranged_for(&call, form)
         for k in range(form.result_count):
             if is_wanted(&call, form, &form.results[k]):
-                make_result(&call, form, k, <object>outs[k], arranged)
+                make_result(&call, form, k, outs[k], arranged)
         protect_inputs(&call, form, outs, arranged)
         if where_of(&call, form):
             protect_where(&call, form, outs)
@@ -299,8 +303,8 @@ cdef compute(Form form, PyObject **values, PyObject **outs, runner, bint packed)
         else:
             run_in_python(&call, form, runner)
         if packed and form.single and not any_other_out(form, outs):
-            return delivered(&call, form, 0, <object>outs[0])
-        results = [delivered(&call, form, k, <object>outs[k]) for k in range(form.result_count)]
+            return delivered(&call, form, 0, outs[0])
+        results = [delivered(&call, form, k, outs[k]) for k in range(form.result_count)]
         return form.pack(results) if packed else results
     finally:
         for k in range(form.places):

@@ -159,7 +159,7 @@ def interpreted(signature: Signature, *traced: Any) -> Signature:
     # Operands are found by name, and no argument's starts with an underscore.
     results = tuple(each._replace(name=f"_{k}") for k, each in enumerate(signature.results))
     signature = signature._replace(
-        kernel="interpret", engine=Engine.PROGRAM, results=results, instead=None
+        kernel="interpret", engine=Engine.PROGRAM, results=results, instead=None, has_shortcut=False
     )
     return signature._replace(traced=Traced(signature, *traced))
 
