@@ -222,7 +222,7 @@ INLINE void map(map_formula f, map_shape s, const fa_tile *tile) {
         UNROLLED(k, s.inputs)
             at.moves[k] = tile->constants >> (s.outputs + k) & 1 ? 0 : -1;
     } else {
-        at.dtype = tile->dtype, at.stream = tile->stream;
+        at.dtype = tile->dtype, at.stream = tile->streamed;
         at.prefetch = tile->prefetch & ((1u << first_param(s)) - 1);
     }
     UNROLLED(k, spans_of(s))

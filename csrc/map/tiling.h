@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "../runtime/layout.h"
+#include "../runtime/roles.h"
 #include "../runtime/sums.h"
 #include "walk.h"
 
@@ -16,6 +17,7 @@ enum {
     SMALL_SCRATCH = 8 << 10, /* bytes that a small thread's stack can spare */
     SHORT_ROW = 64,          /* elements; below it, staging beats starting a row */
     LONG_ROW = 4096,         /* elements; from here on, aligning the stores pays */
+    STREAMED_ROW = 512,      /* elements; from here on, its two ragged ends do not matter */
     LONGEST_FLAT_ROW = 256,  /* elements of short axes that a tile takes whole */
     FARTHEST_FOLD = 1 << 28, /* bytes between rows that make a block */
     PLAIN_ROWS = 16,
@@ -43,7 +45,7 @@ typedef struct {
 
     int down;  /* the axis; a row is all those inside it */
     bool flat; /* rows are short, and every operand is made dense, so the loop sees one long row */
-    bool row_by_row, sums, masked;
+    bool row_by_row, sums, masked, is_aligned;
     ptrdiff_t rows, columns;
 
     /* A row's first tile is `lead` columns short, so that the others start on a cache line. */
@@ -200,9 +202,7 @@ static void align_tiles(walk *w, ptrdiff_t room) {
     if (job->operands[0].role != FA_OUTPUT || (uintptr_t)out % size) return;
     w->tile_columns = room;
     if (head) w->lead = room - head;
-    w->tile.stream = w->columns * size >= UNCACHED_BYTES && size > 2 && !job->fresh_output;
-    for (int k = 1; k < job->count; k++)
-        w->tile.stream &= fa_is_read(job->operands[k].role) && w->feeds[k].data != w->feeds[0].data;
+    w->is_aligned = true;
 }
 
 static void choose_tiles(walk *w, int staged_bytes, ptrdiff_t elements, int threads) {
@@ -234,17 +234,43 @@ static void choose_tiles(walk *w, int staged_bytes, ptrdiff_t elements, int thre
     }
 }
 
+/* Whether an output lies apart from the inputs, and nearly all its cache lines are written whole.
+ */
+static bool can_stream(const walk *w, int k) {
+    uintptr_t offsets = (uintptr_t)w->feeds[k].data;
+    for (int d = 0; d < w->layout.ndim - 1; d++)
+        offsets |= w->layout.axes[d].strides[k];
+    for (int other = 0; other < w->job->count; other++)
+        if (other != k && w->feeds[other].data == w->feeds[k].data) return false;
+    if (w->feeds[k].staged || fa_is_half(w->feeds[k].type)) return false;
+    if (!w->loop->takes.any_streams) return w->is_aligned;
+    return w->flat || w->columns >= STREAMED_ROW || offsets % FA_CACHE_LINE == 0;
+}
+
+/* A bit for each output that is to bypass the cache. */
+static uint64_t worth_streaming(const walk *w, ptrdiff_t elements) {
+    uint64_t outputs = 0, able = 0;
+    for (int k = 0; k < w->job->count; k++)
+        outputs |= (uint64_t)(w->job->operands[k].role == FA_OUTPUT) << k;
+    ptrdiff_t bytes = elements * __builtin_popcountll(outputs) * fa_size_of(w->tile.dtype);
+    if (bytes < UNCACHED_BYTES || w->job->fresh_output) return 0;
+    if (outputs != 1 && !w->loop->takes.any_streams) return 0;
+    EACH_OPERAND(k, outputs)
+        able |= (uint64_t)can_stream(w, k) << k;
+    return able;
+}
+
 /* A bit for each operand that runs on past an element, unless it is staged or streamed. */
 static uint64_t worth_prefetching(const walk *w) {
     uint64_t operands = 0;
-    for (int k = w->tile.stream; k < w->job->count; k++) {
+    for (int k = 0; k < w->job->count; k++) {
         ptrdiff_t row = w->columns * fa_size_of(w->feeds[k].type);
         if (!w->feeds[k].staged && stride_along(w, k) &&
             (row >= STAGING_BYTES || stride_down(w, k) == row ||
              (w->tile.folded && stride_down(w, k))))
             operands |= (uint64_t)1 << k;
     }
-    return operands;
+    return operands & ~w->tile.streamed;
 }
 
 /* Returns its bytes. */

@@ -36,7 +36,7 @@ static void locate(const walk *w, visit *v, ptrdiff_t index) {
         index = index / groups * planes + plane;
     }
     ptrdiff_t end = fa_min(column + w->tile_columns - w->lead, w->columns);
-    v->tile.stream &= column >= w->lead;
+    if (column < w->lead) v->tile.streamed = 0;
     column = fa_max(column - w->lead, 0);
     v->rows = fa_min(w->tile_rows, w->rows - row), v->columns = end - column;
     fa_seek(v->places, &w->layout, 0, w->down, index);

@@ -102,7 +102,8 @@ static __attribute__((noinline)) bool run_in_tiles(const fa_job *job, const fa_l
     walk w;
     w.job = job, w.loop = loop, w.layout = layout, w.feeds = feeds;
     w.tile = (fa_tile){.planes = 1, .context = job->context};
-    w.scratch = NULL, w.spare = fa_whole_lines(loop->scratch_bytes), w.lead = 0, w.sums = false;
+    w.scratch = NULL, w.spare = fa_whole_lines(loop->scratch_bytes), w.lead = 0;
+    w.sums = w.is_aligned = false;
     for (int k = 0; k < job->count; k++)
         feeds[k].data = job->operands[k].data, w.sums |= job->operands[k].role == FA_SUM;
     w.masked = job->operands[job->count - 1].role == FA_MASK;
@@ -111,6 +112,7 @@ static __attribute__((noinline)) bool run_in_tiles(const fa_job *job, const fa_l
     choose_rows(&w);
     int staged_bytes = choose_feeds(&w);
     choose_tiles(&w, staged_bytes, elements, threads);
+    w.tile.streamed = worth_streaming(&w, elements);
     if (waits_for_the_cache(job, loop->takes) || !fits_the_cache(elements, w.tile.dtype))
         w.tile.prefetch = worth_prefetching(&w);
 

@@ -14,10 +14,10 @@ typedef struct {
 /* A rectangle of work, with a span for each of the job's operands. A sum's takes its terms. */
 typedef struct {
     ptrdiff_t rows, columns;
-    fa_dtype dtype;    /* of the outputs and inputs; the others have the type computed in */
-    bool params_vary;  /* along a row, and then not down the rows; else one element a row */
-    bool stream;       /* the outputs are native, aligned to a cache line, and too large to cache */
-    uint64_t prefetch; /* a bit for each span that the loop would wait for */
+    fa_dtype dtype;     /* of the outputs and inputs; the others have the type computed in */
+    bool params_vary;   /* along a row, and then not down the rows; else one element a row */
+    uint64_t streamed;  /* a bit for each output that is native, aligned, and too large to cache */
+    uint64_t prefetch;  /* a bit for each span that the loop would wait for */
     uint64_t constants; /* a bit for each span that has one element a row */
     const fa_span *spans;
     void *context; /* the job's */
@@ -40,6 +40,7 @@ typedef struct {
     bool folded_rows;     /* two short rows as one block */
     bool planes;          /* several planes of rows in a tile */
     bool running_sums;    /* a sum that it adds to, in place of a term for each entry */
+    bool any_streams;     /* several outputs to stream, at any alignment */
     bool cached_prefetch; /* it is lean enough to gain by prefetching what the core's cache has */
 } fa_takes;
 

@@ -66,8 +66,16 @@ static WORD_SIGNATURE(check_and_add) {
 static WORD_SIGNATURE(stream) {
     BEGIN_STEP(v)
     addresses target = addresses_of(s->places, index);
-    UNROLLED(i, BLOCK)
-        store_streaming((vec *)vector_in(target, i), v[i]);
+    uintptr_t offsets = (uintptr_t)vector_in(target, 0) | (uintptr_t)vector_in(target, BLOCK / 2);
+    if (offsets % sizeof(vec) == 0)
+        UNROLLED(i, BLOCK)
+            store_streaming(vector_in(target, i), v[i]);
+    else if (offsets % 16 == 0)
+        UNROLLED(i, BLOCK)
+            stream_in_pieces(vector_in(target, i), v[i]);
+    else
+        UNROLLED(i, BLOCK)
+            *vector_in(target, i) = v[i];
     END_STEP(v, 1);
 }
 

@@ -18,6 +18,10 @@ INLINE vec where_negative(vec s, vec a, vec b) { return AVX(blendv)(b, a, s); }
 INLINE vec vec_where(mask m, vec a, vec b) { return where_negative((vec)m, a, b); }
 INLINE bool any(mask m) { return AVX(movemask)((vec)m); }
 INLINE void store_streaming(void *p, vec v) { AVX(stream)(p, v); }
+INLINE void stream_in_pieces(void *p, vec v) {
+    _mm_stream_ps(p, _mm256_castps256_ps128((__m256)v));
+    _mm_stream_ps((float *)p + 4, _mm256_extractf128_ps((__m256)v, 1));
+}
 INLINE void end_streaming(void) { _mm_sfence(); }
 
 /* The permutation moves 32 bits, so a wider entry comes in halves. */

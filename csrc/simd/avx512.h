@@ -28,6 +28,12 @@ INLINE bits look_up(const real_mask table[8], bits i) {
 #endif
 }
 INLINE void store_streaming(void *p, vec v) { AVX(stream)(p, v); }
+INLINE void stream_in_pieces(void *p, vec v) {
+    _mm_stream_ps(p, _mm512_castps512_ps128((__m512)v));
+    _mm_stream_ps((float *)p + 4, _mm512_extractf32x4_ps((__m512)v, 1));
+    _mm_stream_ps((float *)p + 8, _mm512_extractf32x4_ps((__m512)v, 2));
+    _mm_stream_ps((float *)p + 12, _mm512_extractf32x4_ps((__m512)v, 3));
+}
 INLINE void end_streaming(void) { _mm_sfence(); }
 
 #define HAS_MASK_REGISTERS

@@ -40,6 +40,7 @@ INLINE vec vec_min(vec a, vec b) { return SSE(min)(a, b); }
 INLINE vec vec_sqrt(vec x) { return SSE(sqrt)(x); }
 INLINE bool any(mask m) { return SSE(movemask)((vec)m); }
 INLINE void store_streaming(void *p, vec v) { SSE(stream)(p, v); }
+#define stream_in_pieces store_streaming
 INLINE void end_streaming(void) { _mm_sfence(); }
 #else
 INLINE vec vec_max(vec a, vec b) { return vec_where(a > b, a, b); }
@@ -49,6 +50,7 @@ INLINE vec vec_sqrt(vec x) {
 }
 INLINE bool any(mask m) { return memcmp(&m, &(mask){0}, sizeof m) != 0; }
 INLINE void store_streaming(void *p, vec v) { *(loose_vec *)p = v; }
+#define stream_in_pieces store_streaming
 INLINE void end_streaming(void) {}
 #endif
 

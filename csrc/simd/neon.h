@@ -31,6 +31,7 @@ INLINE bits look_up(const real_mask table[8], bits i) {
 }
 /* Arm cores notice a run of whole-line stores, and stop caching it by themselves. */
 INLINE void store_streaming(void *p, vec v) { *(loose_vec *)p = v; }
+#define stream_in_pieces store_streaming
 INLINE void end_streaming(void) {}
 
 INLINE mask load_flags(const void *p) {

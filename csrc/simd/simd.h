@@ -12,6 +12,7 @@
  *   look_up(table, i)         from 8 whole numbers, by the lowest 3 bits of i
  *   load_flags(p)             a mask from one byte a lane
  *   store_streaming(p, v)     an aligned store that bypasses the cache; end_streaming() orders them
+ *   stream_in_pieces(p, v)    the same for an alignment of 16 bytes
  *   widen, narrow             between 16-bit and 32-bit lanes (float32 only)
  *   from_float16, to_float16  (float32 only)
  *
