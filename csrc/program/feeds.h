@@ -109,15 +109,36 @@ static void spread_for_careful(void *context) {
 
 /* ---- Lines ---- */
 
+INLINE bool is_same(fa_source a, fa_source b) { return a.kind == b.kind && a.index == b.index; }
+
+static bool takes_source(const fa_pass *p, fa_source s) {
+    for (int k = 0; p->program && k < p->program->operands; k++)
+        if (is_same(p->sources[k], s)) return true;
+    return false;
+}
+
+/* The last program that reads an input asks for its next batch, as memory would then be idle. */
+static bool fetches_next_batch(const batch *b, const fa_pass *p, fa_source s) {
+    const fa_passes *all = b->context;
+    if (!b->is_uncached || b->segments > 1 || s.kind != FA_IN_OPERAND || p == all->passes)
+        return false;
+    while (++p < all->passes + all->count)
+        if (takes_source(p, s)) return false;
+    return lines_of(b, s)->ahead && fa_abs(lines_of(b, s)->ahead) <= INT32_MAX;
+}
+
 static void start_pass(machine *m, const batch *b, const fa_pass *p, way w) {
-    feeding takes = {0};
+    int32_t ahead[p->program->operands];
+    feeding takes = {.ahead = ahead};
     for (int k = 0; k < p->program->operands; k++) {
         fa_source s = p->sources[k];
         bool varies = s.kind == FA_FOR_EACH_ROW && (w == DOWN_ROWS || w == ROW_BY_ROW);
         takes.varying |= (operand_set)varies << k;
         takes.uniform |= (operand_set)(varies || s.kind == FA_FOR_ALL_ROWS) << k;
+        if (fetches_next_batch(b, p, s))
+            takes.fetched |= (operand_set)1 << k, ahead[k] = (int32_t)lines_of(b, s)->ahead;
         for (const fa_fold *f = p->folds; f < p->folds + p->fold_count; f++)
-            if (s.kind == FA_IN_LINE && f->terms.kind == s.kind && f->terms.index == s.index)
+            if (s.kind == FA_IN_LINE && is_same(f->terms, s))
                 takes.adding |= (operand_set)is_added_in_part(b, p, f) << k;
     }
     takes.uniform &= p->program->read, takes.adding &= p->program->written;

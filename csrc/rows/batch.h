@@ -72,9 +72,10 @@ struct batch {
     lines *kept_apart;
     real *numbers; /* the function's own, for each row; each has `number_pitch` bytes */
     size_t number_pitch;
-    char *room;     /* its own too, for this thread alone; the first byte starts as 0 */
-    bool packed;    /* each operand's lines follow on from each other, but for a sum's */
-    bool down_rows; /* rows are a few whole blocks, and lie near enough for 32 bits */
+    char *room;       /* its own too, for this thread alone; the first byte starts as 0 */
+    bool is_uncached; /* the job's arrays are too large for any cache */
+    bool packed;      /* each operand's lines follow on from each other, but for a sum's */
+    bool down_rows;   /* rows are a few whole blocks, and lie near enough for 32 bits */
 
     /* Where like batches come one after another, a pass that is busy with arithmetic can do its
      * neighbours' light work for nothing. The facts are then still the last batch's. */

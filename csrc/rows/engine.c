@@ -174,6 +174,7 @@ static void run_task(void *context, ptrdiff_t task, int seat) {
     b->strip_pitch = p->batch_rows > PLAIN_TERMS ? p->padded_pitch * sizeof(real) : 0;
     b->numbers = (real *)(b->scratch + p->numbers), b->number_pitch = padded_rows(p) * sizeof(real);
     b->packed = p->packed, b->down_rows = p->down_rows;
+    b->is_uncached = p->batches * p->batch_rows * p->length > UNCACHED_ENTRIES;
     b->operand_count = p->job->count, b->row_inputs = p->row_inputs;
     for (int k = 0; k < p->job->count; k++) {
         const fa_operand *operand = &p->job->operands[k];

@@ -10,6 +10,7 @@ enum {
     BATCH_ENTRIES = (16 << 10) / sizeof(real),  /* so that its few operands fit the first cache */
     WHOLE_ENTRIES = (256 << 10) / sizeof(real), /* the most that is kept whole, in the second */
     SEGMENT_ENTRIES = (64 << 10) / sizeof(real),
+    UNCACHED_ENTRIES = (8 << 20) / sizeof(real),
     LEAST_SIDE_BY_SIDE = 128 / sizeof(real), /* rows, to take whole cache lines */
     FEW_STREAMS = 8,    /* entries that a core can follow far apart, by itself */
     MOST_STREAMS = 64,  /* the same with prefetching, if they do not crowd into a few cache sets */
