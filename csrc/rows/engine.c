@@ -174,7 +174,7 @@ static void run_task(void *context, ptrdiff_t task, int seat) {
     b->strip_pitch = p->batch_rows > PLAIN_TERMS ? p->padded_pitch * sizeof(real) : 0;
     b->numbers = (real *)(b->scratch + p->numbers), b->number_pitch = padded_rows(p) * sizeof(real);
     b->packed = p->packed, b->down_rows = p->down_rows;
-    b->is_uncached = p->batches * p->batch_rows * p->length > UNCACHED_ENTRIES;
+    b->is_uncached = p->is_uncached;
     b->operand_count = p->job->count, b->row_inputs = p->row_inputs;
     for (int k = 0; k < p->job->count; k++) {
         const fa_operand *operand = &p->job->operands[k];
@@ -203,6 +203,7 @@ bool PER_TARGET(fa_run_rows)(const fa_job *job, row_function *function, bool nes
     ptrdiff_t rows = fa_positions(&across, 0, across.ndim);
     if (rows == 0) return true;
     if (p.length == 0) p.along.ndim = 1, p.along.axes[0].length = 0;
+    p.is_uncached = rows * p.length > UNCACHED_ENTRIES;
 
     sort_operands(&p);
     choose_direction(&p);

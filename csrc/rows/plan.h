@@ -12,11 +12,12 @@ enum {
     SEGMENT_ENTRIES = (64 << 10) / sizeof(real),
     UNCACHED_ENTRIES = (8 << 20) / sizeof(real),
     LEAST_SIDE_BY_SIDE = 128 / sizeof(real), /* rows, to take whole cache lines */
-    FEW_STREAMS = 8,    /* entries that a core can follow far apart, by itself */
-    MOST_STREAMS = 64,  /* the same with prefetching, if they do not crowd into a few cache sets */
-    SET_SPAN = 1024,    /* bytes; strides of a multiple of this do */
-    LONG_LINE = 256,    /* bytes; it is then worth going down any axis */
-    LONG_IN_BLOCKS = 6, /* of a row; from there on, it pays to take a row at a time */
+    FEW_STREAMS = 8,   /* entries that a core can follow far apart, by itself */
+    MOST_STREAMS = 64, /* the same with prefetching, if they do not crowd into a few cache sets */
+    MOST_CACHED_STREAMS = 1024,
+    SET_SPAN = 1024,          /* bytes; strides of a multiple of this do */
+    LONG_LINE = 256,          /* bytes; it is then worth going down any axis */
+    LONG_IN_BLOCKS = 6,       /* of a row; from there on, it pays to take a row at a time */
     FARTHEST_BLOCK = 1 << 30, /* bytes from the one before */
     PLAIN_TERMS = 16,         /* lines that are added without compensation */
 };
@@ -33,7 +34,7 @@ typedef struct plan {
     row_function *function;
     volatile bool failed; /* for lack of memory, in a batch that was handed over */
     fa_layout across, along;
-    bool side_by_side, packed, down_rows;
+    bool is_uncached, side_by_side, packed, down_rows;
     fa_dtype dtype; /* of the entries, as the passes see them */
 
     /* Sets of the operands that are present, and the places of two. Operand 0 is neither. */
@@ -126,6 +127,17 @@ static void choose_direction(plan *p) {
         p->row_axis = p->across.ndim++, p->abreast.length = 1;
 }
 
+INLINE bool is_crowded(const plan *p, int k) { return entry_stride(p, k) % SET_SPAN == 0; }
+
+/* Entries that crowd into a few cache sets are copied, and longer runs of them wait less. */
+static ptrdiff_t least_side_by_side(const plan *p) {
+    ptrdiff_t rows = LEAST_SIDE_BY_SIDE;
+    while (is_crowded(p, 0) && rows < 4 * LEAST_SIDE_BY_SIDE &&
+           2 * rows * p->length <= WHOLE_ENTRIES)
+        rows *= 2;
+    return rows;
+}
+
 static void cut_batches(plan *p) {
     ptrdiff_t positions = p->across.axes[p->row_axis].length;
     ptrdiff_t entries = p->function->traits.small_batches ? BATCH_ENTRIES / 2 : BATCH_ENTRIES;
@@ -137,7 +149,7 @@ static void cut_batches(plan *p) {
     ptrdiff_t rows =
         positions == 1 ? 1 : fa_min(entries / fa_max(padded, 1), block ? 4 * MOST_ROWS : MOST_ROWS);
     if (rows > LANES) rows &= -LANES;
-    rows = fa_max(rows, p->side_by_side ? LEAST_SIDE_BY_SIDE : 1);
+    rows = fa_max(rows, p->side_by_side ? least_side_by_side(p) : 1);
     if (block && p->side_by_side) rows = fa_max(rows & -block, block);
     if (p->abreast.length > 1) rows /= p->abreast.length;
     p->batch_positions = fa_min(fa_max(rows, 1), positions);
@@ -184,7 +196,9 @@ static bool can_stay(const plan *p, int k) {
                     : fa_abs(entry_stride(p, k)) <= FARTHEST_BLOCK);
     if (p->side_by_side)
         return row_stride(p, k) == sizeof(real) && p->abreast.length == 1 && p->along.ndim == 1 &&
-               p->length <= (entry_stride(p, k) % SET_SPAN ? MOST_STREAMS : FEW_STREAMS);
+               p->length <= (is_crowded(p, k) ? FEW_STREAMS
+                             : p->is_uncached ? MOST_STREAMS
+                                              : MOST_CACHED_STREAMS);
     ptrdiff_t stride = fa_size_of(p->dtype);
     for (int d = p->along.ndim - 1; d >= p->cut_axis; stride *= p->along.axes[d--].length)
         if (p->along.axes[d].strides[k] != stride && p->along.axes[d].length > 1) return false;
