@@ -134,7 +134,8 @@ typedef struct {
     int index;
 } fa_source;
 
-/* Its target is one of the numbers; but in the pass that writes, it is an operand that is a sum. */
+/* A pass's targets are some of the numbers; or, if it writes, they may be operands that are sums.
+ */
 typedef struct {
     fa_source terms;
     int target;

@@ -38,7 +38,7 @@ INLINE ptrdiff_t width_of(const batch *b) { return b->work.vector_stride / sizeo
 /* ---- Terms that are added up in part ---- */
 
 INLINE bool is_added_in_part(const batch *b, const fa_pass *p, const fa_fold *f) {
-    return f->is_only_use && !f->is_maximum && !p->writes && way_of(b, p) != PACKED;
+    return f->is_only_use && !f->is_maximum && way_of(b, p) != PACKED;
 }
 
 /* The terms that are then left of each row. */

@@ -167,10 +167,10 @@ static void run_passes(batch *b) {
         const fa_pass *p = &all->passes[b->stage = i];
         if (p->over_rows)
             run_current_program(b);
-        else if (p->writes)
+        else if (!fa_reduces(p, b->operand_count))
             finish(b, writing_pass);
         else
-            reduce(b, reducing_pass), take_folds(b, p);
+            (p->writes && b->row_length ? finish : reduce)(b, reducing_pass), take_folds(b, p);
     }
 }
 

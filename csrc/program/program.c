@@ -98,16 +98,17 @@ static bool pass_fits(const fa_passes *all, const fa_job *job, const fa_pass *pa
     for (int k = 0; pass->program && k < pass->program->operands; k++)
         if (!source_fits(all, job, pass, pass->sources[k], pass->program->written >> k & 1))
             return false;
+    bool reduces = fa_reduces(pass, job->count);
     for (const fa_fold *f = pass->folds; f < pass->folds + pass->fold_count; f++) {
         if (f->is_maximum && f >= pass->folds + FA_MOST_MAXIMA) return false;
         bool has_terms = f->terms.kind == FA_IN_OPERAND || f->terms.kind == FA_IN_LINE;
         if (!has_terms || !source_fits(all, job, pass, f->terms, false)) return false;
         bool is_sum =
             (unsigned)f->target < (unsigned)job->count && job->operands[f->target].role == FA_SUM;
-        if (pass->writes ? !is_sum : f->target < job->count || f->target >= all->numbers)
-            return false;
+        bool is_number = f->target >= job->count && f->target < all->numbers;
+        if (reduces ? !is_number : !is_sum || f->is_only_use) return false;
     }
-    return pass->writes || pass->fold_count <= FA_MOST_FOLDS;
+    return !reduces || pass->fold_count <= FA_MOST_FOLDS;
 }
 
 bool fa_passes_fit(const fa_passes *all, const fa_job *job) {

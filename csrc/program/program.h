@@ -26,6 +26,12 @@ typedef struct {
     int places, references; /* that its steps name; the second counts those of operands */
 } fa_part;
 
+/* Whether a pass's folds give numbers of the rows. Those of the pass that writes may instead add to
+ * the job's sums. */
+static inline bool fa_reduces(const fa_pass *pass, int operands) {
+    return !pass->writes || (pass->fold_count && pass->folds->target >= operands);
+}
+
 struct fa_program {
     int operands, constant_count, temporaries;
     uint64_t read, written, usually_read; /* a bit for each operand */

@@ -99,7 +99,8 @@ struct batch {
 void PER_TARGET(fa_reduce)(batch *b, pass *p);
 #define reduce PER_TARGET(fa_reduce)
 
-/* Runs the one pass that writes outputs. They may lie where the inputs do, so it comes last. */
+/* Runs the one pass that writes outputs. They may lie where the inputs do, so it comes last.
+ * It leaves a tally too, unless the rows are empty. */
 void PER_TARGET(fa_finish)(batch *b, pass *p);
 #define finish PER_TARGET(fa_finish)
 

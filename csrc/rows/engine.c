@@ -50,26 +50,9 @@ static void visit_segment(void *context, ptrdiff_t segment, int seat) {
         b->stage = b->keepers[i].stage, b->keepers[i].pass(b);
     b->stage = s->stage;
     if (s->pass(b) && segment == 0) s->kept = true;
-    if (s->writes) return deliver_segment(b, places);
+    if (s->writes) deliver_segment(b, places);
     for (int strip = 0; strip < b->strips; strip++)
         *tally_of(s->rows, segment, strip) = *found_in(b, strip);
-}
-
-static void visit_segments(batch *b, pass *visitor, bool writes) {
-    plan *p = b->plan;
-    for (int strip = 0; strip < b->strips; strip++)
-        *found_in(b, strip) = (tally){0};
-    for (int seat = 1; seat < p->threads_a_batch; seat++) {
-        batch *helper = batch_at(p, seat);
-        memcpy(helper, b, batch_bytes(p));
-        prepare_seat(helper, p);
-        memcpy(helper->known, b->known, b->strips * p->function->fact_bytes);
-    }
-    long_pass s = {b, visitor, b->stage, writes};
-    fa_parallel(p->threads_a_batch, p->segments, visit_segment, &s);
-    if (!s.kept) return;
-    assert(b->keeper_count < p->function->keepers);
-    b->keepers[b->keeper_count++] = (keeper){visitor, s.stage};
 }
 
 static void join_segments(const batch *b, int strip) {
@@ -85,11 +68,28 @@ static void join_segments(const batch *b, int strip) {
     }
 }
 
+static void visit_segments(batch *b, pass *visitor, bool writes) {
+    plan *p = b->plan;
+    for (int strip = 0; strip < b->strips; strip++)
+        *found_in(b, strip) = (tally){0};
+    for (int seat = 1; seat < p->threads_a_batch; seat++) {
+        batch *helper = batch_at(p, seat);
+        memcpy(helper, b, batch_bytes(p));
+        prepare_seat(helper, p);
+        memcpy(helper->known, b->known, b->strips * p->function->fact_bytes);
+    }
+    long_pass s = {b, visitor, b->stage, writes};
+    fa_parallel(p->threads_a_batch, p->segments, visit_segment, &s);
+    for (int strip = 0; strip < b->strips; strip++)
+        join_segments(b, strip);
+    if (!s.kept) return;
+    assert(b->keeper_count < p->function->keepers);
+    b->keepers[b->keeper_count++] = (keeper){visitor, s.stage};
+}
+
 void reduce(batch *b, pass *p) {
     if (b->segments == 1) return (void)p(b);
     visit_segments(b, p, false);
-    for (int strip = 0; strip < b->strips; strip++)
-        join_segments(b, strip);
 }
 
 void finish(batch *b, pass *p) {

@@ -7,7 +7,7 @@ from math import copysign, frexp
 from typing import NamedTuple
 
 from .._functions import WORDS
-from .._functions.words import ARITHMETIC, FALLBACK, NARROWED, Word
+from .._functions.words import ARITHMETIC, FALLBACK, NARROWED, Sign, Word, not_negative
 
 # The leaves. A constant is fixed, and a number comes with each call.
 INPUT, CONSTANT, NUMBER = "input", "constant", "number"
@@ -47,6 +47,7 @@ class Graph:
     def __init__(self, arity: int) -> None:
         self.arity = arity
         self.nodes = [Node(INPUT)] * arity
+        self.signs = [Sign.ANY] * arity
         self.checks: dict[Check, None] = {}
         self.is_plain = False  # for now, products need not take 0 times infinity for 0
         self._known: dict[object, int] = {}
@@ -55,7 +56,16 @@ class Graph:
         place = self._known.setdefault(key, len(self.nodes))
         if place == len(self.nodes):
             self.nodes.append(node)
+            self.signs.append(self._sign_of(node))
         return place
+
+    def _sign_of(self, node: Node) -> Sign:
+        given = [self.signs[k] for k in node.operands]
+        if node.word == CONSTANT:
+            return Sign((node.value >= 0) + (node.value > 0))
+        exponent = self.value_of(node.operands[1]) if node.word == "power" else None
+        is_even = exponent is not None and exponent % 2 == 0
+        return (not_negative if is_even else node.declared.sign)(*given)
 
     def constant(self, value: float) -> int:
         return self._add(repr(float(value)), Node(CONSTANT, (), float(value)))  # for -0.0 and NaN
@@ -105,6 +115,15 @@ class Graph:
                 if set(map(self.value_of, branches)) == {0, 1}:
                     products = (other if self.value_of(k) else k for k in branches)
                     return self.apply("where", condition, *products)
+        if word == "add" and a == operands[1]:
+            return self.apply("multiply", a, self.constant(2), exact=exact)
+        for term, other in (operands, operands[::-1]) if word == "add" else ():
+            if self.nodes[term].word == "negative":
+                return self.apply("subtract", other, *self.nodes[term].operands, exact=exact)
+        if word == "multiply" and b is not None and not exact and self.nodes[a].word == word:
+            first, second = self.nodes[a].operands
+            if 2**-30 < abs(both := b * (self.value_of(second) or 0)) < 2**30:
+                return self.apply(word, first, self.constant(both))
         if word == "subtract" and b == 0 and copysign(1, b) > 0:
             return a
         if b is not None and 2**-100 < abs(b) < 2**100:
@@ -114,6 +133,12 @@ class Graph:
                 return self.apply("multiply", *operands)
         if word in ("where", FALLBACK) and operands[-2] == operands[-1]:
             return operands[-1]
+        if word == "absolute" and not exact and self.signs[a] is Sign.POSITIVE:
+            return a
+        if word == "where" and not exact and self.nodes[a].word == "less":
+            value, bound = self.nodes[a].operands
+            if self.signs[value] and (least := self.value_of(bound)) is not None and least <= 0:
+                return operands[2]
         if word == "where" and self.nodes[a].word == "invert":
             condition = self.nodes[a].operands[0]
             return self.apply("where", condition, operands[2], operands[1], exact=exact)

@@ -28,7 +28,7 @@ Source = tuple[str, int]
 
 class Fold(NamedTuple):
     terms: Source
-    target: int  # one of the numbers; or in the pass that writes, an operand that is a sum
+    target: int  # one of the numbers; or in the pass that writes, perhaps an operand that is a sum
     is_maximum: bool = False
     is_only_use: bool = False  # of a line that the pass writes
 
@@ -227,22 +227,38 @@ class _Scheduler:
         self._over_rows(taken, [each for each in targets if each.role == "row output"])
         return self._program(taken, made)._replace(keeps=bool(to_keep)), written
 
-    def schedule(self) -> None:
-        groups = self._groups()
-        results = [[self._nodes[k].operands[0] for k in group] for group in groups]
-        of_entries = [each.node for each in self._targets if each.role != "row output"]
-        kept, lines = self._choose_kept([*results, of_entries]), dict[int, Source]()
+    def _can_write_while_folding(self, group: Sequence[int]) -> bool:
+        """As for a likelihood, whose gradient does not depend on its sum."""
+        of_entries = [each for each in self._targets if each.role != "row output"]
+        may_be_overwritten = self._in_place and any(
+            self._nodes[k].operands[0] in self._sources for k in group
+        )
+        return (
+            {each.role for each in of_entries} == {"output"}
+            and needed(self._nodes, (each.node for each in of_entries)).isdisjoint(group)
+            and not may_be_overwritten
+        )
 
-        for current, (group, terms) in enumerate(zip(groups, results, strict=True)):
+    def schedule(self) -> None:
+        groups, left = self._groups(), self._targets
+        every_terms = [[self._nodes[k].operands[0] for k in group] for group in groups]
+        of_entries = [each.node for each in left if each.role != "row output"]
+        results, writer = [*every_terms, of_entries], len(groups)
+        if groups and self._can_write_while_folding(groups[-1]):
+            results[-2:], writer = [results[-2] + of_entries], writer - 1
+        kept, lines = self._choose_kept(results), dict[int, Source]()
+
+        for current, (group, terms) in enumerate(zip(groups, every_terms, strict=True)):
             to_keep = [k for k, (maker, _) in kept.items() if maker == current]
-            program, written = self._over_entries(to_keep, terms, lines)
-            where = self._sources | written
+            outputs = [each for each in left if each.role == "output" and current == writer]
+            program, written = self._over_entries(to_keep, terms, lines, outputs)
+            where, left = self._sources | written, [each for each in left if each not in outputs]
             only_folded = {k for k in written if k not in kept and terms.count(k) == 1}
             folds = [
                 Fold(where[term], self._new_number(k), self._is_maximum(k), term in only_folded)
                 for k, term in zip(group, terms, strict=True)
             ]
-            self.passes.append(program._replace(folds=folds))
+            self.passes.append(program._replace(folds=folds, writes=bool(outputs)))
 
             for k in lines:
                 del self._sources[k]
@@ -250,10 +266,11 @@ class _Scheduler:
             lines = {k: line for k, line in (lines | written).items() if k in still_needed}
             self._sources |= lines
 
-        sums = [each for each in self._targets if each.role == "sum"]
-        program, written = self._over_entries([], [t.node for t in sums], lines, self._targets)
+        sums = [each for each in left if each.role == "sum"]
+        program, written = self._over_entries([], [t.node for t in sums], lines, left)
         folds = [Fold((self._sources | written)[each.node], self._places[each]) for each in sums]
-        self.passes += [program._replace(folds=folds, writes=True)] if of_entries else []
+        if of_entries and writer == len(groups):
+            self.passes.append(program._replace(folds=folds, writes=True))
 
 
 def job_for(

@@ -16,30 +16,13 @@ from functools import cached_property, reduce
 from math import nan
 from operator import or_
 
-from .._functions.words import Family, Pole, Sign, not_negative
-from .graph import CONSTANT, Formula, Graph, Node
+from .._functions.words import Family, Pole, Sign
+from .graph import Formula, Graph, Node
 from .tangents import Tangent
 from .values import Value, Words
 
 Rule = Callable[[Node, Value, list[Value], list[Tangent]], Tangent]
 Found = tuple[Value | None, Value | None]  # where a tangent is a pole's infinity, and where unknown
-
-
-def _signs(formula: Formula) -> list[Sign]:
-    signs: list[Sign] = []
-    for node in formula.nodes:
-        given = [signs[k] for k in node.operands]
-        if node.word == CONSTANT:
-            signs.append(Sign((node.value >= 0) + (node.value > 0)))
-        elif node.word == "power" and _is_even(formula, node.operands[1]):
-            signs.append(not_negative(*given))
-        else:
-            signs.append(node.declared.sign(*given))
-    return signs
-
-
-def _is_even(formula: Formula, node: int) -> bool:
-    return formula.nodes[node].word == CONSTANT and formula.nodes[node].value % 2 == 0
 
 
 def _any(conditions: Iterable[Value | None]) -> Value | None:
@@ -63,7 +46,7 @@ class Poles:
     ) -> None:
         self._graph, self._formula, self._places, self._by = graph, formula, places, by
         self._tangents, self._rule, self._f = tangents, rule, Words(graph)
-        self._signs, self._tips = _signs(formula), tips
+        self._signs, self._tips = [graph.signs[k] for k in places], tips
         # By node, where its tangent is a pole's infinity; and where it is unknown.
         self._infinite: dict[int, Value | None] = {by: steep}
         self._unknown: dict[int, Value | None] = {}
