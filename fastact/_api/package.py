@@ -49,10 +49,14 @@ def build(module: str, runner: Runner | None = None) -> dict[str, Any]:
         Letter case, `_` and `-` are ignored, and the names in torch, JAX, Keras, timm and Hugging
         Face configs are known. An array is bound by reference, so updating it in place trains it.
         """
-        if type(name) is not str or not _NUMBERS.issuperset(map(type, params.values())):
+        if type(name) is not str:
             return find(name, params)
-        key = (name, repr(params)) if params else name  # as text, since -0.0 == 0.0 == 0
-        if found := remembered.get(key):
+        key: Any = name
+        for parameter, value in params.items():
+            if type(value) not in _NUMBERS:
+                return find(name, params)
+            key = key, parameter, type(value), value or repr(value)  # since -0.0 == 0.0 == 0
+        if (found := remembered.get(key)) is not None:
             return found
         if len(remembered) >= _MOST_REMEMBERED:
             remembered.clear()

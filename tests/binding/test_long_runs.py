@@ -94,6 +94,48 @@ def test_a_result_too_large_to_cache(isa, set_threads, threads, name, dtype):
         assert_same_bits(function(many_g, many_x), expected, form)
 
 
+@each_precision
+@pytest.mark.parametrize("columns", [128, 1001, 1024])
+def test_a_formulas_results_too_large_to_cache(isa, columns, dtype):
+    a, b, angle = normal((3, 7, columns), dtype)
+    copies = 13_000_000 // a.nbytes
+    many = [np.tile(each, (copies, 1)) for each in (a, b)]
+    expected = [np.tile(each, (copies, 1)) for each in rotate(a, b, angle[0])]
+    room = np.full((2, many[0].size + 32), 7, dtype)
+    to_a_line = -room[0].ctypes.data % 64 // dtype.itemsize
+    for start in to_a_line + np.array([0, 1, 4]):
+        out = tuple(each[start : start + many[0].size].reshape(-1, columns) for each in room)
+        rotate(*many, angle[0], out=out)
+        for got, each in zip(out, expected, strict=True):
+            assert_same_bits(got, each)
+            got[:] = 7
+        assert (room == 7).all()
+
+
+@each_precision
+@pytest.mark.parametrize("columns", [16, 32, 64, 128, 256, 512])
+def test_a_formula_on_many_rows_of_a_few_blocks(isa, columns, dtype):
+    x, g = (contiguous(normal((3, 75, 2 * columns), dtype, seed=k))[..., columns:] for k in (0, 1))
+    for shape in (columns,), (3, 1, 1), (75, 1), (3, 1, columns):
+        alpha = 1 + abs(normal(shape, dtype, seed=2))
+        dense = {"x": x.flatten(), "alpha": np.broadcast_to(alpha, x.shape).flatten()}
+        assert_same_bits(snake(x, alpha).ravel(), snake(**dense))
+        dx, sums = snake.backward_with_params(g, x=x, alpha=alpha)
+        expected, terms = snake.backward_with_params(g.flatten(), **dense)
+        assert_same_bits(dx.ravel(), expected)
+        axes = tuple(d for d in range(-3, 0) if -d > len(shape) or shape[d] == 1)
+        terms = terms["alpha"].reshape(x.shape).astype(np.float64)
+        error = abs(sums["alpha"] - terms.sum(axes).reshape(shape))
+        assert (error <= 16 * np.finfo(dtype).eps * abs(terms).sum(axes).reshape(shape)).all()
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_reduction_too_large_to_cache(isa, axis):
+    unit = fastact.fuse(lambda x: x / np.sqrt((x * x).sum(axis, keepdims=True)))
+    x, copies = normal((256, 256)), np.roll([40, 1], 1 - axis)
+    assert_same_bits(unit(contiguous(np.tile(x, copies))), np.tile(unit(x), copies))
+
+
 def rows_with_surprises(length, dtype):
     """Special rows lie far enough apart that batches with and without them follow each other."""
     rng, count = np.random.default_rng(length), 50_000 // length + 7

@@ -181,6 +181,18 @@ def test_in_place(isa, shape, other, axis):
     assert_same_bits(fused(z := x.copy(), y, axis, out=z), value)
 
 
+@pytest.mark.parametrize(("shape", "_", "axis"), SHAPES)
+@pytest.mark.parametrize("term", [lambda x: x, lambda x: np.log1p(x * x)])
+def test_a_gradient_that_needs_no_sum_may_replace_its_input(isa, term, shape, _, axis):
+    fused, x = fastact.fuse(lambda x: term(x).sum(axis)), normal(shape, F64)
+    value, gradients = fused.value_and_grad(x=x)
+    assert_close(value, term(x).sum(axis), 1e-13)
+    assert_close(gradients["x"], term(x + 1e-30j).imag * 1e30, 1e-13)
+    in_place, _ = fused.value_and_grad(x=(own := x.copy()), out={"x": own})
+    assert_close(in_place, value, 1e-13)
+    assert_same_bits(own, gradients["x"])
+
+
 def test_a_result_may_lie_on_an_input_of_another_axis():
     x, w = normal((600, 600)), normal(600).copy()
     weighted = fastact.fuse(lambda x, w: (x * w).sum(-1))

@@ -52,9 +52,13 @@ def unbroadcast_rows(x, y, axis):
     return x / (1 + size) + y
 
 
+def likelihood(x, y, axis):
+    return np.sum(-2.5 * np.log1p((x - y) ** 2 / 4), axis), x.sum(axis)
+
+
 WELL_KNOWN = [
     *(l2_normalised, softmax, layer_norm, cosine, divergence),
-    *(root_mean_square_error, statistics, built_ins, unbroadcast_rows),
+    *(root_mean_square_error, statistics, built_ins, unbroadcast_rows, likelihood),
 ]
 
 _ENTRIES = (
