@@ -82,7 +82,7 @@ cdef class Planned:
     cdef Schedule schedule  # in its place, if the formula has reductions
     cdef object pattern  # that the schedule is for
     cdef const c.fa_kernel *kernel  # or NULL, if no built-in has the same loop
-    cdef list exponents  # the places of those that are operands, each with its argument's position
+    cdef list exponents  # the positions of those that are arguments
     cdef dict by_exponents  # the plans for when some of them are short
 
 
@@ -110,7 +110,7 @@ cdef Planned plan(Form form, Kind kind, dict exponents, Arranged arranged):
         (check, [hoisting(form, p[0], p[1]) if isinstance(p, tuple) else p for p in parameters])
         for check, parameters in checks
     ]
-    planned.exponents, planned.by_exponents = [(each, places.index(each)) for each in powers], {}
+    planned.exponents, planned.by_exponents = [places.index(each) for each in powers], {}
     if arranged is not None:
         planned.schedule, planned.pattern = Schedule(len(arranged.axes), *rest), arranged.pattern
         return planned
@@ -152,20 +152,30 @@ cdef inline Planned planned_for(Call *call, Form form, Arranged arranged):
     return with_short_powers(planned, call, form, arranged) if planned.exponents else planned
 
 
+cdef short_power(Call *call, Form form, int k):
+    """The value of an exponent that is one of those, or else None."""
+    if call.operands[form.arguments[k].place].ndim:
+        return None
+    cdef object value = <object>call.values[k]
+    if not arrays.is_python_number(value):
+        value = float(value)
+    return value if value in SHORT_POWERS else None
+
+
 cdef Planned with_short_powers(Planned planned, Call *call, Form form, Arranged arranged):
     """NumPy too takes another way for these exponents, and its results have other bits."""
-    cdef tuple short = ()
-    for place, k in planned.exponents:
-        if not call.operands[<int>place].ndim:
-            exponent = float(<object>call.values[<int>k])
-            short += (k, exponent) if exponent in SHORT_POWERS else ()
-    if not short:
+    cdef object key = None
+    for k in planned.exponents:
+        if (power := short_power(call, form, k)) is not None:
+            key = key, k, power
+    if key is None:
         return planned
-    found = planned.by_exponents.get(short)
-    if found is None:
-        places = [form.arguments[<int>k].place for k in short[::2]]
-        found = plan(form, planned.kind, dict(zip(places, short[1::2])), arranged)
-        remember(planned.by_exponents, short, found)
+    if (found := planned.by_exponents.get(key)) is None:
+        powers = {}
+        for k in planned.exponents:
+            if (power := short_power(call, form, k)) is not None:
+                powers[form.arguments[<int>k].place] = float(power)
+        found = remember(planned.by_exponents, key, plan(form, planned.kind, powers, arranged))
     return found
 
 
