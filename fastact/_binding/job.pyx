@@ -113,7 +113,9 @@ cdef ndarray as_receiver(Call *call, Form form, int k, out, Shape shape):
     return <ndarray>out if direct else None
 
 
-cdef inline int make_result(Call *call, Form form, int k, PyObject *out, Arranged arranged) except -1:
+cdef inline int make_result(
+    Call *call, Form form, int k, PyObject *out, Arranged arranged
+) except -1:
     cdef Result *result = &form.results[k]
     cdef Shape shape = call.shapes[<int>result.extent]
     if result.gradient_of != NOWHERE:
