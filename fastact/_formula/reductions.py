@@ -3,14 +3,11 @@
 A node's *depth* is the number of reductions that must end before it can start. The nodes of one
 depth are an elementwise formula, with the usual derivatives. From depth to depth the gradient goes
 backwards: that of a sum goes to each of its terms, and that of a broadcast value is a sum.
-
-Beneath a pole, a gradient may be out of range on its way: that of log(s) is 1 / s. So a careful one
-is held times a *scale*, which is 1 unless its node's value is tiny or huge.
 """
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import reduce
 from math import inf, nan
@@ -19,7 +16,8 @@ from operator import or_
 from .._functions.words import FALLBACK
 from .derivatives import Seed, loosened, quick_and_careful
 from .geometry import Level, Pattern, Span
-from .graph import INPUT, Formula, Graph, Node, needed
+from .graph import INPUT, Formula, Graph, Node
+from .scales import sources_of_scales
 from .values import Value, Words
 
 # The words that take a value down from a level to the next.
@@ -111,26 +109,6 @@ def _is_checked(node: Node, depth: int) -> bool:
     return node.word in TAKES or (depth > 0 and depth % _DEPTHS_BETWEEN_CHECKS == 0)
 
 
-def _sources_of_scales(nodes: Sequence[Node], varying: set[int]) -> dict[int, int]:
-    """For each node with a scale, the node whose value sets it."""
-    depths, uses = depths_of(nodes), Counter(k for node in nodes for k in node.operands)
-    with_poles = (
-        k
-        for k, node in enumerate(nodes)
-        if any(node.operands[pole.operand] in varying for pole in node.declared.poles)
-    )
-    sources: dict[int, int] = {}
-    for k in sorted(needed(nodes, with_poles), reverse=True):
-        word, operands, *_ = nodes[k]
-        if word in TAKES or (operands and not _is_checked(nodes[k], depths[k])):
-            sources.setdefault(k, k)
-        if word == "with_slope_of":  # the sum of the ties need not be computed
-            sources[nodes[operands[1]].operands[0]] = operands[0]
-        if word == SUMS[Level.ROW] and uses[operands[0]] == 1:
-            sources[operands[0]] = sources[k]
-    return sources
-
-
 class _Backwards:
     """The gradients of a formula's nodes, as far as they are known, by the levels that they came
     from."""
@@ -154,7 +132,7 @@ class _Backwards:
             has_pole = any(i in self._varying and levels[i] is Level.ENTRY for i in own)
             if levels[k] is Level.ENTRY and (has_pole or self._on_a_pole.intersection(operands)):
                 self._on_a_pole.add(k)
-        self._scaled_by = _sources_of_scales(formula.nodes, self._varying)
+        self._scaled_by = sources_of_scales(formula.nodes, levels, self._varying)
         self._parts: dict[int, dict[Level, _Both]] = defaultdict(dict)
         self._seeds: dict[tuple[int, Level], list[Seed]] = defaultdict(list)
 
@@ -163,7 +141,12 @@ class _Backwards:
             self._seeds[self._depths[seed.node], level].append(seed)
 
     def _scale(self, k: int, word: str = "gradient_scale") -> Value | None:
-        if k not in self._scaled_by:
+        """Of a node at which the gradient stops. Inputs have none, nor have checked entries."""
+        node = self._nodes[k]
+        is_carried = node.word in TAKES or (
+            node.operands and not _is_checked(node, self._depths[k])
+        )
+        if not (is_carried and k in self._scaled_by):
             return None
         return Words(self._graph).word(word, Value(self._graph, self.places[self._scaled_by[k]]))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .activations import DESCRIPTIONS
-from .words import Pole, Word, not_negative, of_exponential, positive
+from .words import Pole, Sign, Word, not_negative, of_exponential, positive
 
 # The forms: f(x), f'(x), both at once, and a b f'(x), where a and b follow the parameters.
 VALUE, GRAD, PAIR, GRAD_TIMES_BOTH = "value", "grad", "pair", "grad_times_both"
@@ -23,7 +23,7 @@ _MORE: dict[tuple[str, str], dict[str, Any]] = {
     ("tanh", VALUE): {"numpy": ("tanh",)},
     ("logit", VALUE): {"scipy": ("logit",)},
     ("log_sigmoid", VALUE): {"scipy": ("log_expit",)},
-    ("softplus", VALUE): {"sign": not_negative},
+    ("softplus", VALUE): {"sign": lambda x, beta: min(beta, Sign.NOT_NEGATIVE)},
     ("relu", VALUE): {"sign": not_negative},
     ("relu2", VALUE): {"sign": not_negative},
 }

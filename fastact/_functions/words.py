@@ -129,7 +129,8 @@ def _product(code: str, **more: Any) -> Word:
 
 def _quotient(code: str, **more: Any) -> Word:
     return Word(
-        2, code, cost=80, running=(0, 1), smooth=True, family=Family.QUOTIENT, sign=min,
+        2, code, cost=80, running=(0, 1), smooth=True, family=Family.QUOTIENT,
+        sign=lambda a, b: a if b is Sign.POSITIVE else Sign.ANY,  # or b may be -0.0
         # Steep terms stay apart until the divisor brings them down.
         tangent=lambda f, y, a, b, da, db: (da - db * y).merged(inf) / b,
         poles=(Pole(operand=1),), **more,
@@ -309,8 +310,8 @@ ARITHMETIC = {
             lambda f, y, a, b, c: b * c, lambda f, y, a, b, c: a * c, lambda f, y, a, b, c: a * b,
         ),
     ),
-    "gradient_scale": Word(1, "gradient_scale(a)", cost=50),
-    "one_unless_scaled": Word(1, "one_unless_scaled(a)", cost=60),
+    "gradient_scale": Word(1, "gradient_scale(a)", cost=50, jumps=True),
+    "one_unless_scaled": Word(1, "one_unless_scaled(a)", cost=60, jumps=True),
     "unscaled_product": Word(3, "unscaled_product(a, b, c)", cost=130, commutes=True),
     FALLBACK: Word(
         2, "vec_where_less(magnitude(a), splat(INF), a, b)", running=(0, 1), slopes=_constant(0, 1),
@@ -422,7 +423,8 @@ ELEMENTARY = {
     "power": Word(
         2, "power(a, b)", "power.h", 400, running=(0, 1), numpy=("power",), tangent=_of_power,
         quick="power_of_normal(a, b)", risk="risk_of_power(a, b)", limit="LARGEST",
-        poles=(Pole(exponent=None),), ends_at_zero=True, sign=_as_first,
+        poles=(Pole(exponent=None),), ends_at_zero=True,
+        sign=lambda a, b: a if b or a is Sign.POSITIVE else Sign.ANY,  # or it may be 1 / -0.0
     ),
 }
 # fmt: on

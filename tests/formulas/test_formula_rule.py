@@ -348,3 +348,11 @@ def test_a_built_ins_backward_is_the_same_inside_a_formula(fa):
     assert_allclose(inside(F32([0.1]), F32([89])), 4.4896128e37, 1e-6)
     gradients = inside.backward(1.0, g=[2.0], x=[1.0])
     assert_allclose([*gradients.values()], [[np.e], [2 * np.e]])
+
+
+@pytest.mark.parametrize(
+    "negative",
+    [lambda x: fastact.softplus(x, -1.0), lambda x: np.exp(x) / -0.0],
+)
+def test_a_value_that_is_seldom_negative_takes_its_own_branch(fa, negative):
+    assert fa.activation(lambda x: np.where(negative(x) < 0, 2 * x, 5 * x)).grad(1.0) == 2

@@ -359,6 +359,34 @@ def test_a_sums_gradient_may_be_out_of_range(fa, dtype, axis, function, powers, 
         assert_allclose(got, expected, 0, tolerance * np.abs(expected).max(), err_msg=str(power))
 
 
+@pytest.mark.parametrize("size", [1e-38, 1e-30, 1e-13, 1e13])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, y: np.log(1 + x.sum()) + y.sum(),
+        lambda x, y: np.log(x.sum() + 1e6 * (y * y).sum()),
+        lambda x, y: (x.sum(-1) / (y * y).sum(-1)).mean(),
+        lambda x, y: (y / (1 + x.sum(-1, keepdims=True))).sum(),
+        lambda x, y: (fastact.layer_norm(x) * y).sum(),
+    ],
+)
+def test_a_tiny_sum_beside_others_has_an_ordinary_gradient(isa, function, size):
+    fused, x, y = (
+        fastact.fuse(function),
+        abs(normal((4, 5))) * F32.type(size),
+        normal((4, 5), seed=1),
+    )
+    narrow, wide = (fused.backward(1e-9, x=x.astype(dtype), y=y)["x"] for dtype in (F32, F64))
+    assert_allclose(narrow, wide, 0, 1e-5 * abs(wide).max())
+
+
+@pytest.mark.parametrize("size", [1e-13, 1e12])
+def test_an_input_that_is_summed_beneath_a_pole(fa, size):
+    ratio, w = fa.fuse(lambda x, w: x.sum(-1).sum() / w.sum()), F32.type([size, 2 * size])
+    gradient = ratio.backward(1.0, x=np.ones((2, 3), F32), w=w)["w"]
+    assert_allclose(gradient, -6 / (3 * size) ** 2, 1e-6)
+
+
 @pytest.mark.parametrize("axis", [1, None])
 def test_a_maximum_may_be_subnormal(fa, axis):
     gradient = fa.fuse(lambda x: np.log(np.exp(x).max(axis))).backward(
