@@ -10,10 +10,22 @@ from collections.abc import Container, Sequence
 
 from .._functions.words import Family
 from .geometry import Level
-from .graph import Node
+from .graph import CONSTANT, NUMBER, Node
 
 _POWERS = ("negative", "absolute", "square", "sqrt", "power", "as_power")
-_SUMS = ("add", "subtract", "hypot", "with_slope_of", "row_sum", "total_sum")
+_LINEAR = ("add", "subtract", "negative", "with_slope_of", "row_sum", "total_sum")
+
+
+def _is_product(node: Node) -> bool:
+    return node.declared.family in (Family.PRODUCT, Family.QUOTIENT) or node.word in _POWERS
+
+
+def _is_linear(node: Node, nodes: Sequence[Node], varying: Container[int]) -> bool:
+    """A product is, if its second operand is a number or a count."""
+    if node.word in ("multiply", "divide"):
+        factor = nodes[k := node.operands[1]]
+        return factor.word in (CONSTANT, NUMBER) or (factor.declared.reduces and k not in varying)
+    return node.declared.family is Family.CHOICE or node.word in _LINEAR
 
 
 def sources_of_scales(
@@ -23,18 +35,14 @@ def sources_of_scales(
     beside it, so its source is u, and so is that of what u divides."""
     sources: dict[int, int] = {}
     for k, node in reversed(list(enumerate(nodes))):
-        word, source = node.declared, sources.get(k)
-        is_product = word.family in (Family.PRODUCT, Family.QUOTIENT) or node.word in _POWERS
-        passed = (
-            source if is_product or word.family is Family.CHOICE or node.word in _SUMS else None
-        )
-        own = [*node.operands] if is_product and source == k else []
-        for pole in word.poles:
+        own = [*node.operands] if sources.get(k) == k and _is_product(node) else []
+        shared = sources.get(k) if _is_linear(node, nodes, varying) else None
+        for pole in node.declared.poles:
             if pole.at == 0 and (operand := node.operands[pole.operand]) in varying:
-                own, passed = [*own, operand], operand
+                own, shared = [*own, operand], operand
         for operand in node.operands:
             if operand in own:
                 sources[operand] = operand
-            elif passed is not None and levels[passed] <= levels[operand]:
-                sources.setdefault(operand, passed)
+            elif shared is not None and levels[shared] <= levels[operand]:
+                sources.setdefault(operand, shared)
     return sources

@@ -380,6 +380,13 @@ def test_a_tiny_sum_beside_others_has_an_ordinary_gradient(isa, function, size):
     assert_allclose(narrow, wide, 0, 1e-5 * abs(wide).max())
 
 
+@pytest.mark.parametrize("size", [1e-18, 1e18])
+def test_the_gradient_of_a_standard_deviation_is_the_same_at_any_size(isa, size):
+    spread, x = fastact.fuse(lambda x: x.std(-1)), normal((4, 5))
+    got, expected = (spread.backward(1.0, x=x * F32.type(each))["x"] for each in (size, 1))
+    assert_close(got, expected, 1e-6)
+
+
 @pytest.mark.parametrize("size", [1e-13, 1e12])
 def test_an_input_that_is_summed_beneath_a_pole(fa, size):
     ratio, w = fa.fuse(lambda x, w: x.sum(-1).sum() / w.sum()), F32.type([size, 2 * size])
