@@ -13,7 +13,7 @@ from .geometry import Level
 from .graph import CONSTANT, NUMBER, Node
 
 _POWERS = ("negative", "absolute", "square", "sqrt", "power", "as_power")
-_LINEAR = ("add", "subtract", "negative", "with_slope_of", "row_sum", "total_sum")
+_LINEAR = ("add", "subtract", "negative", "weighted", "with_slope_of", "row_sum", "total_sum")
 
 
 def _is_product(node: Node) -> bool:
