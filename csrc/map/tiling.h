@@ -234,8 +234,7 @@ static void choose_tiles(walk *w, int staged_bytes, ptrdiff_t elements, int thre
     }
 }
 
-/* Whether an output lies apart from the inputs, and nearly all its cache lines are written whole.
- */
+/* Whether an output lies apart from the inputs, and fills nearly all its cache lines. */
 static bool can_stream(const walk *w, int k) {
     uintptr_t offsets = (uintptr_t)w->feeds[k].data;
     for (int d = 0; d < w->layout.ndim - 1; d++)

@@ -3,13 +3,8 @@
 #include "../runtime/layout.h"
 #include "machine.h"
 
-enum {
-    BYTES_AHEAD = 2048,
-    ROWS_AHEAD = 2,
-    FEW_BLOCKS = 4,
-    ROWS_A_LINE = 32,
-    FARTHEST_ROW = 1 << 28
-};
+enum { BYTES_AHEAD = 2048, ROWS_AHEAD = 2 };
+enum { FEW_BLOCKS = 4, ROWS_A_LINE = 32, FARTHEST_ROW = 1 << 28 }; /* for going down the rows */
 
 /* The operands whose rows end before the CPU's own prefetcher has caught on. */
 INLINE operand_set short_rows_with_gaps(const fa_tile *tile, int operands) {
@@ -56,11 +51,11 @@ static void start_on(machine *m, const fa_tile *tile) {
     takes.streamed = tile->streamed;
     takes.fetched = (tile->prefetch | gapped) & (program->read | program->written) &
                     ~(tile->constants | tile->streamed);
-    EACH_OPERAND(k, takes.fetched)
-        ahead[k] = gapped >> k & 1
-                       ? (int32_t)(ROWS_AHEAD * tile->spans[k].row_stride)
-                       : BYTES_AHEAD / BLOCK_BYTES *
-                             place_in(tile, tile->folded ? DOWN_PAIRS : ALONG_ROWS, k, NULL).stride;
+    EACH_OPERAND(k, takes.fetched) {
+        ptrdiff_t row = tile->spans[k].row_stride, block = tile->folded ? 2 * row : BLOCK_BYTES;
+        ahead[k] =
+            (int32_t)(gapped >> k & 1 ? ROWS_AHEAD * row : BYTES_AHEAD / BLOCK_BYTES * block);
+    }
     start_machine(m, run, &takes);
 }
 

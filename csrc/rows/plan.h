@@ -14,12 +14,12 @@ enum {
     LEAST_SIDE_BY_SIDE = 128 / sizeof(real), /* rows, to take whole cache lines */
     FEW_STREAMS = 8,   /* entries that a core can follow far apart, by itself */
     MOST_STREAMS = 64, /* the same with prefetching, if they do not crowd into a few cache sets */
-    MOST_CACHED_STREAMS = 1024,
-    SET_SPAN = 1024,          /* bytes; strides of a multiple of this do */
-    LONG_LINE = 256,          /* bytes; it is then worth going down any axis */
-    LONG_IN_BLOCKS = 6,       /* of a row; from there on, it pays to take a row at a time */
-    FARTHEST_BLOCK = 1 << 30, /* bytes from the one before */
-    PLAIN_TERMS = 16,         /* lines that are added without compensation */
+    SET_SPAN = 1024,   /* bytes; strides of a multiple of this do */
+    MOST_CACHED_STREAMS = 1024, /* in place of MOST_STREAMS, if they come from a cache */
+    LONG_LINE = 256,            /* bytes; it is then worth going down any axis */
+    LONG_IN_BLOCKS = 6,         /* of a row; from there on, it pays to take a row at a time */
+    FARTHEST_BLOCK = 1 << 30,   /* bytes from the one before */
+    PLAIN_TERMS = 16,           /* lines that are added without compensation */
 };
 
 /* How a batch gets at one operand. */
@@ -182,6 +182,11 @@ static void cut_rows(plan *p) {
     p->pitch = p->packed ? width : p->padded_pitch;
 }
 
+static ptrdiff_t most_streams(const plan *p, int k) {
+    if (is_crowded(p, k)) return FEW_STREAMS;
+    return p->is_uncached ? MOST_STREAMS : MOST_CACHED_STREAMS;
+}
+
 static bool can_stay(const plan *p, int k) {
     const fa_operand *operand = &p->job->operands[k];
     bool has_values = fa_is_read(operand->role) || operand->role == FA_OUTPUT;
@@ -196,9 +201,7 @@ static bool can_stay(const plan *p, int k) {
                     : fa_abs(entry_stride(p, k)) <= FARTHEST_BLOCK);
     if (p->side_by_side)
         return row_stride(p, k) == sizeof(real) && p->abreast.length == 1 && p->along.ndim == 1 &&
-               p->length <= (is_crowded(p, k) ? FEW_STREAMS
-                             : p->is_uncached ? MOST_STREAMS
-                                              : MOST_CACHED_STREAMS);
+               p->length <= most_streams(p, k);
     ptrdiff_t stride = fa_size_of(p->dtype);
     for (int d = p->along.ndim - 1; d >= p->cut_axis; stride *= p->along.axes[d--].length)
         if (p->along.axes[d].strides[k] != stride && p->along.axes[d].length > 1) return false;
