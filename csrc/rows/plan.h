@@ -127,14 +127,11 @@ static void choose_direction(plan *p) {
         p->row_axis = p->across.ndim++, p->abreast.length = 1;
 }
 
-INLINE bool is_crowded(const plan *p, int k) { return entry_stride(p, k) % SET_SPAN == 0; }
-
-/* Entries that crowd into a few cache sets are copied, and longer runs of them wait less. */
+/* Entries that crowd into a few cache sets are copied. The fewer sets, the longer runs it takes. */
 static ptrdiff_t least_side_by_side(const plan *p) {
     ptrdiff_t rows = LEAST_SIDE_BY_SIDE;
-    while (is_crowded(p, 0) && rows < 4 * LEAST_SIDE_BY_SIDE &&
-           2 * rows * p->length <= WHOLE_ENTRIES)
-        rows *= 2;
+    for (int span = 2 * SET_SPAN; span <= 4 * SET_SPAN; span *= 2)
+        if (entry_stride(p, 0) % span == 0 && 2 * rows * p->length <= WHOLE_ENTRIES) rows *= 2;
     return rows;
 }
 
@@ -183,7 +180,7 @@ static void cut_rows(plan *p) {
 }
 
 static ptrdiff_t most_streams(const plan *p, int k) {
-    if (is_crowded(p, k)) return FEW_STREAMS;
+    if (entry_stride(p, k) % SET_SPAN == 0) return FEW_STREAMS;
     return p->is_uncached ? MOST_STREAMS : MOST_CACHED_STREAMS;
 }
 

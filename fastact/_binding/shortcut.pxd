@@ -46,10 +46,8 @@ cdef inline bint is_usual(Form form, PyObject **values, int k, bint wide) except
     cdef double number
     if argument.role in (Role.CAUSAL, Role.KEEPDIMS, Role.FLAG):
         return <object>values[k] is False
-    if k == form.axis:
-        return type(<object>values[k]) is int and <object>values[k] in (-1, 0)
     if not is_number(argument):
-        return values[k] == <PyObject *>None or argument.role == Role.OUT
+        return values[k] == <PyObject *>None or argument.role == Role.OUT or k == form.axis
     if type(<object>values[k]) is not float or is_misfit(number := <double><object>values[k]):
         return False
     if argument.checked and not in_domain(number, argument, wide):
@@ -58,6 +56,17 @@ cdef inline bint is_usual(Form form, PyObject **values, int k, bint wide) except
         return True
     highest = <object>values[argument.at_most]
     return type(highest) is float and number <= <double>highest
+
+
+cdef inline bint is_one_row(
+    Form form, PyObject **values, arrays.Shape shape, ptrdiff_t length
+) except -1:
+    """A result for each row must be a scalar."""
+    axis = <object>values[form.axis]
+    if not shape.ndim or (shape.ndim > 1 and form.results[0].extent != Extent.WHOLE):
+        return False
+    is_last = type(axis) is int and axis in (-1, shape.ndim - 1)
+    return is_last and length == shape.lengths[shape.ndim - 1]
 
 
 cdef inline by_shortcut(Form form, PyObject **values):
@@ -81,7 +90,7 @@ cdef inline by_shortcut(Form form, PyObject **values):
     else:
         return None
     cdef bint is_whole = form.results[0].extent == Extent.WHOLE
-    if length > FEW or (form.rows and shape.ndim != 1):
+    if length > FEW or (form.rows and not is_one_row(form, values, shape, length)):
         return None
     if out != <PyObject *>None and not (is_whole and is_like(out, x)):
         return None

@@ -40,6 +40,16 @@ def test_rows(isa, function, dtype):
             assert_same_bits(np.asarray(got), np.asarray(expected))
 
 
+@pytest.mark.parametrize("function", [fastact.softmax, fastact.logsumexp])
+@pytest.mark.parametrize("shape", [(1, 5), (1, 1, 5), (5, 1), (2, 5), (1, 1), (0, 5), (1, 0)])
+def test_a_row_with_more_axes(function, shape):
+    x = normal(shape, F64)
+    for axis in -1, 0, 1, None:
+        got, expected = function(x, axis), function(swapped(x), axis)
+        assert np.shape(got) == np.shape(expected)
+        assert_same_bits(np.asarray(got), np.asarray(expected))
+
+
 @pytest.mark.parametrize("shift", [-3, 0, 3])
 @pytest.mark.parametrize("function", [fastact.gelu, fastact.softmax])
 def test_out_may_overlap(function, shift):
