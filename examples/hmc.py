@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.datasets import load_breast_cancer
+from threadpoolctl import threadpool_limits
 
 import fastact as fa
 
@@ -80,6 +81,7 @@ def main() -> None:
     parser.add_argument("--chains", type=int, default=32)
     parser.add_argument("--draws", type=int, default=300, help="of each, after as many to warm up")
     options = parser.parse_args()
+    threadpool_limits(1, "blas")  # on such small products, its threads slow both samplers
 
     data = load_breast_cancer()
     standardised = (data.data - data.data.mean(0)) / data.data.std(0)
