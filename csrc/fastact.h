@@ -134,8 +134,7 @@ typedef struct {
     int index;
 } fa_source;
 
-/* A pass's targets are some of the numbers; or, if it writes, they may be operands that are sums.
- */
+/* Its target is one of the numbers; or, in a pass that writes, it may be one of the job's sums. */
 typedef struct {
     fa_source terms;
     int target;

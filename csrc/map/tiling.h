@@ -19,7 +19,6 @@ enum {
     LONG_ROW = 4096,         /* elements; from here on, aligning the stores pays */
     STREAMED_ROW = 512,      /* elements; from here on, its two ragged ends do not matter */
     LONGEST_FLAT_ROW = 256,  /* elements of short axes that a tile takes whole */
-    FARTHEST_FOLD = 1 << 28, /* bytes between rows that make a block */
     PLAIN_ROWS = 16,
     PLAIN_BLOCKS = 128,       /* of a tile whose terms are added without compensation */
     DIRECT_TILE = 1 << 14,    /* elements */
@@ -103,7 +102,7 @@ static bool can_fold(const walk *w) {
         bool dense =
             stride_along(w, k) == fa_size_of(w->job->real) && fa_stored_as(operand, w->job->real);
         if (!dense && (stride_down(w, k) || stride_along(w, k))) return false;
-        if (fa_abs(stride_down(w, k)) > FARTHEST_FOLD) return false;
+        if (fa_abs(stride_down(w, k)) > FARTHEST_ROW) return false;
     }
     return w->layout.axes[w->down].length >= 4;
 }

@@ -4,6 +4,7 @@
 #include "../runtime/dispatch.h"
 
 enum { UNCACHED_BYTES = 24 << 20 }; /* an output this large would not stay in a cache */
+enum { FARTHEST_ROW = 1 << 28 };    /* bytes to the next, for a stride that a step can hold */
 
 /* Rows of adjacent elements. */
 typedef struct {
@@ -16,7 +17,7 @@ typedef struct {
     ptrdiff_t rows, columns;
     fa_dtype dtype;     /* of the outputs and inputs; the others have the type computed in */
     bool params_vary;   /* along a row, and then not down the rows; else one element a row */
-    uint64_t streamed;  /* a bit for each output that is native, aligned, and too large to cache */
+    uint64_t streamed;  /* a bit for each output that is to bypass the cache */
     uint64_t prefetch;  /* a bit for each span that the loop would wait for */
     uint64_t constants; /* a bit for each span that has one element a row */
     const fa_span *spans;

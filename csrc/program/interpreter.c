@@ -4,7 +4,7 @@
 #include "machine.h"
 
 enum { BYTES_AHEAD = 2048, ROWS_AHEAD = 2 };
-enum { FEW_BLOCKS = 4, ROWS_A_LINE = 32, FARTHEST_ROW = 1 << 28 }; /* for going down the rows */
+enum { FEW_BLOCKS = 4, ROWS_A_LINE = 32 }; /* for going down the rows */
 
 /* The operands whose rows end before the CPU's own prefetcher has caught on. */
 INLINE operand_set short_rows_with_gaps(const fa_tile *tile, int operands) {

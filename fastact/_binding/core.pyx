@@ -195,7 +195,7 @@ def addresses():
 
 
 def shortcut_address(str kernel):
-    return <size_t>c.fa_find_shortcut(kernel)
+    return <size_t>find_shortcut(kernel)
 
 
 # ---- Memory for results ----

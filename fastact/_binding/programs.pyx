@@ -145,9 +145,11 @@ cdef inline Planned planned_for(Call *call, Form form, Arranged arranged):
     find_kind(&kind, call, form)
     with cython.critical_section(form):
         planned = <Planned>form.last_plan
-    if planned is None or not same_kind(&planned.kind, &kind):
-        planned = remembered(form, &kind, arranged)
-    elif arranged is not None and planned.pattern is not arranged.pattern:
+    if (
+        planned is None
+        or not same_kind(&planned.kind, &kind)
+        or (arranged is not None and planned.pattern is not arranged.pattern)
+    ):
         planned = remembered(form, &kind, arranged)
     return with_short_powers(planned, call, form, arranged) if planned.exponents else planned
 
